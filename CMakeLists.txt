@@ -1,0 +1,40 @@
+cmake_minimum_required(VERSION 3.20)
+project(dealnn VERSION 0.1.0 LANGUAGES C CXX
+        DESCRIPTION "Neural function spaces on deal.II meshes")
+
+# deal.II accepts exactly Release and Debug.
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Release or Debug" FORCE)
+endif()
+option(DEALNN_BUILD_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(DEALNN_WARNINGS_AS_ERRORS "Compile with -Werror" OFF)
+
+set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+
+include(GNUInstallDirs)
+find_package(deal.II 9.4 REQUIRED)
+find_package(Eigen3 3.4 REQUIRED NO_MODULE)
+find_package(fmt 9 REQUIRED)
+find_package(hwy 1.0 REQUIRED)
+find_package(nlohmann_json 3.11 REQUIRED)
+find_package(CLI11 2.1 REQUIRED)
+find_library(DEALNN_OPENBLAS openblas REQUIRED)
+
+add_compile_options(-Wall -Wextra -Wno-sign-compare $<$<BOOL:${DEALNN_WARNINGS_AS_ERRORS}>:-Werror>)
+# GNU ld needs 10 s for each program that uses deal.II.
+add_link_options(-fuse-ld=lld)
+
+add_subdirectory(source)
+add_subdirectory(applications)
+include(cmake/install.cmake)
+
+if(DEALNN_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+  add_subdirectory(benchmarks)
+endif()

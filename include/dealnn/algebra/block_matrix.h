@@ -1,0 +1,45 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+// SPDX-FileCopyrightText: The dealnn authors
+
+#pragma once
+
+#include <dealnn/algebra/sparse.h>
+
+#include <map>
+#include <vector>
+
+namespace dealnn
+{
+/// Consecutive unknowns. Two ranges of one system are equal or disjoint.
+struct Range
+{
+  Index start, size;
+
+  bool operator==(const Range &other) const { return start == other.start && size == other.size; }
+};
+
+/// Ranges in ascending order.
+using Support = std::vector<Range>;
+
+Index size_of(const Support &support);
+
+/// A symmetric matrix of dense blocks, of which the lower ones are stored.
+class BlockMatrix
+{
+public:
+  explicit BlockMatrix(const Index size) : size(size) {}
+
+  /// Adds the lower triangle of a matrix whose rows and columns are those of the support.
+  void add(const Support &support, const Matrix &local);
+
+  Vector diagonal() const;
+
+  /// Factors the matrix with `shift` added to its diagonal. Null if that is not positive definite.
+  std::unique_ptr<Inverse> invert(const Vector &shift) const;
+
+private:
+  Index size;
+  /// By first column, then by first row.
+  std::map<Index, std::map<Index, Matrix>> blocks;
+};
+} // namespace dealnn

@@ -1,0 +1,18 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+// SPDX-FileCopyrightText: The dealnn authors
+
+#pragma once
+
+#include <Eigen/Core>
+
+namespace dealnn
+{
+using Index = Eigen::Index;
+using Matrix = Eigen::MatrixXd;
+using Vector = Eigen::VectorXd;
+using Array = Eigen::ArrayXd;
+using MatrixView = Eigen::Ref<Matrix>;
+using ConstMatrixView = Eigen::Ref<const Matrix>;
+using VectorView = Eigen::Ref<Vector>;
+using ConstVectorView = Eigen::Ref<const Vector>;
+} // namespace dealnn

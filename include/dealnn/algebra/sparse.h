@@ -1,0 +1,35 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+// SPDX-FileCopyrightText: The dealnn authors
+
+#pragma once
+
+#include <dealnn/algebra/matrix.h>
+
+#include <Eigen/SparseCore>
+
+#include <memory>
+
+namespace dealnn
+{
+using SparseMatrix = Eigen::SparseMatrix<double>;
+
+/// Solves with a symmetric positive definite matrix.
+class Inverse
+{
+public:
+  virtual ~Inverse() = default;
+  virtual Vector solve(const Vector &right_hand_side) const = 0;
+};
+
+/// LAPACK's factor of a lower triangle, or null if the matrix is not positive definite.
+std::unique_ptr<Inverse> cholesky(Matrix lower);
+
+/// CHOLMOD's factor of a lower triangle, or null if the matrix is not positive definite.
+std::unique_ptr<Inverse> cholesky(const SparseMatrix &lower);
+
+/// Trilinos cannot run before the program has started MPI, and the library never starts it.
+bool multigrid_is_available();
+
+/// Conjugate gradients with Trilinos' algebraic multigrid, for the lower triangle of a nodal stiffness matrix.
+std::unique_ptr<Inverse> multigrid(const SparseMatrix &lower);
+} // namespace dealnn

@@ -1,0 +1,45 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+// SPDX-FileCopyrightText: The dealnn authors
+
+#pragma once
+
+#include <dealnn/field/points.h>
+
+namespace dealnn
+{
+/// The derivatives that are wanted, and their order in a jet: a matrix with a row per point and a column per channel.
+struct Channels
+{
+  /// Each but the last includes those before it. `hessian` has the upper triangle, row by row, in place of the Laplacian.
+  enum Kind
+  {
+    value,
+    gradient,
+    laplacian,
+    hessian
+  };
+
+  int n_first() const { return kind == value ? 0 : dimension; }
+  int n_second() const { return kind == laplacian ? 1 : (kind == hessian ? dimension * (dimension + 1) / 2 : 0); }
+  int size() const { return 1 + n_first() + n_second(); }
+
+  /// For each channel of second order, the pairs of axes whose derivatives it sums.
+  std::vector<std::vector<std::pair<int, int>>> pairs() const;
+
+  int dimension = 0;
+  Kind kind = value;
+};
+
+/// A scalar function with derivatives. It may have a piece for each region. Safe to evaluate from many threads.
+class Field
+{
+public:
+  virtual ~Field() = default;
+
+  /// The jet at points of one region.
+  virtual Matrix evaluate(const Points &points, Channels::Kind kind) const = 0;
+
+  /// Whether the field has square-integrable second derivatives in each region.
+  virtual bool is_smooth() const { return true; }
+};
+} // namespace dealnn

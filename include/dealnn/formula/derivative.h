@@ -1,0 +1,20 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+// SPDX-FileCopyrightText: The dealnn authors
+
+#pragma once
+
+#include <dealnn/formula/expression.h>
+
+namespace dealnn
+{
+/// The symbolic partial derivative. Jumps and kinks contribute nothing.
+Expression derivative(const Expression &expression, Variable variable);
+
+inline Expression derivative(const Expression &expression, const int axis)
+{
+  return derivative(expression, Variable{Variable::coordinate, axis});
+}
+
+/// The quantities whose zeros are the places where the expression may jump or have a kink.
+std::vector<Expression> switches(const Expression &expression);
+} // namespace dealnn

@@ -1,0 +1,98 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+// SPDX-FileCopyrightText: The dealnn authors
+
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <set>
+#include <vector>
+
+namespace dealnn
+{
+enum class Operation
+{
+  constant, variable, add, subtract, multiply, divide, power, less, less_equal, equal, select, atan2,
+  negate, sqrt,
+  /// The root of a sum of squares. Its powers simplify, so that r^2 has derivatives at the origin.
+  norm, abs, sign, floor, rint, exp, log, sin, cos, tan, asin, acos, atan, sinh, cosh, tanh, asinh, acosh, atanh, erf, erfc
+};
+
+/// Something that has a value at each point of a batch.
+struct Variable
+{
+  enum Kind
+  {
+    coordinate,
+    normal,
+    /// A column of the unknown field's jet.
+    jet,
+    /// A figure of the whole batch, such as the local window size.
+    batch,
+    /// A column computed beforehand.
+    cached
+  };
+
+  Kind kind = coordinate;
+  int index = 0;
+
+  bool operator<(const Variable &other) const { return std::pair(kind, index) < std::pair(other.kind, other.index); }
+};
+
+/// An immutable expression graph. Equal subexpressions are one node, and constants are folded.
+class Expression
+{
+public:
+  struct Node;
+
+  Expression(double value = 0);
+  Expression(Variable variable);
+  static Expression apply(Operation operation, const std::vector<Expression> &arguments);
+
+  Operation operation() const;
+  const std::vector<Expression> &arguments() const;
+  Variable variable() const;
+  std::optional<double> constant() const;
+  bool is_zero() const { return constant() == 0.; }
+  bool depends_on(Variable::Kind kind) const;
+  std::set<Variable> variables() const;
+
+  /// The same for equal expressions, for as long as one of them lives.
+  const void *identity() const { return node.get(); }
+
+private:
+  explicit Expression(Node content);
+
+  std::shared_ptr<const Node> node;
+};
+
+Expression operator+(const Expression &a, const Expression &b);
+Expression operator-(const Expression &a, const Expression &b);
+Expression operator*(const Expression &a, const Expression &b);
+Expression operator/(const Expression &a, const Expression &b);
+Expression operator-(const Expression &a);
+Expression pow(const Expression &base, const Expression &exponent);
+Expression sqrt(const Expression &a);
+Expression select(const Expression &condition, const Expression &if_true, const Expression &if_false);
+
+inline Expression coordinate(const int axis)
+{
+  return Variable{Variable::coordinate, axis};
+}
+
+inline Expression normal(const int axis)
+{
+  return Variable{Variable::normal, axis};
+}
+
+/// One operation on plain numbers.
+double evaluate(Operation operation, double a, double b, double c);
+
+/// Each node once, arguments before what uses them.
+std::vector<Expression> sorted_nodes(const std::vector<Expression> &roots);
+
+/// Replaces each node for which `replacement` has an answer. Arguments are replaced first.
+std::vector<Expression> substitute(const std::vector<Expression> &roots,
+                                   const std::function<std::optional<Expression>(const Expression &)> &replacement);
+} // namespace dealnn

@@ -1,0 +1,35 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+// SPDX-FileCopyrightText: The dealnn authors
+
+#pragma once
+
+#include <dealnn/formula/expression.h>
+
+#include <map>
+#include <string>
+
+namespace dealnn
+{
+using Constants = std::map<std::string, double>;
+
+/// The names that a formula may use.
+struct Scope
+{
+  Constants constants;
+  /// The number of coordinates; 0 allows only constant formulas.
+  int dimension = 0;
+  bool has_normal = false;
+};
+
+/// Reads a formula in muparser's syntax. Throws an InputError that quotes it.
+Expression parse_formula(const std::string &text, const Scope &scope);
+
+/// A finite number, given as a constant formula.
+double parse_number(const std::string &text, const Constants &constants = {});
+
+/// Reads "a = 1, b = 2*a".
+Constants parse_constants(const std::string &text);
+
+/// Reads "0, 1; 2, 3".
+std::vector<std::vector<double>> parse_rows(const std::string &text, const Constants &constants);
+} // namespace dealnn

@@ -1,0 +1,38 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+// SPDX-FileCopyrightText: The dealnn authors
+
+#pragma once
+
+#include <dealnn/algebra/matrix.h>
+#include <dealnn/formula/expression.h>
+
+#include <array>
+
+namespace dealnn
+{
+/// Expressions compiled for evaluation on many points at once. Safe to share between threads.
+class Program
+{
+public:
+  /// For each kind of variable, a column-major array with a row per point. `batch` has a single row.
+  using Inputs = std::array<const double *, 5>;
+
+  Program() = default;
+  explicit Program(const std::vector<Expression> &outputs);
+
+  /// A column per output.
+  void run(const Inputs &inputs, Index n_points, Matrix &results) const;
+
+private:
+  struct Instruction
+  {
+    Operation operation;
+    double value;
+    Variable variable;
+    std::array<int, 3> arguments;
+  };
+
+  std::vector<Instruction> instructions;
+  std::vector<int> output_slots;
+};
+} // namespace dealnn

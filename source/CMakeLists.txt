@@ -1,0 +1,19 @@
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
+add_library(dealnn SHARED ${sources})
+add_library(dealnn::dealnn ALIAS dealnn)
+set_target_properties(dealnn PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
+
+# This macro uses the plain signature of target_link_libraries, so we must too.
+deal_ii_setup_target(dealnn)
+target_link_libraries(dealnn ${DEALNN_OPENBLAS} Eigen3::Eigen fmt::fmt nlohmann_json::nlohmann_json
+                      $<BUILD_INTERFACE:hwy::hwy>)
+
+target_compile_features(dealnn PUBLIC cxx_std_17)
+target_compile_definitions(dealnn PRIVATE DEALNN_VERSION="${PROJECT_VERSION}")
+# deal.II's flags come last but for these. Its loop unrolling doubles the build time and gains nothing here.
+target_compile_options(dealnn PRIVATE -fno-semantic-interposition -fvisibility-inlines-hidden -fno-math-errno
+                       $<$<CONFIG:Release>:-g0> $<$<CXX_COMPILER_ID:GNU>:-fno-unroll-all-loops -fno-unroll-loops>)
+target_include_directories(dealnn PRIVATE ${CMAKE_CURRENT_SOURCE_DIR} PUBLIC
+                           $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+                           $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_include_directories(dealnn SYSTEM PUBLIC ${DEAL_II_INCLUDE_DIRS})

@@ -1,0 +1,78 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+// SPDX-FileCopyrightText: The dealnn authors
+
+#include <dealnn/algebra/block_matrix.h>
+
+namespace dealnn
+{
+Index size_of(const Support &support)
+{
+  Index size = 0;
+  for (const Range &range : support)
+    size += range.size;
+  return size;
+}
+
+void BlockMatrix::add(const Support &support, const Matrix &local)
+{
+  Index column = 0;
+  for (auto j = support.begin(); j != support.end(); column += (j++)->size)
+  {
+    auto &block_column = blocks[j->start];
+    Index row = column;
+    for (auto i = j; i != support.end(); row += (i++)->size)
+    {
+      const auto part = local.block(row, column, i->size, j->size);
+      if (const auto [block, is_new] = block_column.try_emplace(i->start, part); !is_new)
+        block->second += part;
+    }
+  }
+}
+
+Vector BlockMatrix::diagonal() const
+{
+  Vector result = Vector::Zero(size);
+  for (const auto &[start, column] : blocks)
+    result.segment(start, column.at(start).rows()) = column.at(start).diagonal();
+  return result;
+}
+
+std::unique_ptr<Inverse> BlockMatrix::invert(const Vector &shift) const
+{
+  Index n_entries = 0;
+  for (const auto &column : blocks)
+    for (const auto &block : column.second)
+      n_entries += block.second.size();
+
+  // Past this share of entries the factor is full anyway.
+  if (n_entries > size * size / 6)
+  {
+    Matrix lower = Matrix::Zero(size, size);
+    for (const auto &[j, column] : blocks)
+      for (const auto &[i, block] : column)
+        lower.block(i, j, block.rows(), block.cols()) = block;
+    lower.diagonal() += shift;
+    return cholesky(std::move(lower));
+  }
+
+  SparseMatrix lower(size, size);
+  lower.reserve(n_entries + size);
+  for (Index j = 0; j < size; ++j)
+  {
+    lower.startVec(j);
+    double &diagonal_entry = lower.insertBack(j, j) = shift[j];
+    const auto next = blocks.upper_bound(j);
+    if (next == blocks.begin())
+      continue;
+    const auto &[start, column] = *std::prev(next);
+    if (j - start >= column.at(start).cols())
+      continue;
+    diagonal_entry += column.at(start)(j - start, j - start);
+    for (const auto &[first_row, block] : column)
+      for (Index i = std::max(j + 1, first_row); i < first_row + block.rows(); ++i)
+        lower.insertBack(i, j) = block(i - first_row, j - start);
+  }
+  lower.finalize();
+  return cholesky(lower);
+}
+} // namespace dealnn

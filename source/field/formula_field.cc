@@ -1,0 +1,31 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+// SPDX-FileCopyrightText: The dealnn authors
+
+#include <dealnn/field/formula_field.h>
+#include <dealnn/formula/derivative.h>
+
+namespace dealnn
+{
+std::vector<Expression> jet_of(const Expression &expression, const Channels &channels)
+{
+  std::vector<Expression> jet{expression};
+  for (int axis = 0; axis < channels.n_first(); ++axis)
+    jet.push_back(derivative(expression, axis));
+  for (const auto &pairs : channels.pairs())
+  {
+    Expression sum;
+    for (const auto &[i, j] : pairs)
+      sum = sum + derivative(jet[1 + i], j);
+    jet.push_back(sum);
+  }
+  return jet;
+}
+
+Matrix FormulaField::evaluate(const Points &points, const Channels::Kind kind) const
+{
+  std::call_once(compiled.at(kind), [&] { programs.at(kind) = Program(jet_of(formula, {dimension, kind})); });
+  return points.run(programs.at(kind));
+}
+
+bool FormulaField::is_smooth() const { return switches(formula).empty(); }
+} // namespace dealnn

@@ -1,0 +1,106 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+// SPDX-FileCopyrightText: The dealnn authors
+
+#include <dealnn/formula/derivative.h>
+
+#include <cmath>
+#include <unordered_map>
+
+namespace dealnn
+{
+namespace
+{
+/// The derivative of a function `f` of one argument `a`.
+Expression outer_derivative(const Expression &f, const Expression &a)
+{
+  const auto call = [](const Operation operation, const Expression &x) { return Expression::apply(operation, {x}); };
+  switch (f.operation())
+  {
+    case Operation::negate: return -1.;
+    case Operation::norm:
+case Operation::sqrt: return 0.5 / f;
+    case Operation::abs: return call(Operation::sign, a);
+    case Operation::exp: return f;
+    case Operation::log: return 1. / a;
+    case Operation::sin: return call(Operation::cos, a);
+    case Operation::cos: return -call(Operation::sin, a);
+    case Operation::tan: return 1. + f * f;
+    case Operation::asin: return 1. / sqrt(1. - a * a);
+    case Operation::acos: return -1. / sqrt(1. - a * a);
+    case Operation::atan: return 1. / (1. + a * a);
+    case Operation::sinh: return call(Operation::cosh, a);
+    case Operation::cosh: return call(Operation::sinh, a);
+    case Operation::tanh: return 1. - f * f;
+    case Operation::asinh: return 1. / sqrt(a * a + 1.);
+    case Operation::acosh: return 1. / sqrt(a * a - 1.);
+    case Operation::atanh: return 1. / (1. - a * a);
+    case Operation::erf: return M_2_SQRTPI * call(Operation::exp, -a * a);
+    case Operation::erfc: return -M_2_SQRTPI * call(Operation::exp, -a * a);
+    default: return 0.;
+  }
+}
+
+/// The chain rule, given the derivatives `d` of the arguments of `f`.
+Expression chain(const Expression &f, const std::vector<Expression> &d)
+{
+  const Expression &a = f.arguments().front();
+  const Expression &b = f.arguments().back();
+  switch (f.operation())
+  {
+    case Operation::add: return d[0] + d[1];
+    case Operation::subtract: return d[0] - d[1];
+    case Operation::multiply: return d[0] * b + a * d[1];
+    case Operation::divide: return (d[0] - f * d[1]) / b;
+    case Operation::power: return b * pow(a, b - 1.) * d[0] + f * (Expression::apply(Operation::log, {a}) * d[1]);
+    case Operation::select: return select(a, d[1], d[2]);
+    case Operation::atan2: return (b * d[0] - a * d[1]) / (a * a + b * b);
+    default: return d[0].is_zero() ? d[0] : outer_derivative(f, a) * d[0];
+  }
+}
+} // namespace
+
+Expression derivative(const Expression &expression, const Variable variable)
+{
+  const Expression zero;
+  const Expression wanted(variable);
+  std::unordered_map<const void *, Expression> derivatives{{wanted.identity(), 1.}};
+  const auto known = [&](const Expression &node)
+  {
+    const auto found = derivatives.find(node.identity());
+    return found == derivatives.end() ? zero : found->second;
+  };
+  for (const Expression &node : sorted_nodes({expression}))
+  {
+    std::vector<Expression> of_arguments;
+    bool varies = false;
+    for (const Expression &argument : node.arguments())
+    {
+      of_arguments.push_back(known(argument));
+      varies = varies || !of_arguments.back().is_zero();
+    }
+    if (varies)
+      derivatives.emplace(node.identity(), chain(node, of_arguments));
+  }
+  return known(expression);
+}
+
+std::vector<Expression> switches(const Expression &expression)
+{
+  std::vector<Expression> found;
+  for (const Expression &node : sorted_nodes({expression}))
+  {
+    const auto &arguments = node.arguments();
+    switch (node.operation())
+    {
+      case Operation::less:
+      case Operation::less_equal: found.push_back(arguments[0] - arguments[1]); break;
+      case Operation::abs:
+      case Operation::sign: found.push_back(arguments[0]); break;
+      case Operation::floor: found.push_back(Expression::apply(Operation::sin, {M_PI * arguments[0]})); break;
+      case Operation::rint: found.push_back(Expression::apply(Operation::cos, {M_PI * arguments[0]})); break;
+      default: break;
+    }
+  }
+  return found;
+}
+} // namespace dealnn

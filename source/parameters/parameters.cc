@@ -1,0 +1,239 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+// SPDX-FileCopyrightText: The dealnn authors
+
+#include <dealnn/parameters/parameters.h>
+#include <dealnn/parameters/text.h>
+
+#include <deal.II/base/parameter_handler.h>
+
+#include <boost/algorithm/string.hpp>
+#include <fmt/format.h>
+
+#include <sstream>
+
+namespace dealnn
+{
+namespace
+{
+constexpr std::size_t max_file_bytes = std::size_t(16) << 20U;
+constexpr int max_include_depth = 8;
+
+std::string path_of(const std::string &section, const std::string &key)
+{
+  return section.empty() ? key : section + "/" + key;
+}
+
+/// The text before and after the first of some separators, both trimmed.
+std::pair<std::string, std::string> cut(const std::string &text, const char *separators)
+{
+  const std::size_t at = text.find_first_of(separators);
+  return {boost::trim_copy(text.substr(0, at)), at == std::string::npos ? "" : boost::trim_copy(text.substr(at + 1))};
+}
+
+/// One statement with its continuation lines, less comments and no-break spaces.
+bool read_statement(std::istream &stream, std::string &statement, int &n_lines)
+{
+  statement.clear();
+  for (std::string line; std::getline(stream, line);)
+  {
+    ++n_lines;
+    statement += cut(boost::replace_all_copy(line, "\xC2\xA0", " "), "#").first;
+    if (!boost::ends_with(statement, "\\"))
+      return true;
+    statement.pop_back();
+  }
+  return !statement.empty();
+}
+
+template <typename Sections>
+void declare(dealii::ParameterHandler &handler, const Sections &sections)
+{
+  for (const auto &[title, keys] : sections)
+  {
+    if (!title.empty())
+      handler.enter_subsection(title);
+    for (const Key &key : keys)
+      handler.declare_entry(key.name, key.print(), dealii::Patterns::Anything(), key.documentation);
+    if (!title.empty())
+      handler.leave_subsection();
+  }
+}
+} // namespace
+
+void Parameters::add_section(const std::string &name, const Keys &keys)
+{
+  sections.push_back({name, keys});
+}
+
+void Parameters::add_family(const std::string &word, std::function<Keys(const std::string &)> open)
+{
+  families[word] = std::move(open);
+}
+
+std::string Parameters::open_section(const std::string &title)
+{
+  std::vector<std::string> known;
+  for (const Section &section : sections)
+  {
+    if (folded(section.title) == folded(title))
+      return section.title;
+    known.push_back(section.title);
+  }
+  const auto [word, names] = cut(title, " \t");
+  for (const auto &[family, open] : families)
+  {
+    known.push_back(family);
+    if (folded(family) != folded(word))
+      continue;
+    if (names.empty())
+      throw InputError(fmt::format("the section needs names, as in 'subsection {} all'", family));
+    const std::string tidy_names = boost::trim_fill_copy(names, " ");
+    sections.push_back({fmt::format("{} {}", family, tidy_names), open(tidy_names)});
+    return sections.back().title;
+  }
+  known.erase(std::remove(known.begin(), known.end(), ""), known.end());
+  throw InputError(fmt::format("unknown section '{}'; did you mean '{}'?", title, nearest_word(word, known)));
+}
+
+const Key &Parameters::find_key(const std::string &section, const std::string &name) const
+{
+  std::vector<std::string> known;
+  std::string home;
+  for (const auto &[title, keys] : sections)
+    for (const Key &key : keys)
+    {
+      const bool matches = folded(key.name) == folded(name);
+      if (matches && title == section)
+        return key;
+      if (matches)
+        home = title.empty() ? "at the top level" : "in 'subsection " + title + "'";
+      if (title == section)
+        known.push_back(key.name);
+    }
+  if (!home.empty())
+    throw InputError(fmt::format("the key '{}' belongs {}", name, home));
+  throw InputError(fmt::format("unknown key '{}'; did you mean '{}'?", name, nearest_word(name, known)));
+}
+
+// ParameterHandler knows one spelling of each key, lets a repeated key win silently and forgets line numbers.
+std::string Parameters::normalise(const std::filesystem::path &file, std::string &section, const int depth)
+{
+  std::string text = read_file(file, max_file_bytes);
+  boost::replace_all(text, "\r\n", "\n");
+  std::replace(text.begin(), text.end(), '\r', '\n');
+  std::istringstream stream(text);
+  std::string result;
+  std::string statement;
+  for (int n_lines = 0, line = 1; read_statement(stream, statement, n_lines); line = n_lines + 1)
+  {
+    const std::string origin = fmt::format("{}:{}", file.string(), line);
+    const auto [word, rest] = cut(statement, " \t");
+    const std::string command = folded(word);
+    try
+    {
+      if (command == "set" && boost::contains(rest, "="))
+      {
+        const auto [name, value] = cut(rest, "=");
+        const Key &key = find_key(section, name);
+        if (const auto [first, is_new] = origins.emplace(path_of(section, key.name), origin); !is_new)
+          throw InputError(fmt::format("'{}' is already set at {}", key.name, first->second));
+        result += fmt::format("set {} = {}\n", key.name, value);
+      }
+      else if (command == "subsection" && !rest.empty())
+      {
+        if (!section.empty())
+          throw InputError(fmt::format("'subsection {}' has no 'end' before this section", section));
+        section = open_section(rest);
+        origins.emplace(section, origin);
+        result += "subsection " + section + "\n";
+      }
+      else if (command == "end" && rest.empty())
+      {
+        if (std::exchange(section, "").empty())
+          throw InputError("this 'end' closes no section");
+        result += "end\n";
+      }
+      else if (command == "include" && depth < max_include_depth)
+        result += normalise(file.parent_path() / rest, section, depth + 1);
+      else if (command == "include")
+        throw InputError("files include each other too deeply");
+      else if (!command.empty())
+        throw InputError(fmt::format("expected 'set Key = value', 'subsection Name' or 'end', not '{:.60}'", statement));
+    }
+    catch (const InputError &error)
+    {
+      throw InputError(fmt::format("{}: {}", origin, error.what()));
+    }
+  }
+  return result;
+}
+
+void Parameters::read(const std::filesystem::path &file, const std::vector<std::string> &overrides)
+{
+  file_name = file.string();
+  std::string unclosed;
+  std::string text = normalise(file, unclosed, 0);
+  if (!unclosed.empty())
+    throw InputError(fmt::format("{}: 'subsection {}' has no 'end'", origins[unclosed], unclosed));
+
+  for (const std::string &setting : overrides)
+    try
+    {
+      if (!boost::contains(setting, "=") || boost::contains(setting, "\n"))
+        throw InputError("expected 'Section/Key=value' on one line");
+      const auto [path, value] = cut(setting, "=");
+      const std::size_t slash = path.rfind('/');
+      const std::string section = slash == std::string::npos ? "" : open_section(path.substr(0, slash));
+      const Key &key = find_key(section, path.substr(slash + 1));
+      origins[path_of(section, key.name)] = "--set";
+      text += fmt::format(fmt::runtime(section.empty() ? "set {1} = {2}\n" : "subsection {0}\nset {1} = {2}\nend\n"), section, key.name, value);
+    }
+    catch (const InputError &error)
+    {
+      throw InputError(fmt::format("--set '{}': {}", setting, error.what()));
+    }
+
+  dealii::ParameterHandler handler;
+  declare(handler, sections);
+  handler.parse_input_from_string(text);
+  for (const auto &[title, keys] : sections)
+    for (const Key &key : keys)
+      try
+      {
+        if (origins.count(path_of(title, key.name)) != 0)
+          key.assign(title.empty() ? handler.get(key.name) : handler.get({title}, key.name));
+      }
+      catch (const InputError &error)
+      {
+        throw InputError(path_of(title, key.name), error.what());
+      }
+}
+
+std::string Parameters::print() const
+{
+  dealii::ParameterHandler handler;
+  declare(handler, sections);
+  std::ostringstream stream;
+  handler.print_parameters(stream, dealii::ParameterHandler::PRM | dealii::ParameterHandler::KeepDeclarationOrder);
+  return stream.str();
+}
+
+std::map<std::string, std::map<std::string, std::string>> Parameters::values() const
+{
+  std::map<std::string, std::map<std::string, std::string>> result;
+  for (const auto &[title, keys] : sections)
+    for (const Key &key : keys)
+      result[title][key.name] = key.print();
+  return result;
+}
+
+std::string Parameters::locate(const InputError &error) const
+{
+  if (error.key.empty())
+    return error.what();
+  auto origin = origins.find(error.key);
+  if (origin == origins.end())
+    origin = origins.find(error.key.substr(0, error.key.rfind('/')));
+  return fmt::format("{}: {}", origin == origins.end() ? file_name : origin->second, error.what());
+}
+} // namespace dealnn
