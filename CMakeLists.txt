@@ -25,7 +25,7 @@ find_package(nlohmann_json 3.11 REQUIRED)
 find_package(CLI11 2.1 REQUIRED)
 find_library(DEALNN_OPENBLAS openblas REQUIRED)
 
-add_compile_options(-Wall -Wextra -Wno-sign-compare $<$<BOOL:${DEALNN_WARNINGS_AS_ERRORS}>:-Werror>)
+add_compile_options(-Wall -Wextra $<$<BOOL:${DEALNN_WARNINGS_AS_ERRORS}>:-Werror>)
 # GNU ld needs 10 s for each program that uses deal.II.
 add_link_options(-fuse-ld=lld)
 

@@ -1,0 +1,10 @@
+add_library(dealnn_application STATIC application.cc)
+target_link_libraries(dealnn_application PUBLIC dealnn PRIVATE CLI11::CLI11)
+
+foreach(name poisson)
+  string(REPLACE "-" "_" source ${name})
+  add_executable(dealnn-${name} ${source}.cc)
+  target_link_libraries(dealnn-${name} PRIVATE dealnn_application)
+  set_target_properties(dealnn-${name} PROPERTIES INSTALL_RPATH "$ORIGIN/../${CMAKE_INSTALL_LIBDIR}")
+  install(TARGETS dealnn-${name} EXPORT dealnn-targets)
+endforeach()

@@ -8,10 +8,11 @@ deal_ii_setup_target(dealnn)
 target_link_libraries(dealnn ${DEALNN_OPENBLAS} Eigen3::Eigen fmt::fmt nlohmann_json::nlohmann_json
                       $<BUILD_INTERFACE:hwy::hwy>)
 
+target_compile_options(dealnn PUBLIC $<BUILD_INTERFACE:-Wno-sign-compare -Wno-missing-braces>)
 target_compile_features(dealnn PUBLIC cxx_std_17)
 target_compile_definitions(dealnn PRIVATE DEALNN_VERSION="${PROJECT_VERSION}")
-# deal.II's flags come last but for these. Its loop unrolling doubles the build time and gains nothing here.
-target_compile_options(dealnn PRIVATE -fno-semantic-interposition -fvisibility-inlines-hidden -fno-math-errno
+# These follow deal.II's flags, and so win. Its loop unrolling doubles the build time and gains nothing here.
+target_compile_options(dealnn PRIVATE  -fno-semantic-interposition -fvisibility-inlines-hidden -fno-math-errno
                        $<$<CONFIG:Release>:-g0> $<$<CXX_COMPILER_ID:GNU>:-fno-unroll-all-loops -fno-unroll-loops>)
 target_include_directories(dealnn PRIVATE ${CMAKE_CURRENT_SOURCE_DIR} PUBLIC
                            $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>

@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-// SPDX-FileCopyrightText: The dealnn authors
 
 #include <dealnn/algebra/parallel.h>
 
@@ -9,13 +8,14 @@
 
 namespace dealnn
 {
+int n_threads() { return static_cast<int>(tbb::global_control::active_value(tbb::global_control::max_allowed_parallelism)); }
+
 void for_each_index(const Index n, const std::function<void(Index)> &work) { tbb::parallel_for(Index(0), n, work); }
 
 void reduce_in_order(const Index n, const std::function<std::function<void()>(Index)> &work)
 {
   using Step = std::function<void()>;
-  const std::size_t n_threads = tbb::global_control::active_value(tbb::global_control::max_allowed_parallelism);
-  if (n_threads == 1 || n == 1)
+  if (n_threads() == 1 || n == 1)
   {
     for (Index i = 0; i < n; ++i)
       work(i)();
@@ -28,7 +28,7 @@ void reduce_in_order(const Index n, const std::function<std::function<void()>(In
       control.stop();
     return next++;
   };
-  tbb::parallel_pipeline(3 * n_threads,
+  tbb::parallel_pipeline(std::size_t(3) * n_threads(),
                          tbb::make_filter<void, Index>(tbb::filter_mode::serial_in_order, hand_out) &
                          tbb::make_filter<Index, Step>(tbb::filter_mode::parallel, work) &
                          tbb::make_filter<Step, void>(tbb::filter_mode::serial_in_order, [](const Step &step) { step(); }));

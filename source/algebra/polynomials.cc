@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-// SPDX-FileCopyrightText: The dealnn authors
 
 #include <dealnn/algebra/dense.h>
 #include <dealnn/algebra/polynomials.h>
@@ -128,8 +127,8 @@ std::vector<Matrix> legendre_tables(const int degree, const Array &x, const int 
 
 std::vector<MultiIndex> multi_indices(const int dimension, const int sum)
 {
-  if (dimension == 1)
-    return {{sum}};
+  if (dimension == 0) return std::vector<MultiIndex>(sum == 0 ? 1 : 0);
+if (dimension == 1) return {{sum}};
   std::vector<MultiIndex> all;
   for (int last = 0; last <= sum; ++last)
     for (MultiIndex &index : multi_indices(dimension - 1, sum - last))

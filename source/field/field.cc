@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-// SPDX-FileCopyrightText: The dealnn authors
 
 #include <dealnn/field/field.h>
 
@@ -9,8 +8,7 @@ std::vector<std::vector<std::pair<int, int>>> Channels::pairs() const
 {
   std::vector<std::vector<std::pair<int, int>>> result(kind == laplacian ? 1 : 0);
   for (int i = 0; i < dimension; ++i)
-    if (kind == laplacian)
-      result[0].emplace_back(i, i);
+    if (kind == laplacian && i < n_spatial()) result[0].emplace_back(i, i);
     else if (kind == hessian)
       for (int j = i; j < dimension; ++j)
         result.push_back({{i, j}});

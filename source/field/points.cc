@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-// SPDX-FileCopyrightText: The dealnn authors
 
 #include <dealnn/field/points.h>
 
 #include <fmt/format.h>
+
+#include <numeric>
 
 namespace dealnn
 {
@@ -27,11 +28,11 @@ Points Points::opposite() const
   return result;
 }
 
-Matrix Points::run(const Program &program) const
+Matrix Points::run(const Program &program, const Matrix &jet) const
 {
   const std::array<double, 2> figures{length, degree};
   Matrix results;
-  program.run({x.data(), normals.data(), nullptr, figures.data(), nullptr}, size(), results);
+  program.run({x.data(), normals.data(), jet.data(), figures.data(), nullptr}, size(), results);
   return results;
 }
 
@@ -63,5 +64,25 @@ Points concatenate(const Batches &batches)
     row += batch.size();
   }
   return all;
+}
+
+Batches in_batches_of(const Index size, Batches batches)
+{
+  Batches result;
+  for (Points &batch : batches)
+  {
+    if (batch.size() <= size)
+    {
+      result.push_back(std::move(batch));
+      continue;
+    }
+    for (Index start = 0; start < batch.size(); start += size)
+    {
+      std::vector<Index> rows(std::min(size, batch.size() - start));
+      std::iota(rows.begin(), rows.end(), start);
+      result.push_back(batch.subset(rows));
+    }
+  }
+  return result;
 }
 } // namespace dealnn

@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-// SPDX-FileCopyrightText: The dealnn authors
 
 #include <dealnn/formula/derivative.h>
 
@@ -102,5 +101,11 @@ std::vector<Expression> switches(const Expression &expression)
     }
   }
   return found;
+}
+bool may_jump(const Expression &expression)
+{
+  const std::vector<Expression> nodes = sorted_nodes({expression});
+  const auto has_cut = [](const Expression &node) { return node.operation() == Operation::atan2 || node.operation() == Operation::atan; };
+  return !switches(expression).empty() || std::any_of(nodes.begin(), nodes.end(), has_cut);
 }
 } // namespace dealnn

@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-// SPDX-FileCopyrightText: The dealnn authors
 
 #include <dealnn/parameters/parameters.h>
 #include <dealnn/parameters/text.h>
@@ -7,6 +6,7 @@
 #include <deal.II/base/parameter_handler.h>
 
 #include <boost/algorithm/string.hpp>
+#include <boost/algorithm/string/trim_all.hpp>
 #include <fmt/format.h>
 
 #include <sstream>
@@ -93,6 +93,12 @@ std::string Parameters::open_section(const std::string &title)
   }
   known.erase(std::remove(known.begin(), known.end(), ""), known.end());
   throw InputError(fmt::format("unknown section '{}'; did you mean '{}'?", title, nearest_word(word, known)));
+}
+
+void Parameters::open_examples()
+{
+  for (const auto &family : families)
+    open_section(family.first + " all");
 }
 
 const Key &Parameters::find_key(const std::string &section, const std::string &name) const

@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-// SPDX-FileCopyrightText: The dealnn authors
 
 #pragma once
 
@@ -9,6 +8,9 @@
 
 namespace dealnn
 {
+/// How many threads TBB may use.
+int n_threads();
+
 /// Runs `work` for 0 to n - 1 on TBB's threads.
 void for_each_index(Index n, const std::function<void(Index)> &work);
 

@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-// SPDX-FileCopyrightText: The dealnn authors
 
 #pragma once
 
@@ -12,6 +11,25 @@
 namespace dealnn
 {
 using SparseMatrix = Eigen::SparseMatrix<double>;
+
+/// Sums dense matrices into a sparse one, or into its lower triangle.
+class SparseAssembler
+{
+public:
+  SparseAssembler(const Index size, const bool is_lower) : size(size), is_lower(is_lower) {}
+
+  /// Rows and columns with a negative index are left out.
+  void add(const std::vector<int> &indices, const Matrix &local);
+  SparseMatrix finish();
+
+private:
+  Index size;
+  bool is_lower;
+  std::vector<Eigen::Triplet<double>> entries;
+};
+
+/// changeᵀ a change.
+Matrix congruent(const Matrix &a, const Matrix &change);
 
 /// Solves with a symmetric positive definite matrix.
 class Inverse

@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-// SPDX-FileCopyrightText: The dealnn authors
 
 #pragma once
 
@@ -21,25 +20,31 @@ struct Channels
 
   int n_first() const { return kind == value ? 0 : dimension; }
   int n_second() const { return kind == laplacian ? 1 : (kind == hessian ? dimension * (dimension + 1) / 2 : 0); }
-  int size() const { return 1 + n_first() + n_second(); }
+  int n_spatial() const { return has_time ? dimension - 1 : dimension; }
+int size() const { return 1 + n_first() + n_second(); }
 
   /// For each channel of second order, the pairs of axes whose derivatives it sums.
   std::vector<std::vector<std::pair<int, int>>> pairs() const;
 
   int dimension = 0;
   Kind kind = value;
+/// Whether the last axis is time, which the Laplacian leaves out.
+bool has_time = false;
 };
 
-/// A scalar function with derivatives. It may have a piece for each region. Safe to evaluate from many threads.
+/// A function with derivatives. It may have a piece for each region. Safe to evaluate from many threads.
 class Field
 {
 public:
   virtual ~Field() = default;
 
-  /// The jet at points of one region.
+  /// The jet at points of one region: the channels of the first component, then those of the next.
   virtual Matrix evaluate(const Points &points, Channels::Kind kind) const = 0;
 
   /// Whether the field has square-integrable second derivatives in each region.
   virtual bool is_smooth() const { return true; }
+
+/// Whether the field may jump between regions.
+virtual bool is_piecewise() const { return false; }
 };
 } // namespace dealnn

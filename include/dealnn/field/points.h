@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-// SPDX-FileCopyrightText: The dealnn authors
 
 #pragma once
 
@@ -41,7 +40,7 @@ struct Points
   Points opposite() const;
 
   /// A program's outputs at these points.
-  Matrix run(const Program &program) const;
+  Matrix run(const Program &program, const Matrix &jet = {}) const;
 
   /// "(0.5, 1)", for messages.
   std::string describe(Index row) const;
@@ -65,4 +64,7 @@ inline constexpr Variable local_degree{Variable::batch, 1};
 
 /// One batch with all the points, and the place of the first.
 Points concatenate(const Batches &batches);
+
+/// The same points in batches of at most `size`.
+Batches in_batches_of(Index size, Batches batches);
 } // namespace dealnn

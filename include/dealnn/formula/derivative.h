@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-// SPDX-FileCopyrightText: The dealnn authors
 
 #pragma once
 
@@ -17,4 +16,7 @@ inline Expression derivative(const Expression &expression, const int axis)
 
 /// The quantities whose zeros are the places where the expression may jump or have a kink.
 std::vector<Expression> switches(const Expression &expression);
+
+/// Whether the expression has a switch or a branch cut.
+bool may_jump(const Expression &expression);
 } // namespace dealnn

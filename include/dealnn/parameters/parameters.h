@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-// SPDX-FileCopyrightText: The dealnn authors
 
 #pragma once
 
@@ -40,8 +39,8 @@ public:
   /// Reads the file, then the overrides, each of the form "Section/Key=value".
   void read(const std::filesystem::path &file, const std::vector<std::string> &overrides = {});
 
-  /// Adds a section of a family, and returns its title.
-  std::string open_section(const std::string &title);
+  /// Adds the section `all` of each family, so that `print` shows its keys.
+  void open_examples();
 
   /// A commented parameter file with the present values.
   std::string print() const;
@@ -59,7 +58,9 @@ private:
     Keys keys;
   };
 
-  std::string normalise(const std::filesystem::path &file, std::string &section, int depth);
+  /// Adds a section of a family if need be, and returns its title.
+std::string open_section(const std::string &title);
+std::string normalise(const std::filesystem::path &file, std::string &section, int depth);
   const Key &find_key(const std::string &section, const std::string &name) const;
 
   std::vector<Section> sections;

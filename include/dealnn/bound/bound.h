@@ -1,0 +1,49 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#pragma once
+
+#include <dealnn/reference/poisson_reference.h>
+
+namespace dealnn {
+/// Absolute bounds on the energy-norm error of a field.
+struct Bound
+{
+  double lower = 0, upper = INFINITY;
+  /// Only where the integrals are sampled.
+  std::optional<double> confidence;
+  /// The upper bound's share of the part that only the Dirichlet data and the interfaces cause.
+  double mismatch = 0;
+  
+/// The root mean square of the upper bound's density on each element.
+  std::shared_ptr<const ElementField> indicator;
+  /// The equilibrated ∮k ∂u/∂n for each part of the boundary.
+  std::map<int, double> fluxes;
+};
+
+/// Guaranteed bounds on a mesh, after Prager and Synge. It keeps its refined mesh from one field to the next.
+class MeshBounder
+{
+public:
+  MeshBounder(const PoissonEquation &equation, Effort effort, const std::shared_ptr<const Topology> &first = nullptr);
+
+  /// Refines until the bounds are close, or the effort is spent. Nothing is returned if the integrals have not settled.
+  /// The partitions say where the field needs quadrature points.
+  std::optional<Bound> operator()(const Field &field, const Partitions &partitions);
+
+  /// Why the last call returned nothing.
+  std::string obstacle;
+
+private:
+  const PoissonEquation &equation;
+  Effort effort;
+  ElementMesh mesh;
+  int degree;
+};
+
+/// Sampled integrals are moved by this many standard errors. A risk of 1 % shared among ten of them needs 3.1; the rest
+/// allows for the skew of squares.
+constexpr double sampling_margin = 3.5;
+
+/// Bounds that hold with a confidence of 99 %, from fresh samples of a ball or cube. Nothing is returned for a field
+/// or a diffusion with kinks, or for Dirichlet data that are not one smooth formula.
+std::optional<Bound> sampled_bound(const PoissonEquation &equation, const Field &field, Index n_samples, const RandomStream &stream);
+} // namespace dealnn

@@ -1,0 +1,40 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#pragma once
+
+#include <dealnn/algebra/matrix.h>
+
+namespace dealnn {
+/// An axis-parallel box.
+struct Box
+{
+  /// The smallest box around the rows of x.
+  static Box around(const Matrix &x) { return {x.colwise().minCoeff(), x.colwise().maxCoeff()}; }
+
+  int dimension() const { return static_cast<int>(lower.size()); }
+  double side(const int axis) const { return upper[axis] - lower[axis]; }
+  double longest_side() const { return (upper - lower).maxCoeff(); }
+  double volume() const { return (upper - lower).prod(); }
+  Vector centre() const { return (lower + upper) / 2; }
+
+  /// Lengths below this are rounding errors of the coordinates.
+  double resolution() const { return 1e-13 * longest_side() + 1e-15 * std::max(lower.cwiseAbs().maxCoeff(), upper.cwiseAbs().maxCoeff()); }
+
+  /// Whether the boxes overlap by more than `margin` along each axis. A negative margin also accepts boxes that touch.
+  bool meets(const Box &other, const double margin) const
+  {
+    return (lower.array() + margin < other.upper.array()).all() && (other.lower.array() + margin < upper.array()).all();
+  }
+
+  Box joined(const Box &other) const { return {lower.cwiseMin(other.lower), upper.cwiseMax(other.upper)}; }
+
+  /// The part below (side 0) or above (side 1) a plane.
+  Box part(const int axis, const double position, const int side) const
+  {
+    Box result = *this;
+    (side == 0 ? result.upper : result.lower)[axis] = position;
+    return result;
+  }
+
+  Vector lower, upper;
+};
+} // namespace dealnn

@@ -1,0 +1,49 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#pragma once
+
+#include <dealnn/domain/topology.h>
+
+#include <map>
+#include <set>
+#include <string>
+
+namespace dealnn {
+/// Physical names and numbers, each with the boundary or material ids that it stands for.
+using Names = std::map<std::string, std::set<int>>;
+
+constexpr double max_cells = 4e6;
+
+/// Cells with polynomial maps, in 1, 2 or 3 dimensions.
+class Mesh
+{
+public:
+  /// The topology's elements are the cells. Throws an InputError if one is inverted or has no volume.
+  Mesh(std::vector<Cell> cells, std::shared_ptr<const Topology> topology);
+
+  int dimension() const { return box.dimension(); }
+
+  struct Location
+  {
+    int cell;
+    Vector unit_point;
+  };
+
+  /// A cell that holds x or, failing that, misses it by at most `slack` of its size.
+  std::optional<Location> locate(const Vector &x, double slack = 1e-9) const;
+
+  std::vector<Cell> cells;
+  std::shared_ptr<const Topology> topology;
+  std::vector<double> measures;
+  Box box;
+  Names boundary_names, material_names;
+  /// How often the finite element reference halves the cells before it starts.
+  int refinements = 0;
+
+private:
+  struct Finder;
+  std::shared_ptr<Finder> finder;
+};
+
+/// A box around a patch. For a curved cell it is that of sampled points.
+Box box_around(const Cell &cell, const Patch &patch);
+} // namespace dealnn

@@ -1,0 +1,52 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#pragma once
+
+#include <dealnn/domain/mesh.h>
+
+#include <filesystem>
+#include <functional>
+
+namespace dealnn {
+/// A mesh as a file has it: cells of any shape, in any orientation.
+struct RawMesh
+{
+  /// The corners are in gmsh's order.
+  enum Shape { line, triangle, quadrilateral, tetrahedron, hexahedron, prism };
+
+  /// A kind of cell. Above order 1, `basis` gives the weights of its nodes at points of gmsh's reference cell.
+  struct Type
+  {
+    Shape shape;
+    int order = 1;
+    std::function<Matrix(const Matrix &)> basis;
+  };
+
+  struct Element
+  {
+    int type;
+    /// The corners, then any further nodes.
+    std::vector<int> nodes;
+    std::set<int> groups;
+  };
+
+  int dimension = 0;
+  std::vector<std::array<double, 3>> nodes;
+  std::vector<Type> types;
+  std::vector<Element> elements;
+  /// The groups of each tagged face, by its sorted corners.
+  std::map<std::vector<int>, std::set<int>> face_groups;
+  std::map<int, std::string> face_names, cell_names;
+};
+
+/// Keeps the listed materials (all, if the list is empty), splits cells until all are hypercubes, and orients them.
+Mesh assemble_mesh(const RawMesh &raw, const std::string &materials = "");
+
+/// Reads a .msh, .inp, .ucd or .vtk file. Throws an InputError that names it.
+Mesh read_mesh(const std::filesystem::path &file, const std::string &materials = "");
+
+/// The same for the bytes of a gmsh file.
+Mesh read_gmsh(const std::string &bytes, const std::string &materials);
+
+/// The ids that a list of names stands for. Throws an InputError for the key if a name is unknown.
+std::set<int> ids_named(const Names &names, const std::string &list, const std::string &key);
+} // namespace dealnn

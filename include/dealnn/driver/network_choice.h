@@ -1,0 +1,38 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#pragma once
+
+#include <dealnn/driver/task.h>
+#include <dealnn/space/layered.h>
+#include <dealnn/space/window_tree.h>
+
+namespace dealnn {
+/// The networks of a run: the first one, and larger ones as far as the options leave them free.
+class NetworkChoice
+{
+public:
+  /// Throws an InputError if the options or the saved network do not fit the task.
+  NetworkChoice(const Task &task, const Options &options);
+
+  bool is_linear() const { return type == NetworkType::windowed; }
+
+  /// The saved network, or an untrained one.
+  Network first() const { return saved ? *saved : fresh(); }
+
+  /// An untrained network in a larger space, if there is one. Windows are refined where `network` is most wrong, until
+  /// they hold a share of the squared error.
+  std::optional<Network> larger(const Network &network, const Batches &points, double share);
+
+  NetworkType type;
+
+private:
+  void load(const std::string &file);
+  Network fresh() const;
+  Layout layout_of(int region) const;
+
+  const Task &task;
+  const Options &options;
+  Architecture architecture;
+  std::optional<WindowTree> tree;
+  std::optional<Network> saved;
+};
+} // namespace dealnn

@@ -1,0 +1,27 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#pragma once
+
+#include <dealnn/assessment/poisson_judge.h>
+#include <dealnn/driver/options.h>
+#include <dealnn/equation/poisson.h>
+
+#include <nlohmann/json_fwd.hpp>
+
+namespace dealnn {
+/// A network with all that is known of it.
+struct Solution
+{
+  std::shared_ptr<const Field> network;
+  Summary summary;
+  std::vector<Progress> history;
+  /// Null where there is none. They refer to the problem's domain, which must outlive them.
+  std::shared_ptr<const Field> reference, indicator;
+  /// Elements that resolve the solution, for pictures.
+  std::shared_ptr<const Topology> elements;
+  /// The contents of network.json.
+  std::function<nlohmann::json()> save;
+};
+
+/// Trains a network until it meets the tolerance or cannot go on, and judges it.
+Solution solve(const PoissonEquation &equation, const Options &options);
+} // namespace dealnn

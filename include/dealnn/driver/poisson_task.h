@@ -1,0 +1,23 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#pragma once
+
+#include <dealnn/assessment/poisson_judge.h>
+#include <dealnn/driver/task.h>
+
+namespace dealnn {
+class PoissonTask : public Task
+{
+public:
+  PoissonTask(const PoissonEquation &equation, PoissonJudge &judge);
+
+  Form choose_form(std::optional<Form> wanted, bool is_linear) const override;
+  Terms terms(Form form, bool is_linear, double stiffening) const override;
+  Terms indicators() const override;
+  Batches gauss_points(const Partitions &partitions) const override { return domain.batches(partitions.overlaid(equation.data_rule)); }
+  double judge(Network &network) override;
+
+private:
+  const PoissonEquation &equation;
+  PoissonJudge &poisson_judge;
+};
+} // namespace dealnn

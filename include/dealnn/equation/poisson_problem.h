@@ -1,0 +1,43 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#pragma once
+
+#include <dealnn/parameters/keys.h>
+
+#include <deque>
+
+namespace dealnn {
+enum class BoundaryType { dirichlet, neumann, robin, convection, penalty };
+
+inline std::vector<std::string> choice_names(BoundaryType /*tag*/) { return {"dirichlet", "neumann", "robin", "convection", "penalty"}; }
+
+/// −div(k∇u) + cu = f with its conditions, as the formulas of a parameter file. An empty text is one not given.
+struct PoissonProblem
+{
+  struct Material
+  {
+    Keys keys(const KeyBinder &bind);
+
+    std::string names;
+    std::string diffusion{}, reaction{}, source{};
+  };
+
+  struct Boundary
+  {
+    Keys keys(const KeyBinder &bind);
+
+    std::string names;
+    std::optional<BoundaryType> type{};
+    std::string value = "0";
+    std::string coefficient{};
+  };
+
+  /// The keys of the section `Equation`.
+  Keys keys(const KeyBinder &bind);
+
+  std::string constants;
+  std::string diffusion = "1", reaction = "0", source = "0";
+  std::string exact_solution;
+  std::deque<Material> materials;
+  std::deque<Boundary> boundaries;
+};
+} // namespace dealnn

@@ -1,0 +1,36 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#pragma once
+
+#include <dealnn/domain/domain.h>
+#include <dealnn/formula/parser.h>
+
+namespace dealnn {
+/// Which section, such as `Boundary left, top`, claims each id; `n` sections give the number n to unclaimed ids.
+/// Throws an InputError if a name is unknown or an id is claimed twice.
+std::map<int, int> claim_ids(const std::string &word, const std::vector<std::string> &sections, const Names &names);
+
+/// A user's formula, with the key that holds it.
+struct Formula
+{
+  Formula() = default;
+  /// Throws an InputError for the key.
+  Formula(std::string key, std::string text, const Scope &scope);
+
+  /// Whether the text is the word `exact`, so that the expression is yet to be derived.
+  bool is_derived() const;
+
+  std::string key, text;
+  Expression expression;
+};
+
+enum class Sign { any, not_negative, positive };
+
+/// Throws an InputError that names a point where the formula is not finite or has the wrong sign.
+void check_values(const Formula &formula, Sign sign, const Batches &batches, const std::function<bool(const Place &)> &applies);
+
+/// A number for each cell, which differs between the two lips of a slit. One function of x cannot jump there.
+std::vector<int> sides_of_slits(const Mesh &mesh);
+
+/// For each cell, the first cell of the connected piece of the mesh that holds it.
+std::vector<int> connected_pieces(const Mesh &mesh);
+} // namespace dealnn

@@ -1,0 +1,37 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#pragma once
+
+
+#include <cstddef>
+#include <string>
+#include <vector>
+
+namespace dealnn {
+enum class Activation { tanh, sigmoid, softplus, sin, silu, gelu };
+
+inline std::vector<std::string> choice_names(Activation /*tag*/) { return {"tanh", "sigmoid", "softplus", "sin", "silu", "gelu"}; }
+
+/// Batches are padded to a multiple of this many points.
+constexpr std::ptrdiff_t simd_padding = 8;
+
+/// A layer of neurons on a batch. Each neuron is a column of `stride` numbers, which holds a block of `n` for each
+/// channel: the value, `n_first` derivatives and, if `n_summed` is not zero, the Laplacian over that many of them.
+struct Neurons
+{
+  std::ptrdiff_t n, width, stride;
+  int n_first, n_summed;
+  /// Before and after the activation.
+  double *inputs, *outputs;
+  /// The activation's first three derivatives: 3n numbers for each neuron.
+  double *slopes;
+};
+
+/// Adds the biases to the inputs' values, and sets the outputs' values and the slopes.
+void activate(Activation activation, const Neurons &neurons, const double *biases);
+
+/// Sets the outputs' derivatives by the chain rule.
+void push_derivatives(const Neurons &neurons);
+
+/// The reverse of both: takes adjoints of the outputs to adjoints of the inputs.
+void pull_adjoints(const Neurons &neurons, const double *of_outputs, double *of_inputs);
+} // namespace dealnn

@@ -1,0 +1,69 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#pragma once
+
+#include <dealnn/domain/domain.h>
+#include <dealnn/space/network.h>
+#include <dealnn/space/windowed.h>
+
+namespace dealnn {
+/// What the user fixed; the rest adapts.
+struct WindowOptions
+{
+  std::optional<int> windows;
+  std::optional<int> degree;
+  Step step = Step::polynomial;
+};
+
+/// The windows of each region as they grow. Whether a window is split or gains in degree depends on how its error
+/// answered to the last change: where the solution is smooth, a higher degree makes it fall fast.
+class WindowTree
+{
+public:
+  /// `layout` has the box of the whole domain and, if there is time, the interval. Throws an InputError if the options
+  /// ask for too much.
+  WindowTree(const Domain &domain, const Layout &layout, const WindowOptions &options, int first_degree);
+
+  /// Goes on from the windows of a saved network.
+  void adopt(const Network &network);
+
+  Network::Spaces spaces() const;
+
+  /// Books squared error indicators, one for each point, to the windows that hold them.
+  void add_indicators(const Points &points, const Vector &squares);
+
+  /// Refines the windows that hold a share of the booked sum. False if nothing may grow any further.
+  bool refine(double share);
+
+private:
+  struct State
+  {
+    int degree = 0;
+    bool is_inside = true;
+    double indicator = 0;
+    /// The indicator before the last change, and the degree before it if that was raised.
+    double indicator_before = 0;
+    int degree_before = -1;
+  };
+
+  struct Piece
+  {
+    Layout layout;
+    Partition cells;
+    /// By leaf.
+    std::map<int, State> states;
+  };
+
+  bool can_split(const Piece &piece, int axis) const;
+  bool split(Piece &piece, int leaf);
+  static std::array<int, 2> cut(Piece &piece, int leaf, int axis, double position);
+  void divide(Piece &piece, int leaf, int axis, int n_parts);
+  bool refine_window(Piece &piece, int leaf);
+  void balance(Piece &piece);
+  void drop_outside();
+  double n_parameters() const;
+
+  const Domain &domain;
+  WindowOptions options;
+  std::vector<Piece> pieces;
+};
+} // namespace dealnn

@@ -1,0 +1,90 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#pragma once
+
+#include <dealnn/form/term.h>
+#include <dealnn/formula/program.h>
+#include <dealnn/space/network.h>
+
+namespace dealnn {
+/// The integral of some terms over batches of points, as a function of a network's parameters.
+class Objective
+{
+public:
+  /// The network gives the spaces; its own parameters play no part.
+  Objective(Network network, const Terms &terms);
+
+  void set_points(const Batches &batches);
+
+  Index n_parameters() const { return network.parameters.size(); }
+  /// The number of squares over all points.
+  Index n_residuals() const { return row_starts.back(); }
+  bool is_least_squares() const { return has_only_squares; }
+
+  struct Evaluation
+  {
+    double value = 0;
+    Vector gradient;
+    /// The squares' roots, times the roots of the weights.
+    Vector residuals;
+  };
+
+  /// The value and the residuals.
+  Evaluation evaluate(const Vector &parameters) const;
+
+  /// Also the gradient.
+  Evaluation differentiate(const Vector &parameters) const;
+
+  /// Also the Gauss-Newton matrix with the negative squares: for a linear space and linear terms, the Hessian.
+  Evaluation assemble(const Vector &parameters, BlockMatrix &matrix) const;
+
+  /// Fills `block` with about `max_rows` rows of the residuals' Jacobian at a time, and calls `use` for each.
+  void jacobian(const Vector &parameters, Index max_rows, Matrix &block, const std::function<void()> &use) const;
+
+  /// Hands each batch to `use`, in order, with the weighted density at its points.
+  void densities(const Vector &parameters, const std::function<void(const Points &, const Vector &)> &use) const;
+
+private:
+  /// Expressions in the jet, each followed by its nonzero derivatives.
+  struct Differentiated
+  {
+    Differentiated() = default;
+    explicit Differentiated(const std::vector<Expression> &functions);
+
+    /// The seed of one function, from the program's results.
+    Matrix seed(int function, const Matrix &results, const Vector &factors, Index n_columns) const;
+
+    Program program;
+    /// For each function, its derivatives' columns in the jet and in the results.
+    std::vector<std::vector<std::pair<int, int>>> slopes;
+  };
+
+  struct Compiled
+  {
+    Channels::Kind kind;
+    int n_squares, n_negative;
+    /// What does not depend on the network, computed once for each batch.
+    Program data;
+    /// The density, then the squares' roots.
+    Program values;
+    Differentiated density, roots;
+  };
+
+  struct Batch
+  {
+    Points points;
+    const Compiled *term;
+    Matrix data;
+  };
+
+  Matrix run(const Program &program, const Batch &batch, const Matrix &jet) const;
+  void fill_rows(Tape &tape, const Batch &batch, int first, int count, MatrixView rows) const;
+  Evaluation sweep(const Vector &parameters, bool with_gradient, BlockMatrix *matrix) const;
+
+  Network network;
+  std::map<Place, Compiled> terms;
+  bool has_only_squares = true, balances = false;
+  double excess = 0;
+  std::vector<Batch> batches;
+  std::vector<Index> row_starts{0};
+};
+} // namespace dealnn

@@ -1,0 +1,37 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#pragma once
+
+#include <dealnn/training/objective.h>
+
+namespace dealnn {
+enum class OptimizerType { gauss_newton, lbfgs, adam };
+
+inline std::vector<std::string> choice_names(OptimizerType /*tag*/) { return {"gauss-newton", "lbfgs", "adam"}; }
+
+/// Minimises an objective, one iteration at a time. The objective must outlive it.
+class Optimizer
+{
+public:
+  virtual ~Optimizer() = default;
+
+  /// False if it could not lower the loss. `points_changed` says that the objective has new points.
+  virtual bool step(Vector &parameters, bool points_changed) = 0;
+
+  double loss = NAN;
+};
+
+/// The Gauss-Newton matrix, in parameters or in samples, is a full one of at most this size.
+constexpr Index max_gauss_newton_size = 12000;
+
+/// Levenberg-Marquardt with geodesic acceleration (Transtrum and Sethna 2012). For a Ritz energy its metric is the
+/// energy's own, which makes it the energy natural gradient.
+std::unique_ptr<Optimizer> make_gauss_newton(const Objective &objective);
+
+/// These two work on the parameters divided by `scales`.
+std::unique_ptr<Optimizer> make_lbfgs(const Objective &objective, const Vector &scales);
+std::unique_ptr<Optimizer> make_adam(const Objective &objective, const Vector &scales);
+
+/// Moves to the minimum of a quadratic objective, and returns the loss there; nothing if the objective is not convex.
+/// Each correction is one more step with the same factor, and gains digits that rounding in the matrix has cost.
+std::optional<double> solve_quadratic(const Objective &objective, Vector &parameters, int n_corrections);
+} // namespace dealnn

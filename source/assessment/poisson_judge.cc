@@ -1,0 +1,209 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+
+#include <dealnn/assessment/poisson_judge.h>
+
+namespace dealnn {
+PoissonJudge::PoissonJudge(const PoissonEquation &equation, JudgeOptions the_options)
+  : equation(equation), options(std::move(the_options)), probes(locate_probes(equation.domain, options.probes))
+{
+  options.use_bound = options.use_bound && !equation.has_infinite_energy;
+}
+
+Effort PoissonJudge::effort(const bool is_needed, const Index max_unknowns) const
+{
+  return {max_unknowns / (equation.domain.dimension() == 3 ? 4 : 1) / (is_needed ? 1 : 4), options.should_stop};
+}
+
+const Reference *PoissonJudge::reference()
+{
+  if (!solved_reference)
+  {
+    const Stopwatch stopwatch(reference_seconds);
+    solved_reference.emplace();
+    try
+    {
+      if (options.use_reference && equation.domain.mesh() != nullptr)
+        if (!(*solved_reference = solve_reference(equation, options.tolerance, effort(!equation.exact, 400000))))
+          notes.emplace_back("No FEM reference: the mesh is too large.");
+    }
+    catch (const std::domain_error &error)
+    {
+      notes.push_back(fmt::format("No FEM reference: {}.", error.what()));
+    }
+  }
+  return *solved_reference ? &**solved_reference : nullptr;
+}
+
+Batches PoissonJudge::points_for(const Candidate &candidate, const bool is_final) const
+{
+  const Domain &domain = equation.domain;
+  if (domain.mesh() == nullptr)
+  {
+    const Index n = (is_final ? 16384 : 4096) / (domain.dimension() > 20 ? 2 : 1);
+    return domain.samples(Quadrature::monte_carlo, n, n, RandomStream(options.seed).child(1000 + (is_final ? n_assessments : 0)));
+  }
+  const Partitions partitions = candidate.partitions.overlaid(equation.data_rule).overlaid(equation.exact_rule).enriched(is_final ? 1.2 : 1, is_final ? 3 : 1);
+  return candidate.follows_cells ? domain.batches_by_cell(partitions.of(0), 8) : domain.batches(partitions);
+}
+
+std::optional<double> PoissonJudge::estimate(const Candidate &candidate)
+{
+  if (equation.exact)
+  {
+    const Comparison exact = compare_with_exact(equation, candidate.field, points_for(candidate, false));
+    return leading(exact.energy() * (1 + sampling_margin * exact.energy_doubt), exact.l2() * (1 + sampling_margin * exact.l2_doubt));
+  }
+  const Reference *fem = reference();
+  std::optional<double> distance;
+  if (fem != nullptr)
+  {
+    const Comparison comparison = compare_with_reference(equation, candidate.field, candidate.partitions, *fem->solution);
+    const auto with = [&](const double own_error) { return std::min(own_error, options.tolerance / 2); };
+    // The bound decides the energy if there is one, and then the reference's own error does not count.
+    distance = leading(options.use_bound ? 1.15 * comparison.energy() : comparison.energy() + with(fem->energy_error), comparison.l2() + with(fem->l2_error));
+    if (leading(fem->energy_error, fem->l2_error) < std::max(options.tolerance, *distance))
+      return distance;
+  }
+  Summary summary;
+  find_bound(candidate, points_for(candidate, false), summary);
+  return summary.bound.empty() ? distance : summary.bound["upper"];
+}
+
+Limits PoissonJudge::solution_size()
+{
+  if (known_size)
+    return *known_size;
+  known_size.emplace();
+  const Effort little = effort(false, 100000);
+  if (const std::optional<Reference> coarse = solve_reference(equation, 0.2, little))
+  {
+    const ElementField &field = *coarse->solution;
+    const Partition plain(equation.domain.box(), 1);
+    if (const std::optional<Bound> error = MeshBounder(equation, little, field.mesh.topology)(field, plain))
+    {
+      const double size = compare_with_reference(equation, field, plain, field).energy_size;
+      known_size = {size - error->upper, size + error->upper};
+    }
+  }
+  return *known_size;
+}
+
+void PoissonJudge::find_bound(const Candidate &candidate, const Batches &points, Summary &summary)
+{
+  if (!options.use_bound)
+    return;
+  const Stopwatch stopwatch(bound_seconds);
+  if (equation.domain.mesh() == nullptr)
+    bound = sampled_bound(equation, candidate.field, points[0].size(), RandomStream(options.seed).child(2000 + n_assessments).child(points[0].size()));
+  else
+    bound = (bounder ? *bounder : bounder.emplace(equation, effort(!equation.exact, 400000)))(candidate.field, candidate.partitions);
+  if (!bound)
+  {
+    summary.notes.push_back("No error bound: " + (bounder ? bounder->obstacle : "without a mesh it needs a smooth network and diffusion, and one smooth formula for all Dirichlet data") + ".");
+    return;
+  }
+
+  const Comparison sizes = measure_sizes(equation, candidate.field, points);
+  // The solution's norm is within the error of the field's, which says little if the field is poor.
+  const double size = sizes.is_constant ? 0 : sizes.energy_size, doubt = bound->upper + sampling_margin * sizes.size_doubt * size;
+  const bool is_poor = doubt > 0.08 * size && equation.domain.mesh() != nullptr && !equation.has_constant_solution;
+  const Limits known = is_poor ? solution_size() : Limits();
+  if (equation.has_constant_solution)
+    summary.bound = {{"upper", bound->upper}, {"lower", bound->lower}};
+  else if (const double least = std::max(size - doubt, known.least); least > 0)
+    summary.bound = {{"upper", bound->upper / least}, {"lower", bound->lower / std::min(size + doubt, known.most)}};
+  else summary.notes.emplace_back("No error bound: it is larger than the network itself, so it says nothing of the relative error.");
+  if (bound->confidence && !summary.bound.empty())
+    summary.bound["confidence"] = *bound->confidence;
+}
+
+void PoissonJudge::add_integrals(const Field &field, const Batches &points, Summary &summary) const
+{
+  enum { energy, integral, interior, boundary, first_flux };
+  const int d = equation.domain.dimension();
+  const std::vector<Expression> v = unknown_jet({d, Channels::laplacian});
+  Integrands integrands;
+  for (const auto &[place, measure] : equation.domain.places())
+  {
+    std::vector<Expression> &own = integrands[place];
+    own.resize(first_flux + equation.parts.size());
+    own[energy] = (equation.mass(place) * v[0] / 2. - equation.load(place)) * v[0];
+    if (place.is_boundary())
+    {
+      own[boundary] = pow(equation.boundary_residual(place, v), 2.);
+      own[first_flux + place.part] = equation.normal_flux(place.region, v);
+    }
+    else if (place.is_interior())
+    {
+      for (int axis = 1; axis <= d; ++axis)
+        own[energy] = own[energy] + equation.k(place.region) * v[axis] * v[axis] / 2.;
+      own[integral] = v[0];
+      own[interior] = field.is_smooth() ? pow(equation.interior_residual(place.region, v), 2.) : 0.;
+    }
+  }
+  const Vector sums = integrate_field(integrands, points, &field).values;
+  summary.energy = sums[energy];
+  summary.integral = sums[integral];
+  summary.residuals["boundary"] = std::sqrt(sums[boundary]);
+  if (field.is_smooth())
+    summary.residuals["interior"] = std::sqrt(sums[interior]);
+  for (int part = 0; part < equation.parts.size(); ++part)
+    if (!equation.parts[part].names.empty())
+    {
+      Numbers &numbers = summary.boundaries[equation.parts[part].names].numbers = {{"measure", equation.domain.boundary_measure(part)}, {"flux", sums[first_flux + part]}};
+      if (bound && bound->fluxes.count(part) != 0)
+        numbers["balanced_flux"] = bound->fluxes.at(part);
+      if (*solved_reference && (*solved_reference)->fluxes.count(part) != 0)
+        numbers["reference_flux"] = (*solved_reference)->fluxes.at(part);
+    }
+}
+
+Summary PoissonJudge::assess(const Candidate &candidate)
+{
+  ++n_assessments;
+  const Batches points = points_for(candidate, true);
+  const Reference *fem = reference();
+  const double tolerance = options.tolerance;
+  Summary summary;
+  summary.tolerance = tolerance;
+  summary.notes = notes;
+  summary.domain = describe(equation.domain);
+  summary.probes = evaluate_probes(probes, candidate.field, fem != nullptr ? fem->solution.get() : nullptr);
+
+  // Each better kind of evidence replaces the one before.
+  Figure energy{"energy", tolerance}, l2{"l2", tolerance};
+  if (fem != nullptr)
+  {
+    const Comparison distance = compare_with_reference(equation, candidate.field, candidate.partitions.enriched(1, 1), *fem->solution);
+    summary.reference_errors = {{"l2", distance.plain_l2()}, {"energy", distance.energy()}};
+    summary.reference = {{"unknowns", fem->unknowns}, {"degree", fem->solution->degree}, {"energy", fem->energy}, {"integral", fem->integral},
+                         {"estimated_error", equation.has_infinite_energy ? fem->l2_error : fem->energy_error}};
+    energy = Figure::from_reference("energy", distance.energy(), fem->energy_error, tolerance);
+    l2 = Figure::from_reference("l2", distance.l2(), fem->l2_error, tolerance);
+  }
+  find_bound(candidate, points, summary);
+  if (!summary.bound.empty())
+    energy = {"energy", tolerance, Evidence::bound, summary.bound["upper"]};
+  if (equation.exact)
+  {
+    const Comparison exact = compare_with_exact(equation, candidate.field, points);
+    summary.exact_errors = {{"l2", exact.plain_l2()}, {"energy", exact.energy()}};
+    if (equation.domain.mesh() == nullptr)
+      summary.exact_errors.insert({{"l2_standard_error", exact.plain_l2() * exact.l2_doubt}, {"energy_standard_error", exact.energy() * exact.energy_doubt}});
+    energy = {"energy", tolerance, Evidence::exact, exact.energy(), sampling_margin * exact.energy_doubt * exact.energy()};
+    l2 = {"l2", tolerance, Evidence::exact, exact.l2(), sampling_margin * exact.l2_doubt * exact.l2()};
+  }
+  summary.figures = equation.has_infinite_energy ? std::vector{l2} : std::vector{energy, l2};
+  summary.decide();
+
+  add_integrals(candidate.field, points, summary);
+  if (equation.has_infinite_energy)
+  {
+    summary.notes.emplace_back("The Dirichlet data jump, so the true energy is infinite: only the L2 error is judged, and there is no bound.");
+    summary.exact_errors.erase("energy");
+    summary.reference_errors.erase("energy");
+  }
+  summary.seconds = {{"reference", reference_seconds}, {"bound", bound_seconds}};
+  return summary;
+}
+} // namespace dealnn

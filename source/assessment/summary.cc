@@ -1,0 +1,26 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+
+#include <dealnn/assessment/summary.h>
+
+namespace dealnn {
+Figure Figure::from_reference(const std::string &name, const double distance, const double own_error, const double allowed)
+{
+  const bool decides = own_error <= allowed / 2 || distance + own_error <= allowed || !(distance - own_error <= allowed);
+  return decides ? Figure{name, allowed, Evidence::reference, distance + own_error} : Figure{name, allowed};
+}
+
+void Summary::decide()
+{
+  const bool any_short = std::any_of(figures.begin(), figures.end(), [](const Figure &figure) { return figure.falls_short(); });
+  status = any_short || figures.at(0).evidence == Evidence::none ? Status::not_met : Status::met;
+}
+
+double Summary::shortfall() const
+{
+  double worst = 0;
+  for (const Figure &figure : figures)
+    if (figure.evidence != Evidence::none)
+      worst = std::max(worst, (figure.value + figure.doubt) / figure.allowed);
+  return worst;
+}
+} // namespace dealnn

@@ -1,0 +1,149 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+
+#include <dealnn/algebra/polynomials.h>
+#include <dealnn/domain/partition.h>
+
+#include <cmath>
+#include <map>
+
+namespace dealnn {
+// Polynomials oscillate fastest near the ends, where a share s holds √s of their zeros.
+int Partition::Node::order_for(const double share) const
+{
+  return std::min({static_cast<int>(std::ceil(order * std::sqrt(share))) + 2, static_cast<int>(std::ceil(order * std::max(1., share) - 1e-6)), max_gauss_points});
+}
+
+Partition::Partition(const Box &box, const int order, const double length, const double degree) : nodes{{box, order, length, degree}} {}
+
+std::array<int, 2> Partition::split(const int leaf, const int axis, const double position)
+{
+  const std::array<int, 2> children{size(), size() + 1};
+  for (const int side : {0, 1})
+  {
+    Node half = nodes[leaf];
+    half.box = half.box.part(axis, position, side);
+    nodes.push_back(std::move(half));
+  }
+  nodes[leaf].axis = axis;
+  nodes[leaf].position = position;
+  return nodes[leaf].children = children;
+}
+
+std::vector<int> Partition::leaves_meeting(const Box &box) const
+{
+  const double margin = nodes[0].box.resolution();
+  std::vector<int> leaves;
+  for (std::vector<int> open{0}; !open.empty();)
+  {
+    const Node &node = nodes[open.back()];
+    if (node.is_leaf())
+      leaves.push_back(open.back());
+    open.pop_back();
+    if (node.is_leaf())
+      continue;
+    const bool above = box.upper[node.axis] > node.position + margin;
+    if (above)
+      open.push_back(node.children[1]);
+    if (!above || box.lower[node.axis] < node.position - margin)
+      open.push_back(node.children[0]);
+  }
+  return leaves;
+}
+
+std::map<int, std::vector<Index>> Partition::sort(const Matrix &x) const
+{
+  std::map<int, std::vector<Index>> rows;
+  for (Index row = 0; row < x.rows(); ++row)
+  {
+    int node = 0;
+    while (!nodes[node].is_leaf())
+      node = nodes[node].children.at(x(row, nodes[node].axis) > nodes[node].position ? 1 : 0);
+    rows[node].push_back(row);
+  }
+  return rows;
+}
+
+Batches Partition::sort(const Batches &batches) const
+{
+  std::map<std::pair<Place, int>, Batches> groups;
+  for (const Points &batch : batches)
+    for (const auto &[leaf, rows] : sort(batch.x))
+      groups[{batch.place, leaf}].push_back(rows.size() == batch.size() ? batch : batch.subset(rows));
+  Batches sorted;
+  for (const auto &[key, group] : groups)
+  {
+    sorted.push_back(concatenate(group));
+    sorted.back().length = nodes[key.second].length;
+    sorted.back().degree = nodes[key.second].degree;
+  }
+  return sorted;
+}
+
+void Partition::overlay(const int leaf, const Node &own, const Partition &data, const int node)
+{
+  const Box box = nodes[leaf].box;
+  const Node &other = data[node];
+  const auto order_in = [&](const Node &whole) { return whole.order_for(((box.upper - box.lower).array() / (whole.box.upper - whole.box.lower).array()).maxCoeff()); };
+  const double margin = nodes[0].box.resolution();
+  if (other.is_leaf()) {
+nodes[leaf].order = std::max(order_in(own), order_in(own) / 2 + order_in(other));
+nodes[leaf].length = std::min(own.length, other.length);
+nodes[leaf].degree = std::max(own.degree, other.degree);
+}
+  else if (box.upper[other.axis] <= other.position + margin)
+    overlay(leaf, own, data, other.children[0]);
+  else if (box.lower[other.axis] >= other.position - margin)
+    overlay(leaf, own, data, other.children[1]);
+  else
+  {
+    const auto halves = split(leaf, other.axis, other.position);
+    overlay(halves[0], own, data, other.children[0]);
+    overlay(halves[1], own, data, other.children[1]);
+  }
+}
+
+Partition Partition::overlaid(const Partition &data) const
+{
+  Partition result = *this;
+  for (int leaf = 0; leaf < size(); ++leaf)
+    if (nodes[leaf].is_leaf())
+      result.overlay(leaf, nodes[leaf], data, 0);
+  return result;
+}
+
+Partition Partition::enriched(const double factor, const int extra) const
+{
+  Partition result = *this;
+  for (Node &node : result.nodes)
+    node.order = static_cast<int>(factor * node.order) + extra;
+  return result;
+}
+Partition Partition::in_first_axes(const int dimension) const
+{
+  Partition result = *this;
+  for (Node &node : result.nodes)
+    node.box = {node.box.lower.head(dimension), node.box.upper.head(dimension)};
+  return result;
+}
+
+Partition Partitions::on(const Place &place) const
+{
+  return place.is_interface() && by_region.size() > 1 ? of(place.region).overlaid(of(place.neighbour)) : of(place.region);
+}
+
+Partitions Partitions::overlaid(const Partition &data) const
+{
+  Partitions result = *this;
+  for (Partition &partition : result.by_region)
+    partition = partition.overlaid(data);
+  return result;
+}
+
+Partitions Partitions::enriched(const double factor, const int extra) const
+{
+  Partitions result = *this;
+  for (Partition &partition : result.by_region)
+    partition = partition.enriched(factor, extra);
+  return result;
+}
+} // namespace dealnn

@@ -1,0 +1,104 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+
+#include <dealnn/algebra/polynomials.h>
+#include <dealnn/domain/mesh.h>
+#include <dealnn/domain/pieces.h>
+
+namespace dealnn {
+namespace
+{
+class Cutter
+{
+public:
+  Cutter(const Cell &cell, const Patch &whole, const Partition &partition, const int degree)
+    : cell(cell), whole(whole), partition(partition), degree(degree), d(cell.dimension()), margin(partition[0].box.resolution()) {}
+
+  void cut(const Patch &patch, int node)
+  {
+    const Matrix corners = cell.map(Patch{0, patch.lower, patch.upper}.grid(d, lobatto_points(1)));
+    const Box box = cell.degree == 1 ? Box::around(corners) : box_around(cell, patch);
+    // How far each axis of the patch, a row, runs along each axis of space.
+    Matrix spans = Matrix::Zero(d, d);
+    for (int axis = 0; axis < d; ++axis)
+      for (int corner = 0; corner < corners.rows(); ++corner)
+        spans.row(axis) = spans.row(axis).cwiseMax((corners.row(corner ^ (1 << axis)) - corners.row(corner)).cwiseAbs());
+
+    while (!partition[node].is_leaf())
+    {
+      const Partition::Node &plane = partition[node];
+      const bool above = box.upper[plane.axis] > plane.position + margin;
+      if (above && box.lower[plane.axis] < plane.position - margin)
+        break;
+      node = plane.children.at(above ? 1 : 0);
+    }
+    if (partition[node].is_leaf())
+      return add(patch, spans, {node});
+
+    const Partition::Node &plane = partition[node];
+    int axis = 0;
+    const double run = spans.col(plane.axis).maxCoeff(&axis);
+    if (cell.degree == 1 && spans.col(plane.axis).sum() - run <= margin)
+    {
+      const double start = corners(0, plane.axis), end = corners(1 << axis, plane.axis);
+      const double share = (plane.position - start) / (end - start);
+      if (share > 0 && share < 1)
+        return halve(patch, axis, share, node);
+    }
+
+    // Gauss rules cope with a seam through a piece that is small beside the leaves.
+    const std::vector<int> leaves = partition.leaves_meeting(box);
+    const double length = spans.rowwise().norm().maxCoeff(&axis);
+    const auto is_large_beside = [&](const int leaf) { return length > partition[leaf].box.longest_side() * (d == 3 ? 1.01 : 0.71); };
+    if (std::any_of(leaves.begin(), leaves.end(), is_large_beside))
+      halve(patch, axis, 0.5, node);
+    else
+      add(patch, spans, leaves);
+  }
+
+  std::vector<Piece> pieces;
+
+private:
+  void halve(const Patch &patch, const int axis, const double share, const int node)
+  {
+    for (const int side : {0, 1})
+      cut(patch.part(axis, patch.lower.at(axis) + share * patch.size(axis), side), node);
+  }
+
+  void add(const Patch &patch, const Matrix &spans, const std::vector<int> &leaves)
+  {
+    Piece piece{patch, {1, 1, 1}};
+    for (int axis = 0; axis < d; ++axis)
+    {
+      if (patch.is_flat(axis))
+        continue;
+      int order = 1;
+      for (const int leaf : leaves)
+      {
+        const Box &box = partition[leaf].box;
+        const double share = (spans.row(axis).transpose().array() / (box.upper - box.lower).array()).maxCoeff();
+        order = std::max(order, partition[leaf].order_for(std::min(share, 1.5)));
+      }
+      const double root = std::sqrt(patch.size(axis) / whole.size(axis));
+      const int for_polynomial = std::min(degree / 2 + 1, static_cast<int>(degree * root / 2) + 3);
+      const int for_map = static_cast<int>(std::ceil((cell.degree - 1) * std::sqrt(patch.size(axis)) / 2));
+      const int both = std::max({order, 2, order / 2 + for_polynomial});
+      piece.orders.at(axis) = std::min(both + for_map, max_gauss_points);
+    }
+    pieces.push_back(piece);
+  }
+
+  const Cell &cell;
+  const Patch &whole;
+  const Partition &partition;
+  int degree, d;
+  double margin;
+};
+} // namespace
+
+std::vector<Piece> pieces_of(const Cell &cell, const Patch &patch, const Partition &partition, const int degree)
+{
+  Cutter cutter(cell, patch, partition, degree);
+  cutter.cut(patch, 0);
+  return std::move(cutter.pieces);
+}
+} // namespace dealnn

@@ -1,0 +1,40 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+
+#include <dealnn/algebra/dense.h>
+#include <dealnn/driver/poisson_run.h>
+#include <dealnn/driver/poisson_task.h>
+#include <dealnn/driver/trainer.h>
+
+#include <nlohmann/json.hpp>
+
+namespace dealnn {
+Solution solve(const PoissonEquation &equation, const Options &options)
+{
+  options.check();
+  const SerialBlas serial_blas;
+  double unused = 0;
+  const Stopwatch stopwatch(unused);
+  PoissonJudge judge(equation, options);
+  PoissonTask task(equation, judge);
+  Trainer trainer(task, options);
+
+  Solution solution;
+  solution.summary = train_and_assess(trainer, options.tolerance, [&](const Network &network) { return judge.assess({network, network.partitions()}); });
+  const auto network = std::make_shared<Network>(trainer.best());
+  solution.network = network;
+  solution.save = [network] { return to_json(*network); };
+  solution.history = trainer.history;
+
+  if (const Mesh *mesh = equation.domain.mesh())
+    solution.elements = ElementMesh(equation.domain, mesh->topology).resolving(network->partitions(), 2.1, 20000).topology;
+  if (judge.bound && judge.bound->indicator)
+  {
+    solution.indicator = judge.bound->indicator;
+    solution.elements = judge.bound->indicator->mesh.topology;
+  }
+  if (const Reference *reference = judge.reference())
+    solution.reference = reference->solution;
+  solution.summary.seconds["total"] = stopwatch.seconds();
+  return solution;
+}
+} // namespace dealnn

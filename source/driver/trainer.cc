@@ -1,0 +1,225 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+
+#include <dealnn/driver/trainer.h>
+
+namespace dealnn {
+Trainer::Trainer(Task &task, const Options &options)
+  : task(task), options(options), choice(task, options), network(choice.first()), best_network(network)
+  , form(task.choose_form(options.training.form, choice.is_linear())), optimizer_type(options.training.optimizer.value_or(OptimizerType::gauss_newton))
+{
+  options.training.check(task.domain);
+  best_progress.error = INFINITY;
+  stage.error = NAN;
+}
+
+void Trainer::prepare()
+{
+  source.emplace(task, options, network, form, optimizer_type, density);
+  objective.emplace(network, task.terms(form, choice.is_linear(), stiffening));
+  objective->set_points(source->at(progress.iteration));
+  Vector scales = Vector::Ones(network.parameters.size());
+  if (choice.is_linear() && optimizer_type != OptimizerType::gauss_newton)
+  {
+    BlockMatrix matrix(scales.size());
+    const Vector gradient = objective->assemble(network.parameters, matrix).gradient;
+    const Vector diagonal = matrix.diagonal().cwiseAbs();
+    scales = (diagonal.array() + 1e-6 * diagonal.mean()).rsqrt();
+    scales *= gradient.cwiseProduct(scales).norm() + 1e-300;
+  }
+  if (optimizer_type == OptimizerType::gauss_newton)
+    optimizer = make_gauss_newton(*objective);
+  else
+    optimizer = (optimizer_type == OptimizerType::lbfgs ? make_lbfgs : make_adam)(*objective, scales);
+}
+
+bool Trainer::may_go_on()
+{
+  if (options.training.iterations && progress.iteration >= *options.training.iterations)
+    obstacle = fmt::format("Training reached its cap of {} iterations. Raise Training/Iterations.", progress.iteration);
+  else if (options.should_stop())
+    obstacle = "Training was interrupted. Set Network/File to the saved network to go on.";
+  else if (loop_seconds >= options.time_limit)
+    obstacle = "Training reached its time limit. Raise Time limit, or set Network/File to the saved network to go on.";
+  return obstacle.empty();
+}
+
+double Trainer::judge()
+{
+  const double error = task.judge(network);
+  progress.error = stage.error = std::isnan(error) ? INFINITY : error;
+  if (stage.error < stage.best_error)
+  {
+    stage.best_error = stage.error;
+    stage.best_parameters = network.parameters;
+  }
+  if (stage.error < best_progress.error)
+  {
+    best_progress = progress;
+    best_network = network;
+  }
+  if (!history.empty())
+    history.back().error = stage.error;
+  return stage.error;
+}
+
+void Trainer::record(const double loss)
+{
+  progress = {progress.iteration + 1, progress.seconds, network.parameters.size(), loss};
+  ++stage.n_steps;
+  history.push_back(progress);
+}
+
+bool Trainer::solve_linear()
+{
+  for (int attempt = 0; attempt < 12; ++attempt)
+  {
+    std::optional<double> loss;
+    {
+      const Stopwatch stopwatch(progress.seconds);
+      if (!objective)
+        prepare();
+      loss = solve_quadratic(*objective, network.parameters, options.tolerance < 1e-5 ? 1 : 0);
+    }
+    if (loss)
+    {
+      record(*loss);
+      judge();
+      return stage.is_over = true;
+    }
+    // Nitsche's terms need a larger penalty on thin parts, and enough samples.
+    stiffening *= 3;
+    density *= options.training.is_sampled(task.domain) && density < 8 ? 2 : 1;
+    objective.reset();
+  }
+  obstacle = "The loss has no minimum on these points. Use more samples, or the pinn form.";
+  return false;
+}
+
+bool Trainer::descend(const double target)
+{
+  bool has_moved = false;
+  {
+    const Stopwatch stopwatch(progress.seconds);
+    const bool points_change = objective && source->varies();
+    if (!objective)
+      prepare();
+    if (points_change)
+      objective->set_points(source->at(progress.iteration));
+    has_moved = optimizer->step(network.parameters, points_change) || source->varies();
+  }
+  record(optimizer->loss);
+
+  const bool is_newton = optimizer_type == OptimizerType::gauss_newton;
+  const bool looks_done = objective->is_least_squares() && !source->varies() && stage.error * std::sqrt(progress.loss / stage.judged_loss) <= target;
+  if (has_moved && !looks_done && stage.n_steps < stage.next_judging)
+    return true;
+  judge();
+  stage.judged_loss = progress.loss;
+  stage.next_judging = stage.n_steps + stage.n_steps / 8 + (is_newton ? 2 : 25);
+  if (stage.error < 0.8 * stage.error_at_gain)
+  {
+    stage.error_at_gain = stage.error;
+    stage.last_gain = stage.n_steps;
+  }
+  const int patience = std::max(is_newton ? 25 : 2000, stage.last_gain);
+  stage.is_over = !has_moved || stage.n_steps > stage.last_gain + patience;
+  return true;
+}
+
+bool Trainer::grow(const double target)
+{
+  const Stopwatch stopwatch(progress.seconds);
+  const double error = stage.best_error;
+  if (stage.best_parameters.size() > 0)
+    network.parameters = stage.best_parameters;
+  n_futile_stages = error < 0.9 * error_at_last_gain || (choice.is_linear() && error > 0.3) ? 0 : n_futile_stages + 1;
+  error_at_last_gain = n_futile_stages == 0 ? error : error_at_last_gain;
+  if (n_futile_stages >= (choice.is_linear() ? 7 : 3))
+  {
+    obstacle = choice.is_linear() ? "The error has stopped falling: it is at the level of rounding, of the quadrature, or of the evidence. Loosen Tolerance, or try the other form."
+                                  : "The error has stopped falling. Try a windowed network, another width or seed, or a looser Tolerance.";
+    return false;
+  }
+
+  // More points help for as long as they did last time; otherwise the space is too small.
+  const bool is_sampled = options.training.is_sampled(task.domain);
+  const bool may_add_points = (is_sampled ? !options.training.samples : !choice.is_linear()) && density < (is_sampled ? 256 : 4);
+  const bool has_gained = error < 0.8 * error_before_growth;
+  const bool points_first = may_add_points && (choice.is_linear() ? added_points_last == has_gained : !added_points_last || has_gained);
+  std::optional<Network> larger;
+  if (!points_first)
+    larger = choice.larger(network, choice.is_linear() ? task.gauss_points(network.partitions()) : Batches(), std::clamp(1 - std::pow(0.6 * target / error, 2), 0.5, 0.9));
+  if (!larger && !may_add_points)
+  {
+    obstacle = "The network cannot grow any further. Leave its size automatic, choose a larger one, or loosen Tolerance.";
+    return false;
+  }
+  added_points_last = !larger;
+  error_before_growth = error;
+  if (larger)
+    network = std::move(*larger);
+  else
+    density *= is_sampled && form == Form::ritz ? 4 : 2;
+  objective.reset();
+  stage = {};
+  return true;
+}
+
+bool Trainer::advance(const double target)
+{
+  if (stage.is_over && !grow(target))
+    return false;
+  const bool went_on = choice.is_linear() && optimizer_type == OptimizerType::gauss_newton ? solve_linear() : descend(target);
+  options.on_progress(progress);
+  return went_on;
+}
+
+bool Trainer::train_until(const double target)
+{
+  if (progress.iteration == 0 && !options.network.file.empty() && options.training.iterations != 0)
+    judge();
+  while (best_progress.error > target && may_go_on())
+  {
+    const Stopwatch stopwatch(loop_seconds);
+    if (!advance(target))
+      break;
+  }
+  if (!history.empty() && std::isnan(history.back().error) && stage.n_steps > 0)
+    judge();
+  return best_progress.error <= target;
+}
+
+void Trainer::describe(Summary &summary) const
+{
+  std::vector<Index> widths = best_network.space().widths();
+  for (int region = 1; region < best_network.spaces.size() && choice.is_linear(); ++region)
+    widths.push_back(best_network.space(region).widths()[0]);
+  summary.network = {name_of(choice.type), best_network.parameters.size(), widths};
+  summary.training = {name_of(form), name_of(optimizer_type), progress.iteration, best_progress.loss};
+  summary.seconds["training"] = progress.seconds;
+}
+
+Summary train_and_assess(Trainer &trainer, const double tolerance, const std::function<Summary(const Network &)> &assess)
+{
+  // The estimate that steers is not always the evidence that decides. Where they differ, the target is lowered.
+  double target = tolerance, shortfall_before = INFINITY;
+  for (;;)
+  {
+    const bool has_reached = trainer.train_until(target);
+    Summary summary = assess(trainer.best());
+    const double shortfall = summary.shortfall();
+    if (summary.status == Status::not_met && has_reached && shortfall > 1 && shortfall < 0.9 * shortfall_before)
+    {
+      target = trainer.best_error() * std::max(0.8 / shortfall, 0.1);
+      shortfall_before = shortfall;
+      continue;
+    }
+    trainer.describe(summary);
+    if (summary.status == Status::not_met && !trainer.obstacle.empty())
+      summary.notes.push_back(trainer.obstacle);
+    else if (summary.status == Status::not_met && shortfall > 1)
+      summary.notes.emplace_back("More training does not lower the figure: the evidence is too coarse for this tolerance. Loosen Tolerance.");
+    return summary;
+  }
+}
+} // namespace dealnn

@@ -1,0 +1,100 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+
+
+#include <dealnn/domain/raw_mesh.h>
+#include <dealnn/equation/sections.h>
+#include <dealnn/formula/program.h>
+
+#include <boost/pending/disjoint_sets.hpp>
+
+namespace dealnn {
+std::map<int, int> claim_ids(const std::string &word, const std::vector<std::string> &sections, const Names &names)
+{
+  const int n = static_cast<int>(sections.size());
+  std::map<int, int> claims;
+  int rest = n;
+  for (int i = 0; i < n; ++i)
+  {
+    const std::string key = word + " " + sections[i];
+    if (folded(sections[i]) == "all" && std::exchange(rest, i) == n)
+      continue;
+    for (const int id : ids_named(names, sections[i], key))
+      if (const auto [first, is_new] = claims.emplace(id, i); !is_new)
+        throw InputError(key, fmt::format("it claims a part of the mesh that '{} {}' claims too", word, sections[first->second]));
+  }
+  for (const auto &entry : names)
+    for (const int id : entry.second)
+      claims.emplace(id, rest);
+  return claims;
+}
+
+Formula::Formula(std::string the_key, std::string the_text, const Scope &scope) : key(std::move(the_key)), text(std::move(the_text))
+{
+  try
+  {
+    if (!is_derived())
+      expression = parse_formula(text, scope);
+  }
+  catch (const InputError &error)
+  {
+    throw InputError(key, error.what());
+  }
+}
+
+bool Formula::is_derived() const { return folded(text) == "exact"; }
+
+void check_values(const Formula &formula, const Sign sign, const Batches &batches, const std::function<bool(const Place &)> &applies)
+{
+  const Program program({formula.expression});
+  for (const Points &points : batches)
+  {
+    const Matrix values = applies(points.place) ? points.run(program) : Matrix();
+    for (Index q = 0; q < values.rows(); ++q)
+    {
+      const double value = values(q, 0);
+      const bool has_wrong_sign = (sign == Sign::positive && value <= 0) || (sign == Sign::not_negative && value < 0);
+      if (has_wrong_sign || !std::isfinite(value))
+        throw InputError(formula.key, fmt::format("'{:.200}' gives {:.6g} at {}, but must be {}", formula.text, std::isnan(value) ? NAN : value, points.describe(q),
+                                                  has_wrong_sign ? (sign == Sign::positive ? "positive" : "zero or positive") : "a finite number"));
+    }
+  }
+}
+
+std::vector<int> sides_of_slits(const Mesh &mesh)
+{
+  constexpr std::size_t max_planes = 6;
+  const double grain = 1e3 * mesh.box.resolution();
+  std::set<std::vector<long long>> centres;
+  std::vector<Points> planes;
+  for (const Side &side : mesh.topology->sides)
+  {
+    if (side.neighbour >= 0)
+      continue;
+    const Points centre = MappedRule(mesh.cells[side.element], Patch().face_patch(side.face), {1, 1, 1}).points;
+    std::vector<long long> rounded(mesh.dimension());
+    for (int axis = 0; axis < mesh.dimension(); ++axis)
+      rounded[axis] = std::llround((centre.x(0, axis) - mesh.box.lower[axis]) / grain);
+    const auto holds_centre = [&](const Points &plane) { return std::abs((centre.x - plane.x).cwiseProduct(plane.normals).sum()) < grain; };
+    if (!centres.insert(rounded).second && planes.size() < max_planes && std::none_of(planes.begin(), planes.end(), holds_centre))
+      planes.push_back(centre);
+  }
+  std::vector<int> sides(mesh.cells.size());
+  for (const Points &plane : planes)
+    for (std::size_t cell = 0; cell < sides.size(); ++cell)
+      sides[cell] = 2 * sides[cell] + ((mesh.cells[cell].nodes.colwise().mean() - plane.x).cwiseProduct(plane.normals).sum() > 0 ? 1 : 0);
+  return sides;
+}
+
+std::vector<int> connected_pieces(const Mesh &mesh)
+{
+  boost::disjoint_sets_with_storage<> sets(mesh.cells.size());
+  for (const Side &side : mesh.topology->sides)
+    if (side.neighbour >= 0)
+      sets.union_set(side.element, side.neighbour);
+  std::vector<int> pieces(mesh.cells.size());
+  std::map<std::size_t, int> first_cells;
+  for (int cell = 0; cell < pieces.size(); ++cell)
+    pieces[cell] = first_cells.emplace(sets.find_set(cell), cell).first->second;
+  return pieces;
+}
+} // namespace dealnn

@@ -1,0 +1,176 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+
+#include <dealnn/algebra/polynomials.h>
+#include <dealnn/reference/elliptic.h>
+#include <dealnn/reference/poisson_reference.h>
+
+namespace dealnn {
+namespace
+{
+/// A solution less the equation's offset, which would cost digits.
+Matrix solve_for_rise(const PoissonEquation &equation, const EllipticSystem &system, const Matrix &loads)
+{
+  Vector data = Vector::Zero(system.space.n_unknowns());
+  for (const auto &[unknown, value] : system.fixed)
+    data[unknown] = value - equation.offset;
+  return system.solve(loads, system.space.spread(data));
+}
+
+class Level
+{
+public:
+  Level(const PoissonEquation &equation, const ElementMesh &mesh, const int degree)
+    : equation(equation), mesh(mesh), d(equation.domain.dimension()), degree(degree), system(equation, mesh, degree)
+    , loads(system.zero()), sources(loads), masses(loads), indicators(Vector::Zero(mesh.size()))
+  {
+    const Residual data(equation, nullptr);
+    mesh.visit(equation.data_rule, degree + 1, nullptr, Channels::value, [&](const Index element, const ElementRule &rule, const Matrix &none) {
+      Matrix values = data.at(rule.points, none);
+      values.col(Residual::r) -= equation.offset * values.col(Residual::mass);
+      system.add_load(rule, values, loads.col(element));
+      if (rule.side < 0)
+        sources.col(element) = loads.col(element);
+      masses.col(element) += rule.moments(degree, rule.points.weights.cwiseProduct(values.col(Residual::mass)));
+    });
+    rise = solve_for_rise(equation, system, loads);
+  }
+
+  void estimate(Reference &reference)
+  {
+    const Matrix change = degree_change(d, degree - 1, degree);
+    const Matrix difference = rise - change * solve_for_rise(equation, EllipticSystem(equation, mesh, degree - 1), change.transpose() * loads);
+    const Vector energies = 4 * system.energies(difference).cwiseMax(0) + unresolved_source();
+    const Matrix weights = system.volumes.cwiseAbs();
+    const Vector squares = 4 * difference.cwiseAbs2().cwiseProduct(weights).colwise().sum();
+
+    const double mass = masses.sum(), volume = weights.sum();
+    const double best_constant = mass > 0 ? masses.cwiseProduct(rise).sum() / mass : 0;
+    const double whole = std::sqrt(((rise.array() + equation.offset).square() * weights.array()).sum());
+    const double spread = std::sqrt(((rise.array() - weights.cwiseProduct(rise).sum() / volume).square() * weights.array()).sum());
+    const bool is_constant = divisor(spread, whole) != spread;
+    reference.energy_error = std::sqrt(energies.sum() / (is_constant ? 1 : system.energies(rise.array() - best_constant).sum()));
+    reference.l2_error = std::sqrt(squares.sum()) / divisor(spread, whole);
+    indicators = equation.has_infinite_energy || reference.l2_error > reference.energy_error ? squares : energies;
+  }
+
+  void measure(Reference &reference) const
+  {
+    const double offset = equation.offset;
+    reference.solution = std::make_shared<ElementField>(mesh, degree, rise.array() + offset);
+    reference.unknowns = system.space.n_unknowns();
+    reference.integral = system.volumes.cwiseProduct(reference.solution->values).sum();
+    reference.energy = system.energies(rise).sum() / 2 - loads.cwiseProduct(rise).sum() - offset * (loads.sum() + offset * masses.sum() / 2);
+    reference.fluxes = fluxes();
+  }
+
+  const PoissonEquation &equation;
+  const ElementMesh &mesh;
+  int d, degree;
+  EllipticSystem system;
+  Matrix loads, sources, masses, rise;
+  Vector indicators;
+
+private:
+  /// By symmetry two degrees can give one solution. The source's highest modes then still show the error.
+  Vector unresolved_source() const
+  {
+    const Matrix modes = tensor_product(std::vector(d, legendre_tables(degree, lobatto_points(degree), 0)[0])).transpose() * sources;
+    const Matrix degrees = points_of(Grid(d, Array::LinSpaced(degree + 1, 0, degree)));
+    const Vector is_high = (degrees.rowwise().maxCoeff().array() >= std::max(2, degree - 1)).cast<double>();
+    std::vector<Program> diffusions;
+    diffusions.reserve(equation.laws.size());
+    for (const auto &law : equation.laws)
+      diffusions.emplace_back(std::vector{law.diffusion.expression});
+    Vector squares(mesh.size());
+    for (Index element = 0; element < mesh.size(); ++element)
+    {
+      const Points centre = mesh.grid(element, Array::Constant(1, 0.5)).points;
+      const double volume = system.volumes.col(element).sum();
+      squares[element] = modes.col(element).cwiseAbs2().dot(is_high) * std::pow(volume, 2. / d - 1) / (4 * degree * degree) / centre.run(diffusions[centre.place.region])(0, 0);
+    }
+    return squares;
+  }
+
+  /// On Dirichlet faces the gradient's flux is corrected by the nodes' reactions, which makes it conservative.
+  std::map<int, double> fluxes() const
+  {
+    const Residual data(equation, nullptr);
+    Vector reactions = system.space.gather(system.apply(rise) - loads);
+    std::map<int, Matrix> shares;
+    std::map<int, double> result;
+    Matrix own = system.zero(), all = own;
+    for (Index element = 0; element < mesh.size(); ++element)
+      for (const int side : mesh.outer_sides[element])
+      {
+        const int face = mesh.topology->sides[side].face;
+        const Place place = equation.domain.place_of(mesh.topology->sides[side], *mesh.topology);
+        if (!place.is_boundary())
+          continue;
+        for (const Piece &piece : pieces_of(mesh.cell(element), mesh.patch(element).face_patch(face), equation.data_rule, 2 * degree))
+        {
+          const ElementRule rule(MappedRule(mesh.cell(element), piece.patch, piece.orders), mesh.patch(element), face, place);
+          const Matrix values = rule.points.weights.asDiagonal() * data.at(rule.points, {}), u = rule.jet(degree, rise.col(element));
+          if (!equation.is_essential(place))
+          {
+            result[place.part] += values.col(Residual::r).sum() - values.col(Residual::mass).dot((u.col(0).array() + equation.offset).matrix());
+            continue;
+          }
+          const Vector flux = values.col(Residual::diffusion).cwiseProduct(u.rightCols(d).cwiseProduct(rule.points.normals).rowwise().sum());
+          result[place.part] += flux.sum();
+          own.col(element) += rule.moments(degree, flux);
+          const Vector areas = rule.moments(degree, rule.points.weights);
+          shares.try_emplace(place.part, system.zero()).first->second.col(element) += areas;
+          all.col(element) += areas;
+        }
+      }
+    reactions -= system.space.gather(own);
+    const Vector totals = system.space.gather(all);
+    for (const auto &[part, share] : shares)
+    {
+      const Vector of_part = system.space.gather(share);
+      for (const auto &entry : system.fixed)
+        result[part] += totals[entry.first] != 0 ? reactions[entry.first] * of_part[entry.first] / totals[entry.first] : 0;
+    }
+    return result;
+  }
+};
+} // namespace
+
+ElementMesh first_elements(const Domain &domain)
+{
+  ElementMesh mesh(domain, domain.mesh()->topology);
+  for (int level = 0; level < domain.mesh()->refinements || mesh.size() < 8; ++level)
+    mesh = mesh.refined(std::vector<bool>(mesh.size(), true));
+  return mesh;
+}
+
+std::optional<Reference> solve_reference(const PoissonEquation &equation, const double tolerance, const Effort &effort)
+{
+  const int d = equation.domain.dimension();
+  const double n_cells = std::ldexp(static_cast<double>(equation.domain.mesh()->cells.size()), d * equation.domain.mesh()->refinements);
+  int degree = std::clamp(static_cast<int>(std::lround(1.4 - std::log10(tolerance))), 3, d == 3 ? 5 : 8);
+  while (degree > 2 && n_cells * std::pow(degree, d) > static_cast<double>(effort.max_unknowns) / 2)
+    --degree;
+  if (n_cells * std::pow(degree, d) > (d == 3 ? 6e5 : 2e6))
+    return std::nullopt;
+
+  ElementMesh mesh = first_elements(equation.domain);
+  for (Reference reference;;)
+  {
+    Level level(equation, mesh, degree);
+    level.estimate(reference);
+    const double error = std::max(equation.has_infinite_energy ? 0 : reference.energy_error, reference.l2_error);
+    if (error > std::max(tolerance / 5, 1e-11) && !effort.should_stop())
+    {
+      ElementMesh finer = mesh.refined(level.indicators, std::clamp(1 - std::pow(tolerance / 7 / error, 2), 0.5, 0.95));
+      if (finer.size() > mesh.size() && static_cast<double>(finer.size()) * std::pow(degree, d) <= static_cast<double>(effort.max_unknowns))
+      {
+        mesh = std::move(finer);
+        continue;
+      }
+    }
+    level.measure(reference);
+    return reference;
+  }
+}
+} // namespace dealnn

@@ -1,0 +1,285 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+
+#include <dealnn/algebra/dense.h>
+#include <dealnn/algebra/products.h>
+#include <dealnn/space/layered.h>
+
+namespace dealnn {
+namespace
+{
+using Block = Eigen::Map<Matrix>;
+
+/// Memory that goes back to its thread's pool, so that a batch costs no page faults.
+class Scratch
+{
+public:
+  explicit Scratch(const Index size)
+  {
+    if (!pool().empty())
+    {
+      memory = std::move(pool().back());
+      pool().pop_back();
+    }
+    if (memory.size() < size + simd_padding)
+      memory.resize(size + simd_padding);
+    const auto misalignment = reinterpret_cast<std::uintptr_t>(memory.data()) / sizeof(double) % simd_padding;
+    next = memory.data() + simd_padding - misalignment;
+  }
+
+  ~Scratch() { pool().push_back(std::move(memory)); }
+  Scratch(const Scratch &) = delete;
+  Scratch &operator=(const Scratch &) = delete;
+
+  double *take(const Index size) { return std::exchange(next, next + size); }
+
+private:
+  static std::vector<Vector> &pool()
+  {
+    thread_local std::vector<Vector> unused;
+    return unused;
+  }
+
+  Vector memory;
+  double *next;
+};
+
+/// Values and derivatives go through the layers together, stacked so that each layer is one matrix product.
+///
+/// The gradient of a scalar net is taken in reverse instead. A seed then asks only for the derivative along one
+/// direction at each point, so two channels do, whatever the dimension.
+class LayeredTape : public Tape
+{
+public:
+  LayeredTape(const LayeredSpace &space, const double *parameters, const Points &points, const Channels::Kind kind)
+    : space(space), layers(space.layers), parameters(parameters), channels(space.layout.channels(kind))
+    , is_reverse(kind == Channels::gradient && space.layout.n_components == 1)
+    , n_points(points.size()), n((n_points + simd_padding - 1) / simd_padding * simd_padding)
+    , n_blocks(is_reverse ? 2 : channels.size()), n_inputs(layers[0].n_inputs), last(static_cast<int>(layers.size()) - 1)
+    , widest(std::max<Index>(space.architecture.width, space.layout.n_components))
+    , scratch(n * (4 * n_inputs + widest * (n_blocks + (3 * n_blocks + 3) * (last + 1))))
+  {
+    support = {{0, space.n_parameters()}};
+    features = scratch.take(2 * n * n_inputs);
+    feature_slopes = scratch.take(2 * n * n_inputs);
+    adjoint = scratch.take(n * n_blocks * widest);
+    for (int l = 0; l <= last; ++l)
+    {
+      const Index size = n * n_blocks * widest;
+      Neurons &layer = neurons.emplace_back(Neurons{n, layers[l].n_outputs, n * n_blocks, is_reverse ? 1 : channels.n_first(), kind == Channels::laplacian ? channels.n_spatial() : 0, scratch.take(size), nullptr, nullptr});
+      layer.outputs = layers[l].is_activated ? scratch.take(size) : layer.inputs;
+      layer.slopes = scratch.take(3 * n * widest);
+      output_adjoints.push_back(is_reverse || l < 3 ? scratch.take(size) : output_adjoints[l - 3]);
+    }
+    set_features(points);
+    forward(0, is_reverse ? 1 : n_blocks);
+
+    jet.resize(n_points, space.layout.n_components * channels.size());
+    const Block outputs = all_of(neurons[last].outputs, last);
+    for (Index j = 0; j < outputs.cols(); ++j)
+      for (Index c = 0; c < (is_reverse ? 1 : n_blocks); ++c)
+        jet.col(j * channels.size() + c) = space.output_scales[j] * outputs.col(j).segment(c * n, n_points);
+    if (is_reverse)
+      differentiate_in_reverse();
+  }
+
+  void add_gradient(const Matrix &seed, VectorView gradient) override
+  {
+    backward(seed, [&](const int l, const Block &of_inputs) {
+      Block weights(gradient.data() + layers[l].start, layers[l].n_inputs, layers[l].n_outputs);
+      const Index rows = n * dense_blocks(l);
+      multiply(inputs_of(l).topRows(rows), of_inputs.topRows(rows), weights, Transpose::first, 1);
+      gradient.segment(layers[l].bias_start(), layers[l].n_outputs) += of_inputs.topRows(n).colwise().sum();
+      if (l == 0)
+        for_each_sparse_input([&](const Index input, const Index block, const auto &values) {
+          multiply(of_inputs.middleRows(block * n, n), values, row_sums, Transpose::first);
+          weights.row(input) += row_sums;
+        });
+    });
+  }
+
+  void rows(const Matrix &seed, MatrixView rows) override
+  {
+    backward(seed, [&](const int l, const Block &of_inputs) {
+      const LayeredSpace::Layer &layer = layers[l];
+      const Block inputs = inputs_of(l);
+      for (Index j = 0; j < layer.n_outputs; ++j)
+      {
+        auto of_neuron = rows.middleCols(layer.start + j * layer.n_inputs, layer.n_inputs);
+        for (Index i = 0; i < layer.n_inputs; ++i)
+          sum_products(n_points, dense_blocks(l), inputs.col(i).data(), n, of_inputs.col(j).data(), n, of_neuron.col(i).data());
+        if (l == 0)
+          for_each_sparse_input([&](const Index input, const Index block, const auto &values) {
+            of_neuron.col(input) += values.head(n_points).cwiseProduct(of_inputs.col(j).segment(block * n, n_points));
+          });
+      }
+      rows.middleCols(layer.bias_start(), layer.n_outputs) = of_inputs.topRows(n_points);
+    });
+  }
+
+private:
+  Block all_of(double *data, const int l) const { return {data, n * n_blocks, layers[l].n_outputs}; }
+  Block inputs_of(const int l) const { return l == 0 ? Block(features, 2 * n, n_inputs) : all_of(neurons[l - 1].outputs, l - 1); }
+  auto weights_of(const int l) const { return Matrix::Map(parameters + layers[l].start, layers[l].n_inputs, layers[l].n_outputs); }
+
+  /// Each input depends on one axis only, so the first layer's derivatives need no matrix product.
+  int dense_blocks(const int l) const { return l == 0 && !is_reverse ? 1 : n_blocks; }
+
+  template <typename Visit>
+  void for_each_sparse_input(const Visit &visit) const
+  {
+    const Block slopes(feature_slopes, 2 * n, n_inputs);
+    for (Index input = 0; input < n_inputs && dense_blocks(0) < n_blocks; ++input)
+    {
+      const int axis = space.input_axes[input];
+      visit(input, 1 + axis, slopes.col(input).head(n));
+      if (space.layout.is_periodic(axis) && channels.n_second() > 0)
+        visit(input, second_block(axis, axis), slopes.col(input).tail(n));
+    }
+  }
+
+  Index second_block(const int i, const int j) const
+  {
+    const int d = channels.dimension;
+    return 1 + d + (channels.kind == Channels::hessian ? i * d - i * (i + 1) / 2 + j : 0);
+  }
+
+  void set_features(const Points &points)
+  {
+    Block values(features, 2 * n, n_inputs), slopes(feature_slopes, 2 * n, n_inputs);
+    for (Index input = 0; input < n_inputs; ++input)
+    {
+      const int axis = space.input_axes[input];
+      const double stretch = 2 / space.layout.box.side(axis);
+      auto unit = values.col(input).head(n).array();
+      unit.head(n_points) = (points.x.col(axis).array() - space.layout.box.lower[axis]) * stretch - 1;
+      unit.tail(n - n_points) = 0;
+      slopes.col(input).head(n).setConstant(stretch);
+      if (!space.layout.is_periodic(axis))
+        continue;
+      const Array angle = M_PI * (unit - (input > 0 && space.input_axes[input - 1] == axis ? 0.5 : 0));
+      unit = angle.cos();
+      slopes.col(input).head(n) = -M_PI * stretch * angle.sin();
+      slopes.col(input).tail(n) = -std::pow(M_PI * stretch, 2) * unit;
+    }
+  }
+
+  void forward(const Index first_block, const Index count)
+  {
+    for (int l = 0; l <= last; ++l)
+    {
+      Block z = all_of(neurons[l].inputs, l);
+      const Index dense = std::min<Index>(count, dense_blocks(l));
+      multiply(inputs_of(l).middleRows(first_block * n, dense * n), weights_of(l), z.middleRows(first_block * n, dense * n));
+      if (dense < count)
+      {
+        z.bottomRows((count - 1) * n).setZero();
+        for_each_sparse_input([&](const Index input, const Index block, const auto &values) { z.middleRows(block * n, n).noalias() += values * weights_of(0).row(input); });
+      }
+      const double *biases = parameters + layers[l].bias_start();
+      if (!layers[l].is_activated && first_block == 0)
+        z.topRows(n).rowwise() += Eigen::RowVectorXd::Map(biases, z.cols());
+      if (layers[l].is_activated && first_block == 0)
+        activate(space.architecture.activation, neurons[l], biases);
+      if (layers[l].is_activated && first_block + count > 1)
+        push(l);
+      if (layers[l].closes_block)
+        all_of(neurons[l].outputs, l).middleRows(first_block * n, count * n) += all_of(neurons[l - 2].outputs, l - 2).middleRows(first_block * n, count * n);
+    }
+  }
+
+  void push(const int l)
+  {
+    push_derivatives(neurons[l]);
+    if (channels.kind != Channels::hessian)
+      return;
+    const auto z = [&](const Index block) { return all_of(neurons[l].inputs, l).middleRows(block * n, n).array(); };
+    const Block slopes(neurons[l].slopes, 3 * n, layers[l].n_outputs);
+    for (int i = 0; i < channels.dimension; ++i)
+      for (int j = i; j < channels.dimension; ++j)
+        all_of(neurons[l].outputs, l).middleRows(second_block(i, j) * n, n) =
+          slopes.topRows(n).array() * z(second_block(i, j)) + slopes.middleRows(n, n).array() * z(1 + i) * z(1 + j);
+  }
+
+  /// Takes the adjoints of a layer's inputs to those of the outputs before it.
+  void pass_back(const int l, const Block &of_inputs, const Index first_block, const Index count)
+  {
+    auto before = all_of(output_adjoints[l - 1], l - 1).middleRows(first_block * n, count * n);
+    const bool is_skipped_over = l < last && layers[l + 1].closes_block;
+    if (is_skipped_over)
+      before = all_of(output_adjoints[l + 1], l + 1).middleRows(first_block * n, count * n);
+    multiply(of_inputs.middleRows(first_block * n, count * n), weights_of(l), before, Transpose::second, is_skipped_over ? 1 : 0);
+  }
+
+  /// These adjoints stay in the second block, where they are also those of any directional derivative.
+  void differentiate_in_reverse()
+  {
+    all_of(output_adjoints[last], last).bottomRows(n).setConstant(space.output_scales[0]);
+    for (int l = last; l >= 0; --l)
+    {
+      Neurons plain = neurons[l];
+      plain.n_first = 0;
+      if (layers[l].is_activated)
+        pull_adjoints(plain, output_adjoints[l] + n, adjoint + n);
+      const Block of_inputs = all_of(layers[l].is_activated ? adjoint : output_adjoints[l], l);
+      if (l > 0)
+        pass_back(l, of_inputs, 1, 1);
+      else
+        multiply(of_inputs.bottomRows(n), weights_of(0), inputs_of(0).bottomRows(n), Transpose::second);
+    }
+    jet.rightCols(channels.dimension).setZero();
+    for (Index input = 0; input < n_inputs; ++input)
+      jet.col(1 + space.input_axes[input]) += inputs_of(0).col(input).segment(n, n_points).cwiseProduct(Vector::Map(feature_slopes + 2 * n * input, n_points));
+  }
+
+  template <typename Visit>
+  void backward(const Matrix &seed, const Visit &visit)
+  {
+    const Index n_seeded = is_reverse ? 1 : n_blocks;
+    Block of_outputs = all_of(output_adjoints[last], last);
+    of_outputs.topRows(n_seeded * n).setZero();
+    for (Index j = 0; j < of_outputs.cols(); ++j)
+      for (Index c = 0; c < n_seeded; ++c)
+        of_outputs.col(j).segment(c * n, n_points) = space.output_scales[j] * seed.col(j * channels.size() + c);
+    if (is_reverse)
+    {
+      inputs_of(0).bottomRows(n).setZero();
+      for (Index input = 0; input < n_inputs; ++input)
+        inputs_of(0).col(input).segment(n, n_points) = seed.col(1 + space.input_axes[input]).cwiseProduct(Vector::Map(feature_slopes + 2 * n * input, n_points));
+      forward(1, 1);
+    }
+    for (int l = last; l >= 0; --l)
+    {
+      if (layers[l].is_activated)
+        pull_adjoints(neurons[l], output_adjoints[l], adjoint);
+      const Block of_inputs = all_of(layers[l].is_activated ? adjoint : output_adjoints[l], l);
+      visit(l, of_inputs);
+      if (l > 0)
+        pass_back(l, of_inputs, 0, n_seeded);
+    }
+  }
+
+  const LayeredSpace &space;
+  const std::vector<LayeredSpace::Layer> &layers;
+  const double *parameters;
+  Channels channels;
+  bool is_reverse;
+  Index n_points, n;
+  int n_blocks;
+  Index n_inputs;
+  int last;
+  Index widest;
+  Scratch scratch;
+  /// The inputs above their directional derivatives; and their first derivatives above their second.
+  double *features = nullptr, *feature_slopes = nullptr;
+  double *adjoint = nullptr;
+  std::vector<Neurons> neurons;
+  std::vector<double *> output_adjoints;
+  Vector row_sums = Vector(layers[0].n_outputs);
+};
+} // namespace
+
+std::unique_ptr<Tape> LayeredSpace::record(const double *parameters, const Points &points, const Channels::Kind kind) const
+{
+  return std::make_unique<LayeredTape>(*this, parameters, points, kind);
+}
+} // namespace dealnn

@@ -1,0 +1,264 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+
+#include <dealnn/space/window_tree.h>
+
+namespace dealnn {
+namespace
+{
+/// tanh steps couple all windows, so their matrices are full.
+constexpr double max_dense_parameters = 10000;
+constexpr double max_window_parameters = 6000;
+
+double parameter_limit(const WindowOptions &options, const int dimension)
+{
+  // Sparse factors fill in much faster in three dimensions.
+  return options.step == Step::tanh ? max_dense_parameters : (dimension < 3 ? max_parameters : 100000);
+}
+} // namespace
+
+WindowTree::WindowTree(const Domain &domain, const Layout &layout, const WindowOptions &options, const int first_degree) : domain(domain), options(options)
+{
+  const int degree = options.degree.value_or(first_degree);
+  const double per_window = layout.n_components * n_polynomials(layout.dimension(), degree);
+  if (per_window > max_window_parameters)
+    throw InputError("Network/Degree", fmt::format("{} coefficients in a window are past the limit of {}", per_window, max_window_parameters));
+  const double total = domain.n_regions() * per_window * std::pow(options.windows.value_or(1), domain.dimension() - static_cast<double>(layout.periodic.size()));
+  if (const double limit = parameter_limit(options, layout.dimension()); total > limit)
+    throw InputError("Network/Windows", fmt::format("{:.3g} parameters are past the limit of {}; use fewer windows or a lower degree", total, limit));
+
+  for (int region = 0; region < domain.n_regions(); ++region)
+  {
+    Layout own = layout;
+    own.box.lower.head(domain.dimension()) = domain.region_box(region).lower;
+    own.box.upper.head(domain.dimension()) = domain.region_box(region).upper;
+    Piece &piece = pieces.emplace_back(Piece{own, Partition(own.box, 3), {{0, {degree}}}});
+    divide(piece, 0, 0, options.windows.value_or(1));
+  }
+  drop_outside();
+}
+
+bool WindowTree::can_split(const Piece &piece, const int axis) const { return axis < domain.dimension() && !piece.layout.is_periodic(axis); }
+
+std::array<int, 2> WindowTree::cut(Piece &piece, const int leaf, const int axis, const double position)
+{
+  const std::array<int, 2> halves = piece.cells.split(leaf, axis, position);
+  piece.states[halves[0]] = piece.states[halves[1]] = piece.states[leaf];
+  piece.states.erase(leaf);
+  return halves;
+}
+
+void WindowTree::divide(Piece &piece, const int leaf, const int axis, const int n_parts)
+{
+  if (axis == domain.dimension())
+    return;
+  if (n_parts == 1 || !can_split(piece, axis))
+    return divide(piece, leaf, axis + 1, options.windows.value_or(1));
+  const Box box = piece.cells[leaf].box;
+  const int n_lower = n_parts / 2;
+  const std::array<int, 2> halves = cut(piece, leaf, axis, box.lower[axis] + box.side(axis) * n_lower / n_parts);
+  divide(piece, halves[0], axis, n_lower);
+  divide(piece, halves[1], axis, n_parts - n_lower);
+}
+
+void WindowTree::adopt(const Network &network)
+{
+  for (int region = 0; region < pieces.size(); ++region)
+  {
+    const auto &space = dynamic_cast<const WindowedSpace &>(network.space(region));
+    options.step = space.step;
+    Piece &piece = pieces[region] = {space.layout, Partition(space.layout.box, 3), {{0, {}}}};
+    const double margin = 10 * space.layout.box.resolution();
+    // Cuts along window faces that cross no other window.
+    const std::function<void(int, const std::vector<Window> &)> separate = [&](const int leaf, const std::vector<Window> &held) {
+      const Box box = piece.cells[leaf].box;
+      piece.states[leaf] = {held.empty() ? space.windows[0].degree : held[0].degree, !held.empty()};
+      std::vector<std::tuple<double, int, double>> planes;
+      for (const Window &window : held)
+        for (int axis = 0; axis < domain.dimension(); ++axis)
+          for (const double position : {window.box.lower[axis], window.box.upper[axis]})
+            planes.emplace_back(std::min(position - box.lower[axis], box.upper[axis] - position), axis, position);
+      std::sort(planes.rbegin(), planes.rend());
+      for (const auto &[room, axis, position] : planes)
+      {
+        std::array<std::vector<Window>, 2> sides;
+        for (const Window &window : held)
+          for (const int side : {0, 1})
+            if (window.box.meets(box.part(axis, position, side), margin))
+              sides.at(side).push_back(window);
+        if (room <= margin || sides[0].size() + sides[1].size() > held.size())
+          continue;
+        const std::array<int, 2> halves = cut(piece, leaf, axis, position);
+        separate(halves[0], sides[0]);
+        return separate(halves[1], sides[1]);
+      }
+    };
+    separate(0, space.windows);
+  }
+}
+
+Network::Spaces WindowTree::spaces() const
+{
+  Network::Spaces result;
+  for (const Piece &piece : pieces)
+  {
+    std::vector<Window> windows;
+    for (const auto &[leaf, state] : piece.states)
+      if (state.is_inside)
+        windows.push_back({piece.cells[leaf].box, state.degree});
+    result.push_back(std::make_shared<WindowedSpace>(piece.layout, std::move(windows), options.step));
+  }
+  return result;
+}
+
+void WindowTree::drop_outside()
+{
+  std::vector<Partition> cells;
+  for (Piece &piece : pieces)
+  {
+    cells.push_back(piece.cells.in_first_axes(domain.dimension()));
+    for (auto &entry : piece.states)
+      entry.second.is_inside = false;
+  }
+  for (const Points &batch : domain.batches(Partitions(cells)))
+  {
+    const Partition &own = cells[batch.place.region];
+    // Points of faces count where they lie clearly within a cell, since slivers may hold no others.
+    const Matrix x = batch.place.is_interior() ? batch.x : Matrix(batch.x - 1e3 * own[0].box.resolution() * batch.normals);
+    if (batch.weights.sum() > 0)
+      for (const auto &entry : own.sort(x))
+        pieces[batch.place.region].states[entry.first].is_inside = true;
+  }
+}
+
+void WindowTree::add_indicators(const Points &points, const Vector &squares)
+{
+  for (const int region : {points.place.region, points.place.neighbour})
+  {
+    if (region < 0)
+      continue;
+    Piece &piece = pieces[region];
+    Matrix x = points.x;
+    if (!points.place.is_interior() && points.normals.size() > 0)
+      x.leftCols(points.normals.cols()) += (region == points.place.region ? -1e3 : 1e3) * piece.layout.box.resolution() * points.normals;
+    for (const auto &[leaf, rows] : piece.cells.sort(x))
+      piece.states[leaf].indicator += squares(rows).sum();
+  }
+}
+
+bool WindowTree::split(Piece &piece, const int leaf)
+{
+  const Box box = piece.cells[leaf].box;
+  double longest = 0;
+  for (int axis = 0; axis < box.dimension(); ++axis)
+    longest = std::max(longest, can_split(piece, axis) ? box.side(axis) : 0);
+  if (longest < 1e5 * piece.layout.box.resolution())
+    return false;
+  std::vector<int> leaves{leaf};
+  for (int axis = 0; axis < box.dimension(); ++axis)
+    if (can_split(piece, axis) && box.side(axis) > 0.7 * longest)
+      for (const int whole : std::exchange(leaves, {}))
+        for (const int half : cut(piece, whole, axis, box.centre()[axis]))
+          leaves.push_back(half);
+  return true;
+}
+
+bool WindowTree::refine_window(Piece &piece, const int leaf)
+{
+  State &state = piece.states[leaf];
+  const int d = piece.layout.dimension();
+  const bool is_alone = piece.states.size() == 1;
+  int raised = state.degree + (is_alone ? std::max(2, state.degree / (d < 3 ? 2 : 4)) : (d < 3 ? 2 : 1));
+  while (raised > WindowedSpace::max_degree || piece.layout.n_components * n_polynomials(d, raised) > max_window_parameters)
+    --raised;
+  const bool may_raise = !options.degree && raised > state.degree;
+  const bool is_high = piece.layout.n_components * n_polynomials(d, raised) > (is_alone ? 2000 : 170) * piece.layout.n_components || raised > (is_alone ? 44 : 14);
+
+  const bool was_raised = state.degree_before >= 0;
+  const double gain = state.indicator_before > 0 ? std::sqrt(state.indicator / state.indicator_before) : 0;
+  const bool is_rough = gain > (was_raised ? (is_alone || d < 3 ? 0.35 : 0.55) : 0.25);
+  const State before = state;
+  state.indicator_before = state.indicator;
+  if (!options.windows && (is_rough || is_high || !may_raise))
+  {
+    state.degree_before = -1;
+    state.degree = was_raised && is_rough ? before.degree_before : state.degree;
+    state.degree = is_alone && !options.degree ? std::min(state.degree, d < 3 ? 10 : 6) : state.degree;
+    if (split(piece, leaf))
+      return true;
+  }
+  state.degree_before = before.degree;
+  state.degree = may_raise ? raised : before.degree;
+  return may_raise;
+}
+
+void WindowTree::balance(Piece &piece)
+{
+  const auto size_of = [&](const int leaf) {
+    double longest = 0;
+    for (int axis = 0; axis < domain.dimension(); ++axis)
+      longest = std::max(longest, can_split(piece, axis) ? piece.cells[leaf].box.side(axis) : 0);
+    return longest;
+  };
+  for (bool changed = true; changed;)
+  {
+    std::set<int> coarse;
+    for (const auto &[leaf, state] : piece.states)
+    {
+      const Box &box = piece.cells[leaf].box;
+      const Vector rim = (box.upper - box.lower) / 100;
+      for (const int other : state.is_inside ? piece.cells.leaves_meeting({box.lower - rim, box.upper + rim}) : std::vector<int>())
+        if (piece.states[other].is_inside && size_of(other) > 2.1 * size_of(leaf))
+          coarse.insert(other);
+    }
+    changed = false;
+    for (const int leaf : coarse)
+    {
+      piece.states[leaf].indicator_before = 0;
+      piece.states[leaf].degree_before = -1;
+      changed = split(piece, leaf) || changed;
+    }
+  }
+}
+
+double WindowTree::n_parameters() const
+{
+  double count = 0;
+  for (const Piece &piece : pieces)
+    for (const auto &[leaf, state] : piece.states)
+      count += state.is_inside ? piece.layout.n_components * n_polynomials(piece.layout.dimension(), state.degree) : 0;
+  return count;
+}
+
+bool WindowTree::refine(const double share)
+{
+  std::vector<std::tuple<double, int, int>> ranking;
+  double total = 0;
+  for (int region = 0; region < pieces.size(); ++region)
+    for (const auto &[leaf, state] : pieces[region].states)
+      if (state.is_inside)
+      {
+        ranking.emplace_back(state.indicator, region, leaf);
+        total += state.indicator;
+      }
+  std::sort(ranking.rbegin(), ranking.rend());
+  double taken = 0, least = 0;
+  bool changed = false;
+  for (const auto &[indicator, region, leaf] : ranking)
+  {
+    // Windows that are alike by symmetry are treated alike.
+    if (taken >= share * total && indicator < 0.9 * least)
+      break;
+    least = taken < share * total ? indicator : least;
+    taken += indicator;
+    changed = refine_window(pieces[region], leaf) || changed;
+  }
+  for (Piece &piece : pieces)
+  {
+    balance(piece);
+    for (auto &entry : piece.states)
+      entry.second.indicator = 0;
+  }
+  drop_outside();
+  return changed && n_parameters() <= parameter_limit(options, pieces[0].layout.dimension());
+}
+} // namespace dealnn

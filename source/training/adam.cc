@@ -1,0 +1,38 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+
+#include <dealnn/training/optimizer.h>
+
+namespace dealnn {
+namespace
+{
+/// Kingma and Ba 2015. The rate depends on the iteration alone, so a cap on the iterations changes nothing before it.
+class Adam : public Optimizer
+{
+public:
+  Adam(const Objective &objective, const Vector &scales) : objective(objective), scales(scales), mean(Array::Zero(scales.size())), square(mean) {}
+
+  bool step(Vector &parameters, bool /*points_changed*/) override
+  {
+    const Objective::Evaluation here = objective.differentiate(parameters);
+    loss = here.value;
+    if (!here.gradient.allFinite())
+      return false;
+    const Array gradient = here.gradient.array() * scales;
+    ++count;
+    mean += 0.1 * (gradient - mean);
+    square += 0.001 * (gradient.square() - square);
+    const Array spread = (square / (1 - std::pow(0.999, count))).sqrt();
+    const double rate = 3e-3 / (1 + count / 2000) / (1 - std::pow(0.9, count));
+    parameters.array() -= rate * scales * mean / (spread + 1e-8 * spread.maxCoeff() + 1e-300);
+    return true;
+  }
+
+private:
+  const Objective &objective;
+  Array scales, mean, square;
+  double count = 0;
+};
+} // namespace
+
+std::unique_ptr<Optimizer> make_adam(const Objective &objective, const Vector &scales) { return std::make_unique<Adam>(objective, scales); }
+} // namespace dealnn

@@ -1,0 +1,101 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+
+#include <dealnn/training/optimizer.h>
+
+#include <ROL_LineSearchStep.hpp>
+#include <ROL_StdVector.hpp>
+
+namespace dealnn {
+namespace
+{
+using RolVector = ROL::StdVector<double>;
+
+auto view_of(const ROL::Vector<double> &x) { return Vector::Map(dynamic_cast<const RolVector &>(x).getVector()->data(), x.dimension()); }
+
+/// ROL asks for the value and the gradient in turn, and one pass gives both.
+class RolObjective : public ROL::Objective<double>
+{
+public:
+  RolObjective(const dealnn::Objective &objective, Vector scales) : objective(objective), scales(std::move(scales)) {}
+
+  double value(const ROL::Vector<double> &x, double & /*tolerance*/) override
+  {
+    const double loss = at(x).value / unit;
+    return std::isfinite(loss) ? loss : 1e100;
+  }
+
+  void gradient(ROL::Vector<double> &result, const ROL::Vector<double> &x, double & /*tolerance*/) override
+  {
+    Vector::Map(dynamic_cast<RolVector &>(result).getVector()->data(), x.dimension()) = at(x).gradient.cwiseProduct(scales) / unit;
+  }
+
+  const dealnn::Objective::Evaluation &at(const ROL::Vector<double> &x)
+  {
+    if (point.size() == 0 || point != view_of(x))
+      last = objective.differentiate((point = view_of(x)).cwiseProduct(scales));
+    // ROL's thresholds are absolute.
+    if (unit == 0)
+      unit = std::max(last.gradient.cwiseProduct(scales).norm(), 1e-300) * 1e-3;
+    return last;
+  }
+
+  const dealnn::Objective &objective;
+  Vector scales;
+
+private:
+  Vector point;
+  dealnn::Objective::Evaluation last;
+  double unit = 0;
+};
+
+class Lbfgs : public Optimizer
+{
+public:
+  Lbfgs(const Objective &objective, const Vector &scales) : function(objective, scales), x(static_cast<int>(scales.size())), move(static_cast<int>(scales.size()))
+  {
+    unbounded.deactivate();
+  }
+
+  bool step(Vector &parameters, bool /*points_changed*/) override
+  {
+    const bool is_fresh = !method;
+    if (is_fresh)
+      restart(parameters);
+    const double before = state.value;
+    method->compute(move, x, function, unbounded, state);
+    method->update(x, move, function, unbounded, state);
+    if (!(state.value < before))
+    {
+      method.reset();
+      return !is_fresh;
+    }
+    parameters = view_of(x).cwiseProduct(function.scales);
+    loss = function.at(x).value;
+    return true;
+  }
+
+private:
+  void restart(const Vector &parameters)
+  {
+    ROL::ParameterList settings;
+    settings.sublist("General").sublist("Secant").set("Type", "Limited-Memory BFGS").set("Maximum Storage", 50);
+    settings.sublist("Step").sublist("Line Search").sublist("Descent Method").set("Type", "Quasi-Newton Method");
+    settings.sublist("Step").sublist("Line Search").set("User Defined Initial Step Size", true).set("Initial Step Size", 1.).set("Function Evaluation Limit", 40);
+    method = std::make_unique<ROL::LineSearchStep<double>>(settings);
+    Vector::Map(x.getVector()->data(), parameters.size()) = parameters.cwiseQuotient(function.scales);
+    state.reset();
+    state.iterateVec = x.clone();
+    method->initialize(x, move, x, function, unbounded, state);
+    loss = function.at(x).value;
+  }
+
+  RolObjective function;
+  RolVector x, move;
+  ROL::BoundConstraint<double> unbounded;
+  ROL::AlgorithmState<double> state;
+  std::unique_ptr<ROL::LineSearchStep<double>> method;
+};
+} // namespace
+
+std::unique_ptr<Optimizer> make_lbfgs(const Objective &objective, const Vector &scales) { return std::make_unique<Lbfgs>(objective, scales); }
+} // namespace dealnn
