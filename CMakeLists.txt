@@ -24,6 +24,7 @@ find_package(hwy 1.0 REQUIRED)
 find_package(nlohmann_json 3.11 REQUIRED)
 find_package(CLI11 2.1 REQUIRED)
 find_library(DEALNN_OPENBLAS openblas REQUIRED)
+find_library(DEALNN_MPFR mpfr REQUIRED)
 
 add_compile_options(-Wall -Wextra $<$<BOOL:${DEALNN_WARNINGS_AS_ERRORS}>:-Werror>)
 # GNU ld needs 10 s for each program that uses deal.II.

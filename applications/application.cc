@@ -14,7 +14,8 @@
 #include <csignal>
 #include <iostream>
 
-namespace dealnn {
+namespace dealnn
+{
 namespace
 {
 volatile std::sig_atomic_t interrupted = 0;
@@ -50,7 +51,10 @@ struct MpiSession
 } // namespace
 
 Application::Application(std::string name, std::string purpose)
-  : bind([this](const std::string &text) { return parse_number(text, constants); }), name(std::move(name)), purpose(std::move(purpose)) {}
+  : bind([this](const std::string &text) { return parse_number(text, constants); }), name(std::move(name)),
+    purpose(std::move(purpose))
+{
+}
 
 Key Application::constants_key(std::string &text)
 {
@@ -59,16 +63,24 @@ Key Application::constants_key(std::string &text)
   return key;
 }
 
-Key Application::directory_key() { return bind("Directory", directory, "Where the results go, relative to this file. Empty is output/<case name>."); }
+Key Application::directory_key()
+{
+  return bind("Directory", directory,
+              "Where the results go, relative to this file. Empty is output/<case name>.");
+}
 
 void Application::add_solver_sections(Options &options)
 {
   parameters.add_section("Network", options.network.keys(bind));
   parameters.add_section("Training", options.training.keys(bind));
-  parameters.add_section("Reference", {bind("Enabled", options.use_reference, "Solve the problem by finite elements too.")});
-  parameters.add_section("Bound", {bind("Enabled", options.use_bound, "Compute the guaranteed error bound.")});
+  parameters.add_section("Construction", options.construction.keys(bind));
+  parameters.add_section(
+      "Reference", {bind("Enabled", options.use_reference, "Solve the problem by finite elements too.")});
+  parameters.add_section("Bound",
+                         {bind("Enabled", options.use_bound, "Compute the guaranteed error bound.")});
   Key points = bind("Probes", probes, "Points at which to report values, as in: 0.6, 0.2; 0.3, 0.3.");
-  points.assign = [this, &options](const std::string &typed) { options.probes = parse_rows(probes = typed, constants); };
+  points.assign = [this, &options](const std::string &typed)
+  { options.probes = parse_rows(probes = typed, constants); };
   parameters.add_section("Output", {directory_key(), points});
 }
 
@@ -79,9 +91,12 @@ void Application::connect(Options &options)
     options.network.file = case_file.parent_path() / options.network.file;
   std::signal(SIGINT, on_interrupt);
   options.should_stop = [] { return interrupted != 0; };
-  options.on_progress = [this, error = double(NAN)](const Progress &progress) mutable {
+  options.on_progress = [this, error = double(NAN)](const Progress &progress) mutable
+  {
     error = std::isnan(progress.error) ? error : progress.error;
-    show_progress(fmt::format("iteration {}, {} parameters, loss {:.6g}, error {:.2g}, {:.1f} s", progress.iteration, progress.parameters, progress.loss, error, progress.seconds));
+    show_progress(fmt::format("iteration {}, {} parameters, loss {:.6g}, error {:.2g}, {:.1f} s",
+                              progress.iteration, progress.parameters, progress.loss, error,
+                              progress.seconds));
   };
 }
 
@@ -102,10 +117,11 @@ void Application::clear_progress()
 
 int Application::execute(const std::vector<std::string> &overrides, const std::string &output)
 {
-  double unused = 0;
-  const Stopwatch stopwatch(unused);
+  const Stopwatch stopwatch;
   parameters.read(case_file, overrides);
-  const std::filesystem::path own_folder = case_file.parent_path() / (directory.empty() ? "output" / case_file.stem() : std::filesystem::path(directory));
+  const std::filesystem::path own_folder =
+      case_file.parent_path() /
+      (directory.empty() ? "output" / case_file.stem() : std::filesystem::path(directory));
   const std::filesystem::path folder = output.empty() ? own_folder : std::filesystem::path(output);
   require_writable(folder);
 
@@ -133,7 +149,8 @@ int Application::main(const int argc, char **argv)
   command.add_option("--output", output, "The folder for the results");
   command.add_option("--set", overrides, "Override a key: 'Section/Key=value'")->allow_extra_args(false);
   command.add_option("--threads", n_threads, "The number of threads")->check(CLI::Range(1, 4096));
-  command.add_flag("--print-parameters", prints_parameters, "Print a commented parameter file with all defaults");
+  command.add_flag("--print-parameters", prints_parameters,
+                   "Print a commented parameter file with all defaults");
   command.set_version_flag("--version", name + " " + version());
   std::string message;
   try

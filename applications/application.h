@@ -7,8 +7,10 @@
 
 #include <nlohmann/json.hpp>
 
-namespace dealnn {
-/// What all executables share: the command line, the parameter file, signals, the progress line and the exit status.
+namespace dealnn
+{
+/// What all executables share: the command line, the parameter file, signals, the progress line and the exit
+/// status.
 class Application
 {
 public:

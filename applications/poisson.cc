@@ -7,23 +7,39 @@
 
 #include <iostream>
 
-namespace dealnn {
+namespace dealnn
+{
 class Poisson : public PoissonApplication
 {
 public:
-  Poisson() : PoissonApplication("dealnn-poisson", "Trains a network for -div(k grad u) + c u = f, and measures its error.") {}
+  Poisson()
+    : PoissonApplication("dealnn-poisson",
+                         "Trains a network for -div(k grad u) + c u = f, and measures its error.")
+  {
+  }
 
 private:
   Outcome run() override
   {
     connect(options);
-    const PoissonEquation equation(make_geometry(geometry, case_file.parent_path()), problem, options.tolerance);
+    const PoissonEquation equation(make_geometry(geometry, case_file.parent_path()), problem,
+                                   options.tolerance);
     std::cout << describe(equation) << std::flush;
     const Solution solution = solve(equation, options);
-    const std::string picture = to_vtu(equation.domain, solution.elements.get(), scalar_columns(*solution.network, solution.reference.get(), solution.indicator.get()));
-    return {to_json(solution.summary), {{"history.csv", history_csv(solution.history)}, {"network.json", solution.save().dump()}, {"solution.vtu", picture}}, summary_table(solution.summary)};
+    const std::string picture =
+        to_vtu(equation.domain, solution.elements.get(),
+               scalar_columns(*solution.picture, solution.reference.get(), solution.indicator.get()));
+    return {to_json(solution.summary),
+            {{"history.csv", history_csv(solution.history)},
+             {"network.json", solution.save().dump()},
+             {"solution.vtu", picture}},
+            comparison_table(solution.summary) + construction_table(solution.summary) +
+                verdict(solution.summary)};
   }
 };
 } // namespace dealnn
 
-int main(int argc, char **argv) { return dealnn::Poisson().main(argc, argv); }
+int main(int argc, char **argv)
+{
+  return dealnn::Poisson().main(argc, argv);
+}

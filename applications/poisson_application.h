@@ -5,7 +5,8 @@
 
 #include <dealnn/equation/poisson.h>
 
-namespace dealnn {
+namespace dealnn
+{
 /// The sections that describe a Poisson problem, for the executables that take one.
 class PoissonApplication : public Application
 {
@@ -17,8 +18,13 @@ public:
     parameters.add_section("", top);
     parameters.add_section("Domain", geometry.keys(bind));
     parameters.add_section("Equation", problem.keys(bind));
-    parameters.add_family("Material", [this](const std::string &names) { return problem.materials.emplace_back(PoissonProblem::Material{names}).keys(bind); });
-    parameters.add_family("Boundary", [this](const std::string &names) { return problem.boundaries.emplace_back(PoissonProblem::Boundary{names}).keys(bind); });
+    parameters.add_family("Material",
+                          [this](const std::string &names) {
+                            return problem.materials.emplace_back(PoissonProblem::Material{names}).keys(bind);
+                          });
+    parameters.add_family(
+        "Boundary", [this](const std::string &names)
+        { return problem.boundaries.emplace_back(PoissonProblem::Boundary{names}).keys(bind); });
     add_solver_sections(options);
   }
 

@@ -1,19 +1,20 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 
 #include <dealnn/algebra/dense.h>
-#include <dealnn/dealnn.h>
 #include <dealnn/assessment/foreign.h>
+#include <dealnn/dealnn.h>
 #include <dealnn/domain/triangulation.h>
 #include <dealnn/output/files.h>
 
 #include <nlohmann/json.hpp>
 
-namespace dealnn {
+namespace dealnn
+{
 namespace
 {
-/// A user's function. deal.II returns zeros for derivatives that a function lacks, so only its gradient is asked for,
-/// and that is checked.
-template <int dim>
+/// A user's function. deal.II returns zeros for derivatives that a function lacks, so only its gradient is
+/// asked for, and that is checked.
+template<int dim>
 class FunctionField : public Field
 {
 public:
@@ -58,7 +59,9 @@ void check_gradient(const Field &field, const Mesh &mesh)
       for (Index q = 1; q < points.size(); ++q)
       {
         const double rise = jet(q, 0) - jet(0, 0);
-        miss += std::abs(rise - (jet.row(q) + jet.row(0)).tail(mesh.dimension()).dot(points.x.row(q) - points.x.row(0)) / 2);
+        miss += std::abs(
+            rise -
+            (jet.row(q) + jet.row(0)).tail(mesh.dimension()).dot(points.x.row(q) - points.x.row(0)) / 2);
         size += 1e-2 * std::abs(rise) + 1e-12 * std::abs(jet(0, 0));
       }
     }
@@ -67,8 +70,9 @@ void check_gradient(const Field &field, const Mesh &mesh)
 }
 } // namespace
 
-template <int dim>
-Matrix NetworkFunction<dim>::jets(const std::vector<dealii::Point<dim>> &points, const Channels::Kind kind) const
+template<int dim>
+Matrix NetworkFunction<dim>::jets(const std::vector<dealii::Point<dim>> &points,
+                                  const Channels::Kind kind) const
 {
   Matrix x(points.size(), dim), result(points.size(), Channels{dim, kind}.size());
   std::map<int, std::vector<Index>> by_region;
@@ -83,19 +87,24 @@ Matrix NetworkFunction<dim>::jets(const std::vector<dealii::Point<dim>> &points,
   return result;
 }
 
-template <int dim>
-double NetworkFunction<dim>::value(const dealii::Point<dim> &point, unsigned int /*component*/) const { return jets({point}, Channels::value)(0, 0); }
+template<int dim>
+double NetworkFunction<dim>::value(const dealii::Point<dim> &point, unsigned int /*component*/) const
+{
+  return jets({point}, Channels::value)(0, 0);
+}
 
-template <int dim>
-dealii::Tensor<1, dim> NetworkFunction<dim>::gradient(const dealii::Point<dim> &point, unsigned int /*component*/) const
+template<int dim>
+dealii::Tensor<1, dim> NetworkFunction<dim>::gradient(const dealii::Point<dim> &point,
+                                                      unsigned int /*component*/) const
 {
   std::vector<dealii::Tensor<1, dim>> gradients(1);
   gradient_list({point}, gradients);
   return gradients[0];
 }
 
-template <int dim>
-dealii::SymmetricTensor<2, dim> NetworkFunction<dim>::hessian(const dealii::Point<dim> &point, unsigned int /*component*/) const
+template<int dim>
+dealii::SymmetricTensor<2, dim> NetworkFunction<dim>::hessian(const dealii::Point<dim> &point,
+                                                              unsigned int /*component*/) const
 {
   const Matrix jet = jets({point}, Channels::hessian);
   dealii::SymmetricTensor<2, dim> result;
@@ -105,17 +114,23 @@ dealii::SymmetricTensor<2, dim> NetworkFunction<dim>::hessian(const dealii::Poin
   return result;
 }
 
-template <int dim>
-double NetworkFunction<dim>::laplacian(const dealii::Point<dim> &point, unsigned int /*component*/) const { return jets({point}, Channels::laplacian)(0, 1 + dim); }
+template<int dim>
+double NetworkFunction<dim>::laplacian(const dealii::Point<dim> &point, unsigned int /*component*/) const
+{
+  return jets({point}, Channels::laplacian)(0, 1 + dim);
+}
 
-template <int dim>
-void NetworkFunction<dim>::value_list(const std::vector<dealii::Point<dim>> &points, std::vector<double> &values, unsigned int /*component*/) const
+template<int dim>
+void NetworkFunction<dim>::value_list(const std::vector<dealii::Point<dim>> &points,
+                                      std::vector<double> &values, unsigned int /*component*/) const
 {
   Vector::Map(values.data(), static_cast<Index>(values.size())) = jets(points, Channels::value);
 }
 
-template <int dim>
-void NetworkFunction<dim>::gradient_list(const std::vector<dealii::Point<dim>> &points, std::vector<dealii::Tensor<1, dim>> &gradients, unsigned int /*component*/) const
+template<int dim>
+void NetworkFunction<dim>::gradient_list(const std::vector<dealii::Point<dim>> &points,
+                                         std::vector<dealii::Tensor<1, dim>> &gradients,
+                                         unsigned int /*component*/) const
 {
   const Matrix jet = jets(points, Channels::gradient);
   for (Index q = 0; q < jet.rows(); ++q)
@@ -123,32 +138,38 @@ void NetworkFunction<dim>::gradient_list(const std::vector<dealii::Point<dim>> &
       gradients[q][axis] = jet(q, 1 + axis);
 }
 
-template <int dim>
-Result<dim> solve(const dealii::Triangulation<dim> &triangulation, const dealii::Mapping<dim> &mapping, const PoissonProblem &problem, const Options &options)
+template<int dim>
+Result<dim> solve(const dealii::Triangulation<dim> &triangulation, const dealii::Mapping<dim> &mapping,
+                  const PoissonProblem &problem, const Options &options)
 {
   options.check();
-  const auto equation = std::make_shared<PoissonEquation>(mesh_of(triangulation, mapping), problem, options.tolerance);
+  const auto equation =
+      std::make_shared<PoissonEquation>(mesh_of(triangulation, mapping), problem, options.tolerance);
   const Solution solution = solve(*equation, options);
-  return {{solution.network, equation}, solution.summary,
-          [save = solution.save](const std::filesystem::path &file) { write_files(file.parent_path(), {{file.filename(), save().dump()}}); }};
+  return {{solution.network, equation},
+          solution.summary,
+          [save = solution.save](const std::filesystem::path &file) {
+            write_files(file.parent_path(), {{file.filename(), save().dump()}});
+          }};
 }
 
-template <int dim>
-Summary assess(const dealii::Function<dim> &function, const dealii::Triangulation<dim> &triangulation, const dealii::Mapping<dim> &mapping, const PoissonProblem &problem, const Options &options)
+template<int dim>
+Summary assess(const dealii::Function<dim> &function, const dealii::Triangulation<dim> &triangulation,
+               const dealii::Mapping<dim> &mapping, const PoissonProblem &problem, const Options &options)
 {
   options.check();
   if (function.n_components != 1)
     throw InputError("the function must have one component");
   const SerialBlas serial_blas;
-  double unused = 0;
-  const Stopwatch stopwatch(unused);
+  const Stopwatch stopwatch;
   const PoissonEquation equation(mesh_of(triangulation, mapping), problem, options.tolerance);
   PoissonJudge judge(equation, options);
 
   Summary summary;
   const auto *own = dynamic_cast<const NetworkFunction<dim> *>(&function);
   const auto *network = own != nullptr ? dynamic_cast<const Network *>(own->field.get()) : nullptr;
-  if (network != nullptr && (!network->is_piecewise() || own->equation->domain.has_regions_of(equation.domain)))
+  if (network != nullptr &&
+      (!network->is_piecewise() || own->equation->domain.has_regions_of(equation.domain)))
     summary = judge.assess({*network, network->partitions()});
   else
   {
@@ -161,10 +182,12 @@ Summary assess(const dealii::Function<dim> &function, const dealii::Triangulatio
 }
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
-#define DEALNN_INSTANTIATE(dim) \
-  template class NetworkFunction<dim>; \
-  template Result<dim> solve(const dealii::Triangulation<dim> &, const dealii::Mapping<dim> &, const PoissonProblem &, const Options &); \
-  template Summary assess(const dealii::Function<dim> &, const dealii::Triangulation<dim> &, const dealii::Mapping<dim> &, const PoissonProblem &, const Options &);
+#define DEALNN_INSTANTIATE(dim)                                                                              \
+  template class NetworkFunction<dim>;                                                                       \
+  template Result<dim> solve(const dealii::Triangulation<dim> &, const dealii::Mapping<dim> &,               \
+                             const PoissonProblem &, const Options &);                                       \
+  template Summary assess(const dealii::Function<dim> &, const dealii::Triangulation<dim> &,                 \
+                          const dealii::Mapping<dim> &, const PoissonProblem &, const Options &);
 // NOLINTEND(bugprone-macro-parentheses)
 DEALNN_INSTANTIATE(1)
 DEALNN_INSTANTIATE(2)

@@ -6,16 +6,23 @@
 // NOLINTBEGIN(readability-identifier-naming)
 extern "C"
 {
-void dgemm_(const char *, const char *, const int *, const int *, const int *, const double *, const double *, const int *, const double *, const int *, const double *, double *, const int *);
-void dgemv_(const char *, const int *, const int *, const double *, const double *, const int *, const double *, const int *, const double *, double *, const int *);
-void dsyrk_(const char *, const char *, const int *, const int *, const double *, const double *, const int *, const double *, double *, const int *);
-void dtrsm_(const char *, const char *, const char *, const char *, const int *, const int *, const double *, const double *, const int *, double *, const int *);
-void dtrsv_(const char *, const char *, const char *, const int *, const double *, const int *, double *, const int *);
-void dpotrf_(const char *, const int *, double *, const int *, int *);
-void dgeqrf_(const int *, const int *, double *, const int *, double *, double *, const int *, int *);
-void dorgqr_(const int *, const int *, const int *, double *, const int *, const double *, double *, const int *, int *);
-int openblas_get_num_threads();
-void openblas_set_num_threads(int);
+  void dgemm_(const char *, const char *, const int *, const int *, const int *, const double *,
+              const double *, const int *, const double *, const int *, const double *, double *,
+              const int *);
+  void dgemv_(const char *, const int *, const int *, const double *, const double *, const int *,
+              const double *, const int *, const double *, double *, const int *);
+  void dsyrk_(const char *, const char *, const int *, const int *, const double *, const double *,
+              const int *, const double *, double *, const int *);
+  void dtrsm_(const char *, const char *, const char *, const char *, const int *, const int *,
+              const double *, const double *, const int *, double *, const int *);
+  void dtrsv_(const char *, const char *, const char *, const int *, const double *, const int *, double *,
+              const int *);
+  void dpotrf_(const char *, const int *, double *, const int *, int *);
+  void dgeqrf_(const int *, const int *, double *, const int *, double *, double *, const int *, int *);
+  void dorgqr_(const int *, const int *, const int *, double *, const int *, const double *, double *,
+               const int *, int *);
+  int openblas_get_num_threads();
+  void openblas_set_num_threads(int);
 }
 // NOLINTEND(readability-identifier-naming)
 
@@ -28,31 +35,38 @@ constexpr int unit_stride = 1;
 
 struct Shape
 {
-  template <typename View>
+  template<typename View>
   explicit Shape(const View &view)
-    : rows(static_cast<int>(view.rows())), columns(static_cast<int>(view.cols())), stride(static_cast<int>(std::max<Index>(1, view.outerStride()))) {}
+    : rows(static_cast<int>(view.rows())), columns(static_cast<int>(view.cols())),
+      stride(static_cast<int>(std::max<Index>(1, view.outerStride())))
+  {
+  }
 
   int rows, columns, stride;
 };
 } // namespace
 
-void multiply(const ConstMatrixView &a, const ConstMatrixView &b, MatrixView c, const Transpose transpose, const double keep)
+void multiply(const ConstMatrixView &a, const ConstMatrixView &b, MatrixView c, const Transpose transpose,
+              const double keep)
 {
   const Shape sa(a), sb(b), sc(c);
   const bool first = transpose == Transpose::first;
   const bool second = transpose == Transpose::second;
   const int inner = first ? sa.rows : sa.columns;
   if (sc.columns == 1 && inner > 0)
-    dgemv_(first ? "T" : "N", &sa.rows, &sa.columns, &one, a.data(), &sa.stride, b.data(), second ? &sb.stride : &unit_stride, &keep, c.data(), &unit_stride);
+    dgemv_(first ? "T" : "N", &sa.rows, &sa.columns, &one, a.data(), &sa.stride, b.data(),
+           second ? &sb.stride : &unit_stride, &keep, c.data(), &unit_stride);
   else
-    dgemm_(first ? "T" : "N", second ? "T" : "N", &sc.rows, &sc.columns, &inner, &one, a.data(), &sa.stride, b.data(), &sb.stride, &keep, c.data(), &sc.stride);
+    dgemm_(first ? "T" : "N", second ? "T" : "N", &sc.rows, &sc.columns, &inner, &one, a.data(), &sa.stride,
+           b.data(), &sb.stride, &keep, c.data(), &sc.stride);
 }
 
 void add_gram(const ConstMatrixView &a, const double factor, MatrixView c, const Transpose transpose)
 {
   const Shape sa(a), sc(c);
   const bool first = transpose == Transpose::first;
-  dsyrk_("L", first ? "T" : "N", &sc.rows, first ? &sa.rows : &sa.columns, &factor, a.data(), &sa.stride, &one, c.data(), &sc.stride);
+  dsyrk_("L", first ? "T" : "N", &sc.rows, first ? &sa.rows : &sa.columns, &factor, a.data(), &sa.stride,
+         &one, c.data(), &sc.stride);
 }
 
 bool factor_cholesky(MatrixView matrix)
@@ -70,7 +84,8 @@ void solve_triangular(const ConstMatrixView &lower, MatrixView b, const Transpos
   if (sb.columns == 1)
     dtrsv_("L", operation, "N", &sb.rows, lower.data(), &sl.stride, b.data(), &unit_stride);
   else
-    dtrsm_("L", "L", operation, "N", &sb.rows, &sb.columns, &one, lower.data(), &sl.stride, b.data(), &sb.stride);
+    dtrsm_("L", "L", operation, "N", &sb.rows, &sb.columns, &one, lower.data(), &sl.stride, b.data(),
+           &sb.stride);
 }
 
 void solve_cholesky(const ConstMatrixView &lower, MatrixView b)
@@ -85,12 +100,20 @@ Matrix orthonormalised(Matrix matrix)
   const int n_work = 64 * shape.columns;
   Vector reflections(shape.columns), work(n_work);
   int failure = 0;
-  dgeqrf_(&shape.rows, &shape.columns, matrix.data(), &shape.stride, reflections.data(), work.data(), &n_work, &failure);
-  dorgqr_(&shape.rows, &shape.columns, &shape.columns, matrix.data(), &shape.stride, reflections.data(), work.data(), &n_work, &failure);
+  dgeqrf_(&shape.rows, &shape.columns, matrix.data(), &shape.stride, reflections.data(), work.data(), &n_work,
+          &failure);
+  dorgqr_(&shape.rows, &shape.columns, &shape.columns, matrix.data(), &shape.stride, reflections.data(),
+          work.data(), &n_work, &failure);
   return matrix;
 }
 
-SerialBlas::SerialBlas() : n_threads_before(openblas_get_num_threads()) { openblas_set_num_threads(1); }
+SerialBlas::SerialBlas() : n_threads_before(openblas_get_num_threads())
+{
+  openblas_set_num_threads(1);
+}
 
-SerialBlas::~SerialBlas() { openblas_set_num_threads(n_threads_before); }
+SerialBlas::~SerialBlas()
+{
+  openblas_set_num_threads(n_threads_before);
+}
 } // namespace dealnn

@@ -17,12 +17,14 @@ class Multigrid : public Inverse
 {
 public:
   explicit Multigrid(const SparseMatrix &lower)
-    : matrix(lower.selfadjointView<Eigen::Lower>()), map(static_cast<int>(lower.rows()), 0, Epetra_MpiComm(MPI_COMM_SELF)), view(View, map, map, 0)
+    : matrix(lower.selfadjointView<Eigen::Lower>()),
+      map(static_cast<int>(lower.rows()), 0, Epetra_MpiComm(MPI_COMM_SELF)), view(View, map, map, 0)
   {
     for (int row = 0; row < matrix.rows(); ++row)
     {
       const int start = matrix.outerIndexPtr()[row];
-      view.InsertMyValues(row, matrix.outerIndexPtr()[row + 1] - start, matrix.valuePtr() + start, matrix.innerIndexPtr() + start);
+      view.InsertMyValues(row, matrix.outerIndexPtr()[row + 1] - start, matrix.valuePtr() + start,
+                          matrix.innerIndexPtr() + start);
     }
     view.FillComplete();
     dealii::TrilinosWrappers::PreconditionAMG::AdditionalData settings;
@@ -33,7 +35,8 @@ public:
 
   void vmult(dealii::Vector<double> &result, const dealii::Vector<double> &x) const
   {
-    Vector::Map(result.data(), matrix.rows()).noalias() = matrix.transpose() * Vector::Map(x.data(), matrix.rows());
+    Vector::Map(result.data(), matrix.rows()).noalias() =
+        matrix.transpose() * Vector::Map(x.data(), matrix.rows());
   }
 
   Vector solve(const Vector &right_hand_side) const override
@@ -62,5 +65,8 @@ bool multigrid_is_available()
   return started != 0 && ended == 0;
 }
 
-std::unique_ptr<Inverse> multigrid(const SparseMatrix &lower) { return std::make_unique<Multigrid>(lower); }
+std::unique_ptr<Inverse> multigrid(const SparseMatrix &lower)
+{
+  return std::make_unique<Multigrid>(lower);
+}
 } // namespace dealnn

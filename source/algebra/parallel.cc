@@ -8,9 +8,15 @@
 
 namespace dealnn
 {
-int n_threads() { return static_cast<int>(tbb::global_control::active_value(tbb::global_control::max_allowed_parallelism)); }
+int n_threads()
+{
+  return static_cast<int>(tbb::global_control::active_value(tbb::global_control::max_allowed_parallelism));
+}
 
-void for_each_index(const Index n, const std::function<void(Index)> &work) { tbb::parallel_for(Index(0), n, work); }
+void for_each_index(const Index n, const std::function<void(Index)> &work)
+{
+  tbb::parallel_for(Index(0), n, work);
+}
 
 void reduce_in_order(const Index n, const std::function<std::function<void()>(Index)> &work)
 {
@@ -28,10 +34,11 @@ void reduce_in_order(const Index n, const std::function<std::function<void()>(In
       control.stop();
     return next++;
   };
-  tbb::parallel_pipeline(std::size_t(3) * n_threads(),
-                         tbb::make_filter<void, Index>(tbb::filter_mode::serial_in_order, hand_out) &
-                         tbb::make_filter<Index, Step>(tbb::filter_mode::parallel, work) &
-                         tbb::make_filter<Step, void>(tbb::filter_mode::serial_in_order, [](const Step &step) { step(); }));
+  tbb::parallel_pipeline(
+      std::size_t(3) * n_threads(),
+      tbb::make_filter<void, Index>(tbb::filter_mode::serial_in_order, hand_out) &
+          tbb::make_filter<Index, Step>(tbb::filter_mode::parallel, work) &
+          tbb::make_filter<Step, void>(tbb::filter_mode::serial_in_order, [](const Step &step) { step(); }));
 }
 
 Vector sum_in_order(const Index n, const Index size, const std::function<Vector(Index)> &work)

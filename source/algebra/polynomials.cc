@@ -11,7 +11,7 @@ namespace dealnn
 {
 namespace
 {
-template <typename Key, typename Make>
+template<typename Key, typename Make>
 const auto &remembered(const Key &key, const Make &make)
 {
   static tbb::concurrent_map<Key, decltype(make())> known;
@@ -31,8 +31,10 @@ LobattoNodes make_lobatto_nodes(const int degree)
   LobattoNodes nodes{Array::LinSpaced(degree + 1, 0, 1), Array::Ones(degree + 1)};
   const Array &gauss = gauss_rule(degree).points;
   for (int i = 1; i < degree; ++i)
-    nodes.points[i] = boost::math::tools::bisect([&](const double x) { return boost::math::legendre_p_prime(degree, 2 * x - 1); },
-                                                 gauss[i - 1], gauss[i], boost::math::tools::eps_tolerance<double>(53)).first;
+    nodes.points[i] = boost::math::tools::bisect(
+                          [&](const double x) { return boost::math::legendre_p_prime(degree, 2 * x - 1); },
+                          gauss[i - 1], gauss[i], boost::math::tools::eps_tolerance<double>(53))
+                          .first;
   nodes.points = (0.5 * (nodes.points + 1 - nodes.points.reverse())).eval();
   for (int i = 0; i <= degree; ++i)
     for (int j = 0; j <= degree; ++j)
@@ -56,22 +58,27 @@ const LobattoNodes &lobatto_nodes(const int degree)
 
 const LineRule &gauss_rule(const int n_points)
 {
-  return remembered(n_points, [&]
-  {
-    LineRule rule{Array(n_points), Array(n_points)};
-    Index i = n_points / 2;
-    for (const double x : boost::math::legendre_p_zeros<double>(n_points))
-    {
-      const Index mirror = n_points - 1 - i;
-      rule.points[i] = (1 + x) / 2;
-      rule.points[mirror] = (1 - x) / 2;
-      rule.weights[i++] = rule.weights[mirror] = 1 / ((1 - x * x) * std::pow(boost::math::legendre_p_prime(n_points, x), 2));
-    }
-    return rule;
-  });
+  return remembered(n_points,
+                    [&]
+                    {
+                      LineRule rule{Array(n_points), Array(n_points)};
+                      Index i = n_points / 2;
+                      for (const double x : boost::math::legendre_p_zeros<double>(n_points))
+                      {
+                        const Index mirror = n_points - 1 - i;
+                        rule.points[i] = (1 + x) / 2;
+                        rule.points[mirror] = (1 - x) / 2;
+                        rule.weights[i++] = rule.weights[mirror] =
+                            1 / ((1 - x * x) * std::pow(boost::math::legendre_p_prime(n_points, x), 2));
+                      }
+                      return rule;
+                    });
 }
 
-const Array &lobatto_points(const int degree) { return lobatto_nodes(degree).points; }
+const Array &lobatto_points(const int degree)
+{
+  return lobatto_nodes(degree).points;
+}
 
 void lagrange_basis(const int degree, const double x, double *values, double *derivatives)
 {
@@ -127,8 +134,10 @@ std::vector<Matrix> legendre_tables(const int degree, const Array &x, const int 
 
 std::vector<MultiIndex> multi_indices(const int dimension, const int sum)
 {
-  if (dimension == 0) return std::vector<MultiIndex>(sum == 0 ? 1 : 0);
-if (dimension == 1) return {{sum}};
+  if (dimension == 0)
+    return std::vector<MultiIndex>(sum == 0 ? 1 : 0);
+  if (dimension == 1)
+    return {{sum}};
   std::vector<MultiIndex> all;
   for (int last = 0; last <= sum; ++last)
     for (MultiIndex &index : multi_indices(dimension - 1, sum - last))
@@ -141,14 +150,15 @@ if (dimension == 1) return {{sum}};
 
 const std::vector<MultiIndex> &multi_indices_up_to(const int dimension, const int degree)
 {
-  return remembered(std::pair(dimension, degree), [&]
-  {
-    std::vector<MultiIndex> all;
-    for (int sum = 0; sum <= degree; ++sum)
-      for (const MultiIndex &index : multi_indices(dimension, sum))
-        all.push_back(index);
-    return all;
-  });
+  return remembered(std::pair(dimension, degree),
+                    [&]
+                    {
+                      std::vector<MultiIndex> all;
+                      for (int sum = 0; sum <= degree; ++sum)
+                        for (const MultiIndex &index : multi_indices(dimension, sum))
+                          all.push_back(index);
+                      return all;
+                    });
 }
 
 Matrix tensor_product(const std::vector<Matrix> &tables)
@@ -159,7 +169,8 @@ Matrix tensor_product(const std::vector<Matrix> &tables)
     Matrix larger(product.rows() * table.rows(), product.cols() * table.cols());
     for (Index j = 0; j < table.cols(); ++j)
       for (Index i = 0; i < table.rows(); ++i)
-        larger.block(i * product.rows(), j * product.cols(), product.rows(), product.cols()) = table(i, j) * product;
+        larger.block(i * product.rows(), j * product.cols(), product.rows(), product.cols()) =
+            table(i, j) * product;
     product.swap(larger);
   }
   return product;

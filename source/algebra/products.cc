@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 
-
 #include <cstddef>
 
 // Highway compiles this file once for each instruction set, so it must see no Eigen header.
@@ -14,8 +13,10 @@
 HWY_BEFORE_NAMESPACE();
 namespace dealnn::HWY_NAMESPACE
 {
-template <typename Tag>
-HWY_INLINE std::ptrdiff_t sum_from(const Tag tag, std::ptrdiff_t q, const std::ptrdiff_t n, const int n_terms, const double *a, const std::ptrdiff_t a_stride, const double *b, const std::ptrdiff_t b_stride, double *result)
+template<typename Tag>
+HWY_INLINE std::ptrdiff_t sum_from(const Tag tag, std::ptrdiff_t q, const std::ptrdiff_t n, const int n_terms,
+                                   const double *a, const std::ptrdiff_t a_stride, const double *b,
+                                   const std::ptrdiff_t b_stride, double *result)
 {
   for (; q + Lanes(tag) <= n; q += Lanes(tag))
   {
@@ -27,9 +28,12 @@ HWY_INLINE std::ptrdiff_t sum_from(const Tag tag, std::ptrdiff_t q, const std::p
   return q;
 }
 
-void products_kernel(const std::ptrdiff_t n, const int n_terms, const double *a, const std::ptrdiff_t a_stride, const double *b, const std::ptrdiff_t b_stride, double *result)
+void products_kernel(const std::ptrdiff_t n, const int n_terms, const double *a,
+                     const std::ptrdiff_t a_stride, const double *b, const std::ptrdiff_t b_stride,
+                     double *result)
 {
-  const std::ptrdiff_t done = sum_from(hwy::HWY_NAMESPACE::ScalableTag<double>(), 0, n, n_terms, a, a_stride, b, b_stride, result);
+  const std::ptrdiff_t done =
+      sum_from(hwy::HWY_NAMESPACE::ScalableTag<double>(), 0, n, n_terms, a, a_stride, b, b_stride, result);
   sum_from(hwy::HWY_NAMESPACE::CappedTag<double, 1>(), done, n, n_terms, a, a_stride, b, b_stride, result);
 }
 } // namespace dealnn::HWY_NAMESPACE
@@ -40,7 +44,8 @@ namespace dealnn
 {
 HWY_EXPORT(products_kernel);
 
-void sum_products(const std::ptrdiff_t n, const int n_terms, const double *a, const std::ptrdiff_t a_stride, const double *b, const std::ptrdiff_t b_stride, double *result)
+void sum_products(const std::ptrdiff_t n, const int n_terms, const double *a, const std::ptrdiff_t a_stride,
+                  const double *b, const std::ptrdiff_t b_stride, double *result)
 {
   HWY_DYNAMIC_DISPATCH(products_kernel)(n, n_terms, a, a_stride, b, b_stride, result);
 }

@@ -3,7 +3,8 @@
 #include <dealnn/algebra/dense.h>
 #include <dealnn/algebra/sparse.h>
 
-namespace dealnn {
+namespace dealnn
+{
 void SparseAssembler::add(const std::vector<int> &indices, const Matrix &local)
 {
   for (Index j = 0; j < local.cols(); ++j)

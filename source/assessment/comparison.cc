@@ -1,13 +1,28 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 
+#include <dealnn/algebra/parallel.h>
 #include <dealnn/assessment/comparison.h>
 #include <dealnn/field/formula_field.h>
 #include <dealnn/formula/program.h>
 
-namespace dealnn {
+namespace dealnn
+{
 namespace
 {
-enum Sum { error_energy, error_square, error, stiffness, mass, mass_first, mass_second, volume, first, second, n_sums };
+enum Sum
+{
+  error_energy,
+  error_square,
+  error,
+  stiffness,
+  mass,
+  mass_first,
+  mass_second,
+  volume,
+  first,
+  second,
+  n_sums
+};
 
 Integrands integrands_for(const PoissonEquation &equation, const std::vector<Expression> &u)
 {
@@ -23,12 +38,47 @@ Integrands integrands_for(const PoissonEquation &equation, const std::vector<Exp
   Integrands integrands;
   for (const auto &[place, measure] : equation.domain.places())
   {
-    const Expression m = equation.mass(place), inside = place.is_interior() ? 1. : 0., k = inside * equation.k(place.region);
+    const Expression m = equation.mass(place), inside = place.is_interior() ? 1. : 0.,
+                     k = inside * equation.k(place.region);
     if (place.is_interior() || !m.is_zero())
-      integrands[place] = {k * error_slopes + m * e * e, inside * e * e, inside * e, k * slopes, m, m * rise, m * rise * rise, inside, inside * rise, inside * rise * rise};
+      integrands[place] = {k * error_slopes + m * e * e,
+                           inside * e * e,
+                           inside * e,
+                           k * slopes,
+                           m,
+                           m * rise,
+                           m * rise * rise,
+                           inside,
+                           inside * rise,
+                           inside * rise * rise};
   }
   return integrands;
 }
+
+/// The sums over a batch, given both jets.
+class PairSums
+{
+public:
+  explicit PairSums(const PoissonEquation &equation)
+  {
+    const Channels channels{equation.domain.dimension(), Channels::gradient};
+    for (const auto &[place, expressions] : integrands_for(equation, unknown_jet(channels, channels.size())))
+      programs.emplace(place, Program(expressions));
+  }
+
+  Vector operator()(const Points &points, const Matrix &v, const Matrix &u) const
+  {
+    const auto program = programs.find(points.place);
+    if (program == programs.end())
+      return Vector::Zero(n_sums);
+    Matrix both(v.rows(), v.cols() + u.cols());
+    both << v, u;
+    return points.run(program->second, both).transpose() * points.weights;
+  }
+
+private:
+  std::map<Place, Program> programs;
+};
 
 Comparison comparison_of(const PoissonEquation &equation, const Vector &s)
 {
@@ -39,22 +89,28 @@ Comparison comparison_of(const PoissonEquation &equation, const Vector &s)
   result.is_constant = divisor(spread, whole) != spread || s[stiffness] == 0;
   result.energy_distance = std::sqrt(s[error_energy]);
   result.l2_distance = root(s[error_square] - (equation.floats ? s[error] * s[error] / s[volume] : 0));
-  result.energy_size = result.is_constant ? 1 : root(s[stiffness] + s[mass_second] - (s[mass] > 0 ? s[mass_first] * s[mass_first] / s[mass] : 0));
+  result.energy_size =
+      result.is_constant
+          ? 1
+          : root(s[stiffness] + s[mass_second] - (s[mass] > 0 ? s[mass_first] * s[mass_first] / s[mass] : 0));
   result.l2_spread = result.is_constant ? 1 : spread;
   result.l2_size = equation.floats ? result.l2_spread : divisor(whole, 0);
   return result;
 }
 
-Comparison compare_on(const PoissonEquation &equation, const Field &field, const std::vector<Expression> &u, const Batches &batches)
+Comparison compare_on(const PoissonEquation &equation, const Field &field, const std::vector<Expression> &u,
+                      const Batches &batches)
 {
   const auto [values, errors] = integrate_field(integrands_for(equation, u), batches, &field);
   Comparison result = comparison_of(equation, values);
   if (equation.domain.mesh() == nullptr)
   {
-    const auto of_root = [&errors = errors](const Sum sum, const double root) { return errors[sum] / (2 * root * root + 1e-300); };
+    const auto of_root = [&errors = errors](const Sum sum, const double root)
+    { return errors[sum] / (2 * root * root + 1e-300); };
     result.size_doubt = of_root(stiffness, result.energy_size) + of_root(mass_second, result.energy_size);
     result.energy_doubt = std::hypot(of_root(error_energy, result.energy_distance), result.size_doubt);
-    result.l2_doubt = std::hypot(of_root(error_square, result.l2_distance), of_root(second, result.l2_spread));
+    result.l2_doubt =
+        std::hypot(of_root(error_square, result.l2_distance), of_root(second, result.l2_spread));
   }
   return result;
 }
@@ -62,7 +118,8 @@ Comparison compare_on(const PoissonEquation &equation, const Field &field, const
 
 Comparison compare_with_exact(const PoissonEquation &equation, const Field &field, const Batches &batches)
 {
-  std::vector<Expression> u = jet_of(equation.exact->expression, {equation.domain.dimension(), Channels::gradient});
+  std::vector<Expression> u =
+      jet_of(equation.exact->expression, {equation.domain.dimension(), Channels::gradient});
   // Where the level floats, that of the exact solution is arbitrary.
   if (equation.floats)
   {
@@ -80,21 +137,27 @@ Comparison measure_sizes(const PoissonEquation &equation, const Field &field, co
   return compare_on(equation, field, unknown_jet({equation.domain.dimension(), Channels::gradient}), batches);
 }
 
-Comparison compare_with_reference(const PoissonEquation &equation, const Field &field, const Partitions &partitions, const ElementField &reference)
+Comparison compare_with_field(const PoissonEquation &equation, const Field &field, const Field &solution,
+                              const Batches &batches)
 {
-  const int d = equation.domain.dimension();
-  std::map<Place, Program> programs;
-  for (const auto &[place, expressions] : integrands_for(equation, unknown_jet({d, Channels::gradient}, 1 + d)))
-    programs.emplace(place, Program(expressions));
+  const PairSums pair_sums(equation);
+  return comparison_of(
+      equation, sum_in_order(static_cast<Index>(batches.size()), n_sums,
+                             [&](const Index i)
+                             {
+                               return pair_sums(batches[i], field.evaluate(batches[i], Channels::gradient),
+                                                solution.evaluate(batches[i], Channels::gradient));
+                             }));
+}
+
+Comparison compare_with_reference(const PoissonEquation &equation, const Field &field,
+                                  const Partitions &partitions, const ElementField &reference)
+{
+  const PairSums pair_sums(equation);
   Matrix sums = Matrix::Zero(n_sums, reference.mesh.size());
-  reference.mesh.visit(partitions, 2 * reference.degree, &field, Channels::gradient, [&](const Index element, const ElementRule &rule, const Matrix &jet) {
-    if (const auto program = programs.find(rule.points.place); program != programs.end())
-    {
-      Matrix both(jet.rows(), 2 * (1 + d));
-      both << jet, reference.jet(element, rule);
-      sums.col(element) += rule.points.run(program->second, both).transpose() * rule.points.weights;
-    }
-  });
+  reference.mesh.visit(partitions, 2 * reference.degree, &field, Channels::gradient,
+                       [&](const Index element, const ElementRule &rule, const Matrix &jet)
+                       { sums.col(element) += pair_sums(rule.points, jet, reference.jet(element, rule)); });
   return comparison_of(equation, sums.rowwise().sum());
 }
 } // namespace dealnn

@@ -4,7 +4,8 @@
 #include <dealnn/algebra/polynomials.h>
 #include <dealnn/assessment/foreign.h>
 
-namespace dealnn {
+namespace dealnn
+{
 namespace
 {
 constexpr int n_probes = 8;
@@ -15,10 +16,19 @@ std::pair<double, double> roughness(const Field &field, const Domain &domain, co
 {
   const int d = domain.dimension();
   const LineRule &rule = gauss_rule(n_probes);
-  static const Matrix analysis = (legendre_tables(n_probes - 1, rule.points, 0)[0].array().colwise() * rule.weights).transpose();
-  const Matrix values = field.evaluate(Points(domain.mesh()->cells[patch.cell].map(patch.grid(d, rule.points)), {domain.region_of(patch.cell)}), Channels::value);
-  const Array is_high = (points_of(Grid(d, Array::LinSpaced(n_probes, 0, n_probes - 1))).rowwise().maxCoeff().array() >= n_probes - 2).cast<double>();
-  return {(apply_tensor_product(std::vector(d, analysis), values).array().colwise() * is_high).abs().maxCoeff(), (values.colwise().maxCoeff() - values.colwise().minCoeff()).maxCoeff()};
+  static const Matrix analysis =
+      (legendre_tables(n_probes - 1, rule.points, 0)[0].array().colwise() * rule.weights).transpose();
+  const Matrix values =
+      field.evaluate(Points(domain.mesh()->cells[patch.cell].map(patch.grid(d, rule.points)),
+                            {domain.region_of(patch.cell)}),
+                     Channels::value);
+  const Array is_high =
+      (points_of(Grid(d, Array::LinSpaced(n_probes, 0, n_probes - 1))).rowwise().maxCoeff().array() >=
+       n_probes - 2)
+          .cast<double>();
+  return {
+      (apply_tensor_product(std::vector(d, analysis), values).array().colwise() * is_high).abs().maxCoeff(),
+      (values.colwise().maxCoeff() - values.colwise().minCoeff()).maxCoeff()};
 }
 
 std::vector<Patch> halved(const Patch &patch, const int dimension)
@@ -40,7 +50,8 @@ void refine_around(Partition &partition, const Box &box)
     {
       int axis = 0;
       const Box own = partition[leaf].box;
-      if ((own.upper - own.lower).maxCoeff(&axis) > 1.01 * box.longest_side() && partition.size() < 2 * max_leaves)
+      if ((own.upper - own.lower).maxCoeff(&axis) > 1.01 * box.longest_side() &&
+          partition.size() < 2 * max_leaves)
       {
         partition.split(leaf, axis, own.centre()[axis]);
         changed = true;
@@ -65,7 +76,8 @@ Partition partition_for(const Field &field, const Domain &domain)
   for (int level = 0; level < 12 && !patches.empty() && (level == 0 || patches.size() < max_leaves); ++level)
   {
     std::vector<std::pair<double, double>> found(patches.size());
-    for_each_index(static_cast<Index>(patches.size()), [&](const Index i) { found[i] = roughness(field, domain, patches[i]); });
+    for_each_index(static_cast<Index>(patches.size()),
+                   [&](const Index i) { found[i] = roughness(field, domain, patches[i]); });
     for (const auto &entry : found)
       scale = std::max(scale, entry.second);
     std::vector<Patch> rough;
@@ -79,7 +91,8 @@ Partition partition_for(const Field &field, const Domain &domain)
     patches.swap(rough);
   }
   for (int node = 0; node < partition.size(); ++node)
-    partition[node].order = std::max(n_probes, partition[0].order_for(partition[node].box.longest_side() / domain.box().longest_side()));
+    partition[node].order = std::max(
+        n_probes, partition[0].order_for(partition[node].box.longest_side() / domain.box().longest_side()));
   return partition;
 }
 } // namespace dealnn

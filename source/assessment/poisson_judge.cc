@@ -2,16 +2,19 @@
 
 #include <dealnn/assessment/poisson_judge.h>
 
-namespace dealnn {
+namespace dealnn
+{
 PoissonJudge::PoissonJudge(const PoissonEquation &equation, JudgeOptions the_options)
-  : equation(equation), options(std::move(the_options)), probes(locate_probes(equation.domain, options.probes))
+  : equation(equation), options(std::move(the_options)),
+    probes(locate_probes(equation.domain, options.probes))
 {
   options.use_bound = options.use_bound && !equation.has_infinite_energy;
 }
 
 Effort PoissonJudge::effort(const bool is_needed, const Index max_unknowns) const
 {
-  return {max_unknowns / (equation.domain.dimension() == 3 ? 4 : 1) / (is_needed ? 1 : 4), options.should_stop};
+  return {max_unknowns / (equation.domain.dimension() == 3 ? 4 : 1) / (is_needed ? 1 : 4),
+          options.should_stop};
 }
 
 const Reference *PoissonJudge::reference()
@@ -23,7 +26,8 @@ const Reference *PoissonJudge::reference()
     try
     {
       if (options.use_reference && equation.domain.mesh() != nullptr)
-        if (!(*solved_reference = solve_reference(equation, options.tolerance, effort(!equation.exact, 400000))))
+        if (!(*solved_reference =
+                  solve_reference(equation, options.tolerance, effort(!equation.exact, 400000))))
           notes.emplace_back("No FEM reference: the mesh is too large.");
     }
     catch (const std::domain_error &error)
@@ -40,9 +44,12 @@ Batches PoissonJudge::points_for(const Candidate &candidate, const bool is_final
   if (domain.mesh() == nullptr)
   {
     const Index n = (is_final ? 16384 : 4096) / (domain.dimension() > 20 ? 2 : 1);
-    return domain.samples(Quadrature::monte_carlo, n, n, RandomStream(options.seed).child(1000 + (is_final ? n_assessments : 0)));
+    return domain.samples(Quadrature::monte_carlo, n, n,
+                          RandomStream(options.seed).child(1000 + (is_final ? n_assessments : 0)));
   }
-  const Partitions partitions = candidate.partitions.overlaid(equation.data_rule).overlaid(equation.exact_rule).enriched(is_final ? 1.2 : 1, is_final ? 3 : 1);
+  const Partitions partitions = candidate.partitions.overlaid(equation.data_rule)
+                                    .overlaid(equation.exact_rule)
+                                    .enriched(is_final ? 1.2 : 1, is_final ? 3 : 1);
   return candidate.follows_cells ? domain.batches_by_cell(partitions.of(0), 8) : domain.batches(partitions);
 }
 
@@ -51,16 +58,20 @@ std::optional<double> PoissonJudge::estimate(const Candidate &candidate)
   if (equation.exact)
   {
     const Comparison exact = compare_with_exact(equation, candidate.field, points_for(candidate, false));
-    return leading(exact.energy() * (1 + sampling_margin * exact.energy_doubt), exact.l2() * (1 + sampling_margin * exact.l2_doubt));
+    return leading(exact.energy() * (1 + sampling_margin * exact.energy_doubt),
+                   exact.l2() * (1 + sampling_margin * exact.l2_doubt));
   }
   const Reference *fem = reference();
   std::optional<double> distance;
   if (fem != nullptr)
   {
-    const Comparison comparison = compare_with_reference(equation, candidate.field, candidate.partitions, *fem->solution);
+    const Comparison comparison =
+        compare_with_reference(equation, candidate.field, candidate.partitions, *fem->solution);
     const auto with = [&](const double own_error) { return std::min(own_error, options.tolerance / 2); };
     // The bound decides the energy if there is one, and then the reference's own error does not count.
-    distance = leading(options.use_bound ? 1.15 * comparison.energy() : comparison.energy() + with(fem->energy_error), comparison.l2() + with(fem->l2_error));
+    distance = leading(options.use_bound ? 1.15 * comparison.energy()
+                                         : comparison.energy() + with(fem->energy_error),
+                       comparison.l2() + with(fem->l2_error));
     if (leading(fem->energy_error, fem->l2_error) < std::max(options.tolerance, *distance))
       return distance;
   }
@@ -93,33 +104,57 @@ void PoissonJudge::find_bound(const Candidate &candidate, const Batches &points,
   if (!options.use_bound)
     return;
   const Stopwatch stopwatch(bound_seconds);
+  const Comparison sizes = measure_sizes(equation, candidate.field, points);
   if (equation.domain.mesh() == nullptr)
-    bound = sampled_bound(equation, candidate.field, points[0].size(), RandomStream(options.seed).child(2000 + n_assessments).child(points[0].size()));
+    bound = sampled_bound(equation, candidate.field, points[0].size(),
+                          RandomStream(options.seed).child(2000 + n_assessments).child(points[0].size()));
   else
-    bound = (bounder ? *bounder : bounder.emplace(equation, effort(!equation.exact, 400000)))(candidate.field, candidate.partitions);
+  {
+    if (!bounder)
+      bounder.emplace(equation, effort(!equation.exact, 400000));
+    bounder->negligible = sizes.is_constant
+                              ? 1e-11 * (std::abs(equation.offset) + 1e-100)
+                              : 1e-12 * sizes.energy_size * (1 + sizes.l2_size / sizes.l2_spread);
+    bound = (*bounder)(candidate.field, candidate.partitions);
+  }
   if (!bound)
   {
-    summary.notes.push_back("No error bound: " + (bounder ? bounder->obstacle : "without a mesh it needs a smooth network and diffusion, and one smooth formula for all Dirichlet data") + ".");
+    summary.notes.push_back("No error bound: " +
+                            (bounder ? bounder->obstacle
+                                     : "without a mesh it needs a smooth network and diffusion, and one "
+                                       "smooth formula for all Dirichlet data") +
+                            ".");
     return;
   }
 
-  const Comparison sizes = measure_sizes(equation, candidate.field, points);
   // The solution's norm is within the error of the field's, which says little if the field is poor.
-  const double size = sizes.is_constant ? 0 : sizes.energy_size, doubt = bound->upper + sampling_margin * sizes.size_doubt * size;
-  const bool is_poor = doubt > 0.08 * size && equation.domain.mesh() != nullptr && !equation.has_constant_solution;
+  const double size = sizes.is_constant ? 0 : sizes.energy_size,
+               doubt = bound->upper + sampling_margin * sizes.size_doubt * size;
+  const bool is_poor =
+      doubt > 0.08 * size && equation.domain.mesh() != nullptr && !equation.has_constant_solution;
   const Limits known = is_poor ? solution_size() : Limits();
   if (equation.has_constant_solution)
     summary.bound = {{"upper", bound->upper}, {"lower", bound->lower}};
   else if (const double least = std::max(size - doubt, known.least); least > 0)
-    summary.bound = {{"upper", bound->upper / least}, {"lower", bound->lower / std::min(size + doubt, known.most)}};
-  else summary.notes.emplace_back("No error bound: it is larger than the network itself, so it says nothing of the relative error.");
+    summary.bound = {{"upper", bound->upper / least},
+                     {"lower", bound->lower / std::min(size + doubt, known.most)}};
+  else
+    summary.notes.emplace_back(
+        "No error bound: it is larger than the network itself, so it says nothing of the relative error.");
   if (bound->confidence && !summary.bound.empty())
     summary.bound["confidence"] = *bound->confidence;
 }
 
 void PoissonJudge::add_integrals(const Field &field, const Batches &points, Summary &summary) const
 {
-  enum { energy, integral, interior, boundary, first_flux };
+  enum
+  {
+    energy,
+    integral,
+    interior,
+    boundary,
+    first_flux
+  };
   const int d = equation.domain.dimension();
   const std::vector<Expression> v = unknown_jet({d, Channels::laplacian});
   Integrands integrands;
@@ -127,7 +162,7 @@ void PoissonJudge::add_integrals(const Field &field, const Batches &points, Summ
   {
     std::vector<Expression> &own = integrands[place];
     own.resize(first_flux + equation.parts.size());
-    own[energy] = (equation.mass(place) * v[0] / 2. - equation.load(place)) * v[0];
+    own[energy] = equation.energy_density(place, v);
     if (place.is_boundary())
     {
       own[boundary] = pow(equation.boundary_residual(place, v), 2.);
@@ -135,8 +170,7 @@ void PoissonJudge::add_integrals(const Field &field, const Batches &points, Summ
     }
     else if (place.is_interior())
     {
-      for (int axis = 1; axis <= d; ++axis)
-        own[energy] = own[energy] + equation.k(place.region) * v[axis] * v[axis] / 2.;
+
       own[integral] = v[0];
       own[interior] = field.is_smooth() ? pow(equation.interior_residual(place.region, v), 2.) : 0.;
     }
@@ -150,7 +184,8 @@ void PoissonJudge::add_integrals(const Field &field, const Batches &points, Summ
   for (int part = 0; part < equation.parts.size(); ++part)
     if (!equation.parts[part].names.empty())
     {
-      Numbers &numbers = summary.boundaries[equation.parts[part].names].numbers = {{"measure", equation.domain.boundary_measure(part)}, {"flux", sums[first_flux + part]}};
+      Numbers &numbers = summary.boundaries[equation.parts[part].names].numbers = {
+          {"measure", equation.domain.boundary_measure(part)}, {"flux", sums[first_flux + part]}};
       if (bound && bound->fluxes.count(part) != 0)
         numbers["balanced_flux"] = bound->fluxes.at(part);
       if (*solved_reference && (*solved_reference)->fluxes.count(part) != 0)
@@ -174,10 +209,15 @@ Summary PoissonJudge::assess(const Candidate &candidate)
   Figure energy{"energy", tolerance}, l2{"l2", tolerance};
   if (fem != nullptr)
   {
-    const Comparison distance = compare_with_reference(equation, candidate.field, candidate.partitions.enriched(1, 1), *fem->solution);
+    const Comparison distance = compare_with_reference(equation, candidate.field,
+                                                       candidate.partitions.enriched(1, 1), *fem->solution);
     summary.reference_errors = {{"l2", distance.plain_l2()}, {"energy", distance.energy()}};
-    summary.reference = {{"unknowns", fem->unknowns}, {"degree", fem->solution->degree}, {"energy", fem->energy}, {"integral", fem->integral},
-                         {"estimated_error", equation.has_infinite_energy ? fem->l2_error : fem->energy_error}};
+    summary.reference = {
+        {"unknowns", fem->unknowns},
+        {"degree", fem->solution->degree},
+        {"energy", fem->energy},
+        {"integral", fem->integral},
+        {"estimated_error", equation.has_infinite_energy ? fem->l2_error : fem->energy_error}};
     energy = Figure::from_reference("energy", distance.energy(), fem->energy_error, tolerance);
     l2 = Figure::from_reference("l2", distance.l2(), fem->l2_error, tolerance);
   }
@@ -189,8 +229,10 @@ Summary PoissonJudge::assess(const Candidate &candidate)
     const Comparison exact = compare_with_exact(equation, candidate.field, points);
     summary.exact_errors = {{"l2", exact.plain_l2()}, {"energy", exact.energy()}};
     if (equation.domain.mesh() == nullptr)
-      summary.exact_errors.insert({{"l2_standard_error", exact.plain_l2() * exact.l2_doubt}, {"energy_standard_error", exact.energy() * exact.energy_doubt}});
-    energy = {"energy", tolerance, Evidence::exact, exact.energy(), sampling_margin * exact.energy_doubt * exact.energy()};
+      summary.exact_errors.insert({{"l2_standard_error", exact.plain_l2() * exact.l2_doubt},
+                                   {"energy_standard_error", exact.energy() * exact.energy_doubt}});
+    energy = {"energy", tolerance, Evidence::exact, exact.energy(),
+              sampling_margin * exact.energy_doubt * exact.energy()};
     l2 = {"l2", tolerance, Evidence::exact, exact.l2(), sampling_margin * exact.l2_doubt * exact.l2()};
   }
   summary.figures = equation.has_infinite_energy ? std::vector{l2} : std::vector{energy, l2};
@@ -199,7 +241,8 @@ Summary PoissonJudge::assess(const Candidate &candidate)
   add_integrals(candidate.field, points, summary);
   if (equation.has_infinite_energy)
   {
-    summary.notes.emplace_back("The Dirichlet data jump, so the true energy is infinite: only the L2 error is judged, and there is no bound.");
+    summary.notes.emplace_back("The Dirichlet data jump, so the true energy is infinite: only the L2 error "
+                               "is judged, and there is no bound.");
     summary.exact_errors.erase("energy");
     summary.reference_errors.erase("energy");
   }

@@ -2,16 +2,20 @@
 
 #include <dealnn/assessment/summary.h>
 
-namespace dealnn {
-Figure Figure::from_reference(const std::string &name, const double distance, const double own_error, const double allowed)
+namespace dealnn
 {
-  const bool decides = own_error <= allowed / 2 || distance + own_error <= allowed || !(distance - own_error <= allowed);
+Figure Figure::from_reference(const std::string &name, const double distance, const double own_error,
+                              const double allowed)
+{
+  const bool decides =
+      own_error <= allowed / 2 || distance + own_error <= allowed || !(distance - own_error <= allowed);
   return decides ? Figure{name, allowed, Evidence::reference, distance + own_error} : Figure{name, allowed};
 }
 
 void Summary::decide()
 {
-  const bool any_short = std::any_of(figures.begin(), figures.end(), [](const Figure &figure) { return figure.falls_short(); });
+  const bool any_short =
+      std::any_of(figures.begin(), figures.end(), [](const Figure &figure) { return figure.falls_short(); });
   status = any_short || figures.at(0).evidence == Evidence::none ? Status::not_met : Status::met;
 }
 

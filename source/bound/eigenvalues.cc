@@ -5,29 +5,37 @@
 #include <boost/math/special_functions/bessel.hpp>
 #include <boost/math/tools/roots.hpp>
 
-namespace dealnn {
+namespace dealnn
+{
 namespace
 {
 /// The root, from below, of a function that rises through zero between 0 and `limit`.
-template <typename Function>
+template<typename Function>
 double first_root(const Function &function, const double limit)
 {
   const double start = 1e-4 * limit;
   if (function(start) >= 0)
     return 0;
-  return function(limit) <= 0 ? limit : boost::math::tools::bisect(function, start, limit, boost::math::tools::eps_tolerance<double>(48)).first;
+  return function(limit) <= 0 ? limit
+                              : boost::math::tools::bisect(function, start, limit,
+                                                           boost::math::tools::eps_tolerance<double>(48))
+                                    .first;
 }
 } // namespace
 
 double ball_eigenvalue(const int dimension, const double beta)
 {
   const double order = dimension / 2. - 1, zero = boost::math::cyl_bessel_j_zero(order, 1);
-  const auto condition = [&](const double x) { return x * boost::math::cyl_bessel_j(order + 1, x) - beta * boost::math::cyl_bessel_j(order, x); };
+  const auto condition = [&](const double x)
+  { return x * boost::math::cyl_bessel_j(order + 1, x) - beta * boost::math::cyl_bessel_j(order, x); };
   return std::pow(std::isinf(beta) ? zero : first_root(condition, zero), 2);
 }
 
 double interval_eigenvalue(const double left_beta, const double right_beta)
 {
-  return std::pow(first_root([&](const double x) { return x - std::atan(left_beta / x) - std::atan(right_beta / x); }, M_PI), 2);
+  return std::pow(first_root([&](const double x)
+                             { return x - std::atan(left_beta / x) - std::atan(right_beta / x); },
+                             M_PI),
+                  2);
 }
 } // namespace dealnn

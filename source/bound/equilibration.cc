@@ -7,14 +7,16 @@
 
 #include <numeric>
 
-namespace dealnn {
+namespace dealnn
+{
 namespace
 {
 /// The integrals over [0, 1] of the Legendre polynomials on a stretch of it, times the columns of a table.
 Matrix legendre_moments(const int degree, const double from, const double to, const Matrix &at_gauss_points)
 {
   const LineRule &rule = gauss_rule(degree + 2);
-  return legendre_tables(degree, from + (to - from) * rule.points, 0)[0].transpose() * (std::abs(to - from) * rule.weights).matrix().asDiagonal() * at_gauss_points;
+  return legendre_tables(degree, from + (to - from) * rule.points, 0)[0].transpose() *
+         (std::abs(to - from) * rule.weights).matrix().asDiagonal() * at_gauss_points;
 }
 
 void add_weighted(const Matrix &a, const Vector &weights, const Matrix &b, MatrixView sum)
@@ -25,23 +27,32 @@ void add_weighted(const Matrix &a, const Vector &weights, const Matrix &b, Matri
 } // namespace
 
 Equilibration::Equilibration(const PoissonEquation &equation, const ElementMesh &mesh, const int degree)
-  : equation(equation), mesh(mesh), d(equation.domain.dimension()), degree(degree), n_face(static_cast<Index>(std::pow(degree + 1, d - 1)))
-  , n_potential(n_face * (degree + 1)), n_component(n_face * (degree + 2)), divergence(n_potential, d * n_component)
-  , traces(Matrix::Zero(2 * n_face * d, d * n_component)), locals(mesh.size()), faces(mesh.topology->sides.size()), sides_of(mesh.size())
+  : equation(equation), mesh(mesh), d(equation.domain.dimension()), degree(degree),
+    n_face(static_cast<Index>(std::pow(degree + 1, d - 1))), n_potential(n_face * (degree + 1)),
+    n_component(n_face * (degree + 2)), divergence(n_potential, d * n_component),
+    traces(Matrix::Zero(2 * n_face * d, d * n_component)), locals(mesh.size()),
+    faces(mesh.topology->sides.size()), sides_of(mesh.size())
 {
   for (int axis = 0; axis < d; ++axis)
   {
     std::vector<Matrix> factors(d, Matrix::Identity(degree + 1, degree + 1));
-    factors[axis] = legendre_moments(degree, 0, 1, lagrange_table(degree + 1, gauss_rule(degree + 2).points, true));
+    factors[axis] =
+        legendre_moments(degree, 0, 1, lagrange_table(degree + 1, gauss_rule(degree + 2).points, true));
     divergence.middleCols(axis * n_component, n_component) = tensor_product(factors);
     for (const int end : {0, 1})
     {
       factors[axis] = (2 * end - 1) * lagrange_table(degree + 1, Array::Constant(1, end));
-      traces.block((2 * axis + end) * n_face, axis * n_component, n_face, n_component) = tensor_product(factors);
+      traces.block((2 * axis + end) * n_face, axis * n_component, n_face, n_component) =
+          tensor_product(factors);
     }
   }
   for (Local &local : locals)
-    local = {{}, Matrix::Zero(n_potential, n_potential), Vector::Zero(d * n_component), Vector::Zero(n_potential), {}, {}};
+    local = {{},
+             Matrix::Zero(n_potential, n_potential),
+             Vector::Zero(d * n_component),
+             Vector::Zero(n_potential),
+             {},
+             {}};
   for (int i = 0; i < faces.size(); ++i)
   {
     const Side &side = mesh.topology->sides[i];
@@ -59,18 +70,21 @@ std::vector<Matrix> Equilibration::tables(const ElementRule &rule, const int axi
     if (rule.side >= 0 && mesh.topology->sides[rule.side].face / 2 == a)
       result[a] = Matrix::Ones(1, 1);
     else
-      result[a] = a == axis ? lagrange_table(degree + 1, rule.grid[a]) : legendre_tables(degree, rule.grid[a], 0)[0];
+      result[a] =
+          a == axis ? lagrange_table(degree + 1, rule.grid[a]) : legendre_tables(degree, rule.grid[a], 0)[0];
   return result;
 }
 
 void Equilibration::add(const Index element, const ElementRule &rule, const Matrix &residual)
 {
   const Vector &weights = rule.points.weights;
-  (rule.side < 0 ? locals[element].load : faces[rule.side].load) += tensor_moments(tables(rule, -1), weights.cwiseProduct(residual.col(Residual::r)));
+  (rule.side < 0 ? locals[element].load : faces[rule.side].load) +=
+      tensor_moments(tables(rule, -1), weights.cwiseProduct(residual.col(Residual::r)));
   for (int axis = 0; axis < d && residual.cols() > Residual::e; ++axis)
   {
     const Array along = residual.rightCols(d).cwiseProduct(rule.tangents.at(axis)).rowwise().sum();
-    locals[element].flux_load.segment(axis * n_component, n_component) -= tensor_moments(tables(rule, axis), rule.unit_weights * along / residual.col(Residual::diffusion).array());
+    locals[element].flux_load.segment(axis * n_component, n_component) -= tensor_moments(
+        tables(rule, axis), rule.unit_weights * along / residual.col(Residual::diffusion).array());
   }
 }
 
@@ -91,7 +105,8 @@ void Equilibration::eliminate(Local &local) const
   solve_cholesky(local.mass, potential.leftCols(n_traces + 1));
   local.response.resize(flux.rows() + n_potential, n_traces + 1);
   local.response << flux.leftCols(n_traces + 1), potential.leftCols(n_traces + 1);
-  multiply(flux.rightCols(n_potential), -potential.leftCols(n_traces + 1), local.response.topRows(flux.rows()), Transpose::none, 1);
+  multiply(flux.rightCols(n_potential), -potential.leftCols(n_traces + 1),
+           local.response.topRows(flux.rows()), Transpose::none, 1);
   local.flux_mass = local.mass = Matrix();
 }
 
@@ -103,7 +118,8 @@ Matrix Equilibration::transfer(const Side &side) const
     if (axis != side.face / 2)
     {
       const Side::Run &run = side.runs.at(axis);
-      factors.push_back(legendre_moments(degree, run.from, run.to, legendre_tables(degree, gauss_rule(degree + 2).points, 0)[0]));
+      factors.push_back(legendre_moments(degree, run.from, run.to,
+                                         legendre_tables(degree, gauss_rule(degree + 2).points, 0)[0]));
       targets.push_back(run.axis);
     }
   Matrix result = tensor_product(factors);
@@ -121,7 +137,8 @@ std::pair<std::vector<int>, Matrix> Equilibration::connection(const Index elemen
   {
     const Side &side = mesh.topology->sides[i];
     const bool is_own = side.element == element;
-    change.block((is_own ? side.face : side.neighbour_face) * n_face, static_cast<Index>(rows.size()), n_face, n_face) = is_own ? Matrix::Identity(n_face, n_face) : transfer(side);
+    change.block((is_own ? side.face : side.neighbour_face) * n_face, static_cast<Index>(rows.size()), n_face,
+                 n_face) = is_own ? Matrix::Identity(n_face, n_face) : transfer(side);
     for (int j = 0; j < n_face; ++j)
       rows.push_back(faces[i].start < 0 ? -1 : faces[i].start + j);
   }
@@ -132,24 +149,32 @@ void Equilibration::solve()
 {
   const Residual coefficients(equation, nullptr);
   const Index n_flux = divergence.cols(), n_traces = traces.rows();
-  mesh.visit(equation.coefficient_rule, 2 * degree + 2, nullptr, Channels::value, [&](const Index element, const ElementRule &rule, const Matrix &none) {
-    const Matrix values = coefficients.at(rule.points, none), potentials = tensor_product(tables(rule, -1));
-    Local &local = locals[element];
-    add_weighted(potentials, rule.points.weights.cwiseProduct(values.col(Residual::mass)), potentials, rule.side < 0 ? local.mass : faces[rule.side].mass);
-    if (rule.side >= 0)
-      return;
-    if (local.flux_mass.size() == 0)
-      local.flux_mass.setZero(n_flux, n_flux);
-    const Array weights = rule.unit_weights / rule.determinant / values.col(Residual::diffusion).array();
-    std::vector<Matrix> components;
-    for (int a = 0; a < d; ++a)
-    {
-      components.push_back(tensor_product(tables(rule, a)));
-      for (int b = 0; b <= a; ++b)
-        add_weighted(components[a], weights * rule.tangents.at(a).cwiseProduct(rule.tangents.at(b)).rowwise().sum().array(), components[b],
-                     local.flux_mass.block(a * n_component, b * n_component, n_component, n_component));
-    }
-  });
+  mesh.visit(
+      equation.coefficient_rule, 2 * degree + 2, nullptr, Channels::value,
+      [&](const Index element, const ElementRule &rule, const Matrix &none)
+      {
+        const Matrix values = coefficients.at(rule.points, none),
+                     potentials = tensor_product(tables(rule, -1));
+        Local &local = locals[element];
+        add_weighted(potentials, rule.points.weights.cwiseProduct(values.col(Residual::mass)), potentials,
+                     rule.side < 0 ? local.mass : faces[rule.side].mass);
+        if (rule.side >= 0)
+          return;
+        if (local.flux_mass.size() == 0)
+          local.flux_mass.setZero(n_flux, n_flux);
+        const Array weights = rule.unit_weights / rule.determinant / values.col(Residual::diffusion).array();
+        std::vector<Matrix> components;
+        for (int a = 0; a < d; ++a)
+        {
+          components.push_back(tensor_product(tables(rule, a)));
+          for (int b = 0; b <= a; ++b)
+            add_weighted(components[a],
+                         weights *
+                             rule.tangents.at(a).cwiseProduct(rule.tangents.at(b)).rowwise().sum().array(),
+                         components[b],
+                         local.flux_mass.block(a * n_component, b * n_component, n_component, n_component));
+        }
+      });
 
   int size = 0;
   for (std::size_t i = 0; i < faces.size(); ++i)
@@ -157,18 +182,22 @@ void Equilibration::solve()
       faces[i].start = std::exchange(size, size + n_face);
   SparseAssembler assembler(size, true);
   Vector right = Vector::Zero(size);
-  reduce_in_order(mesh.size(), [&](const Index element) {
-    eliminate(locals[element]);
-    const auto [rows, change] = connection(element);
-    Matrix outflows(n_traces, n_traces + 1);
-    multiply(traces, locals[element].response.topRows(n_flux), outflows);
-    return [&, rows = rows, local = congruent(outflows.leftCols(n_traces), change), load = Vector(change.transpose() * outflows.col(n_traces))] {
-      assembler.add(rows, local);
-      for (Index i = 0; i < load.size(); ++i)
-        if (rows[i] >= 0)
-          right[rows[i]] -= load[i];
-    };
-  });
+  reduce_in_order(mesh.size(),
+                  [&](const Index element)
+                  {
+                    eliminate(locals[element]);
+                    const auto [rows, change] = connection(element);
+                    Matrix outflows(n_traces, n_traces + 1);
+                    multiply(traces, locals[element].response.topRows(n_flux), outflows);
+                    return [&, rows = rows, local = congruent(outflows.leftCols(n_traces), change),
+                            load = Vector(change.transpose() * outflows.col(n_traces))]
+                    {
+                      assembler.add(rows, local);
+                      for (Index i = 0; i < load.size(); ++i)
+                        if (rows[i] >= 0)
+                          right[rows[i]] -= load[i];
+                    };
+                  });
   for (const Face &face : faces)
     if (face.start >= 0)
     {
@@ -189,13 +218,17 @@ void Equilibration::solve()
   for (Face &face : faces)
     if (face.start >= 0)
       face.trace = all.segment(face.start, n_face);
-  for_each_index(mesh.size(), [&](const Index element) {
-    const auto [rows, change] = connection(element);
-    const Vector around = Vector::NullaryExpr(change.cols(), [&, &rows = rows](const Index i) { return rows[i] < 0 ? 0 : all[rows[i]]; });
-    Local &local = locals[element];
-    local.solution = local.response.leftCols(n_traces) * (change * around) + local.response.col(n_traces);
-    local.response = Matrix();
-  });
+  for_each_index(mesh.size(),
+                 [&](const Index element)
+                 {
+                   const auto [rows, change] = connection(element);
+                   const Vector around = Vector::NullaryExpr(change.cols(), [&, &rows = rows](const Index i)
+                                                             { return rows[i] < 0 ? 0 : all[rows[i]]; });
+                   Local &local = locals[element];
+                   local.solution =
+                       local.response.leftCols(n_traces) * (change * around) + local.response.col(n_traces);
+                   local.response = Matrix();
+                 });
 }
 
 Equilibration::Values Equilibration::at(const Index element, const ElementRule &rule) const
@@ -205,13 +238,21 @@ Equilibration::Values Equilibration::at(const Index element, const ElementRule &
   if (rule.side >= 0)
   {
     const Face &face = faces[rule.side];
-    return {apply_tensor_product(potentials, face.trace), density * apply_tensor_product(potentials, face.mass * face.trace - face.load).array(), {}};
+    return {apply_tensor_product(potentials, face.trace),
+            density * apply_tensor_product(potentials, face.mass * face.trace - face.load).array(),
+            {}};
   }
   const Vector &solution = locals[element].solution;
-  Values values{apply_tensor_product(potentials, solution.tail(n_potential)), density * apply_tensor_product(potentials, divergence * solution.head(divergence.cols())).array(),
+  Values values{apply_tensor_product(potentials, solution.tail(n_potential)),
+                density *
+                    apply_tensor_product(potentials, divergence * solution.head(divergence.cols())).array(),
                 Matrix::Zero(rule.points.size(), d)};
   for (int axis = 0; axis < d; ++axis)
-    values.flux += Vector(density * apply_tensor_product(tables(rule, axis), solution.segment(axis * n_component, n_component)).array()).asDiagonal() * rule.tangents.at(axis);
+    values.flux += Vector(density * apply_tensor_product(tables(rule, axis),
+                                                         solution.segment(axis * n_component, n_component))
+                                        .array())
+                       .asDiagonal() *
+                   rule.tangents.at(axis);
   return values;
 }
 

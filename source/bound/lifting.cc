@@ -6,7 +6,8 @@
 #include <dealnn/domain/scan.h>
 #include <dealnn/formula/derivative.h>
 
-namespace dealnn {
+namespace dealnn
+{
 namespace
 {
 Matrix product_jet(const Matrix &a, const Matrix &b)
@@ -39,7 +40,8 @@ std::vector<int> ranks_of(const PoissonEquation &equation, const ElementMesh &me
   std::map<int, double> diffusions;
   for (Index element = 0; element < mesh.size(); ++element)
     if (const int region = mesh.region(element); diffusions.count(region) == 0)
-      diffusions[region] = mesh.grid(element, Array::Constant(1, 0.5)).points.run(Program({equation.k(region)}))(0, 0);
+      diffusions[region] =
+          mesh.grid(element, Array::Constant(1, 0.5)).points.run(Program({equation.k(region)}))(0, 0);
   std::vector<int> ranks(diffusions.size());
   for (const auto &[region, k] : diffusions)
     for (const auto &[other, other_k] : diffusions)
@@ -49,7 +51,8 @@ std::vector<int> ranks_of(const PoissonEquation &equation, const ElementMesh &me
 } // namespace
 
 Lifting::Lifting(const PoissonEquation &equation, const EllipticSystem &system, const Field &field)
-  : is_too_coarse(system.space.mesh.size()), system(system), mesh(system.space.mesh), field(field), ranks(ranks_of(equation, mesh)), differences(mesh.size())
+  : is_too_coarse(system.space.mesh.size()), system(system), mesh(system.space.mesh), field(field),
+    ranks(ranks_of(equation, mesh)), differences(mesh.size())
 {
   add_sources(equation, LagrangeSpace(mesh, 1));
   const std::vector<int> owners = field.is_piecewise() ? owners_of(system.space, ranks) : std::vector<int>();
@@ -63,10 +66,14 @@ void Lifting::add_sources(const PoissonEquation &equation, const LagrangeSpace &
   std::vector<std::pair<Expression, Vector>> marks;
   std::vector<std::pair<int, std::size_t>> dirichlet_sides;
   for (int side = 0; side < mesh.topology->sides.size(); ++side)
-    if (const Place place = equation.domain.place_of(mesh.topology->sides[side], *mesh.topology); equation.is_essential(place))
+    if (const Place place = equation.domain.place_of(mesh.topology->sides[side], *mesh.topology);
+        equation.is_essential(place))
     {
       const Expression &g = equation.g(place);
-      const std::size_t i = std::find_if(marks.begin(), marks.end(), [&](const auto &mark) { return mark.first.identity() == g.identity(); }) - marks.begin();
+      const std::size_t i =
+          std::find_if(marks.begin(), marks.end(),
+                       [&](const auto &mark) { return mark.first.identity() == g.identity(); }) -
+          marks.begin();
       if (i == marks.size())
         marks.emplace_back(g, Vector::Zero(linear.n_unknowns()));
       for (const auto &entry : linear.on_side(side))
@@ -74,19 +81,24 @@ void Lifting::add_sources(const PoissonEquation &equation, const LagrangeSpace &
       dirichlet_sides.emplace_back(side, i);
     }
   for (const auto &[g, mark] : marks)
-    sources.push_back({std::make_shared<FormulaField>(g, equation.domain.dimension()), 0, linear.spread(mark), may_jump(g) ? std::optional(Program({g})) : std::nullopt});
+    sources.push_back({std::make_shared<FormulaField>(g, equation.domain.dimension()), 0, linear.spread(mark),
+                       may_jump(g) ? std::optional(Program({g})) : std::nullopt});
   // No formula may rule the whole of another's face.
   for (const auto &[side, own] : dirichlet_sides)
     for (std::size_t other = 0; other < marks.size(); ++other)
     {
       const auto vertices = linear.on_side(side);
-      if (other != own && std::all_of(vertices.begin(), vertices.end(), [&](const auto &entry) { return marks[other].second[entry.first] == 1; }))
+      if (other != own &&
+          std::all_of(vertices.begin(), vertices.end(),
+                      [&](const auto &entry) { return marks[other].second[entry.first] == 1; }))
         is_too_coarse[mesh.topology->sides[side].element] = 1;
     }
 
   const std::vector<int> owners = field.is_piecewise() ? owners_of(linear, ranks) : std::vector<int>();
   for (int region = 0; region < ranks.size() && field.is_piecewise(); ++region)
-    sources.push_back({nullptr, region, linear.spread((Eigen::ArrayXi::Map(owners.data(), linear.n_unknowns()) == region).cast<double>())});
+    sources.push_back(
+        {nullptr, region,
+         linear.spread((Eigen::ArrayXi::Map(owners.data(), linear.n_unknowns()) == region).cast<double>())});
 }
 
 Matrix Lifting::evaluate(const Source &source, const Matrix &x, const Channels::Kind kind) const
@@ -100,7 +112,8 @@ Vector Lifting::prepare(const Index element, const std::vector<int> &owners)
   const LagrangeSpace::Dependence dependence = system.space.dependence(element);
   const Matrix x = system.space.positions(dependence.unknowns, Eigen::all);
   std::map<int, Vector> pieces;
-  const auto piece = [&](const int which) -> const Vector & {
+  const auto piece = [&](const int which) -> const Vector &
+  {
     if (pieces.count(which) == 0)
       pieces[which] = field.evaluate(Points(x, {which}), Channels::value);
     return pieces[which];
@@ -114,10 +127,13 @@ Vector Lifting::prepare(const Index element, const std::vector<int> &owners)
     const Vector values = evaluate(source, x, Channels::value);
     differences[element].emplace_back(i, dependence.expand(values - piece(region)));
     is_too_coarse[element] |= differences[element].back().second.allFinite() ? 0 : 1;
-    const Matrix corners = source.jumping ? mesh.grid(element, Array::LinSpaced(2, 1e-6, 1 - 1e-6)).points.x : Matrix();
+    const Matrix corners =
+        source.jumping ? mesh.grid(element, Array::LinSpaced(2, 1e-6, 1 - 1e-6)).points.x : Matrix();
     for (Index a = 0, b = corners.rows() - 1; a < b; ++a, --b)
-      if (jump_on_segment([&](const double t) { return Points((1 - t) * corners.row(a) + t * corners.row(b)).run(*source.jumping)(0, 0); }) >
-          1e-6 * (values.maxCoeff() - values.minCoeff()) + 1e-14 * values.norm())
+      if (jump_on_segment(
+              [&](const double t) {
+                return Points((1 - t) * corners.row(a) + t * corners.row(b)).run(*source.jumping)(0, 0);
+              }) > 1e-6 * (values.maxCoeff() - values.minCoeff()) + 1e-14 * values.norm())
         is_too_coarse[element] = 1;
   }
 
@@ -131,10 +147,13 @@ Vector Lifting::prepare(const Index element, const std::vector<int> &owners)
   return dependence.expand(gaps.array().isFinite().select(gaps, 0).matrix());
 }
 
-Matrix Lifting::interpolated(const Index element, const ElementRule &rule) const { return rule.jet(system.space.degree, finite_part.col(element)); }
+Matrix Lifting::interpolated(const Index element, const ElementRule &rule) const
+{
+  return rule.jet(system.space.degree, finite_part.col(element));
+}
 
-// With a single formula and region this is χ(φ − Iφ). Several share by the odds χ/(1 − χ), which are infinite on a
-// formula's own faces.
+// With a single formula and region this is χ(φ − Iφ). Several share by the odds χ/(1 − χ), which are infinite
+// on a formula's own faces.
 Matrix Lifting::rest(const Index element, const ElementRule &rule, const Matrix &jet) const
 {
   Matrix sum = Matrix::Zero(rule.points.size(), 1 + rule.dimension()), total = sum;
@@ -149,7 +168,8 @@ Matrix Lifting::rest(const Index element, const ElementRule &rule, const Matrix 
       weight = product_jet(weight, reciprocal_jet(complement));
       total += weight;
     }
-    sum += product_jet(weight, evaluate(sources[i], rule.points.x, Channels::gradient) - jet.leftCols(sum.cols()) - rule.jet(system.space.degree, nodal_values));
+    sum += product_jet(weight, evaluate(sources[i], rule.points.x, Channels::gradient) -
+                                   jet.leftCols(sum.cols()) - rule.jet(system.space.degree, nodal_values));
   }
   return differences[element].empty() ? sum : product_jet(sum, reciprocal_jet(total));
 }

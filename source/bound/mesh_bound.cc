@@ -5,7 +5,8 @@
 #include <dealnn/bound/equilibration.h>
 #include <dealnn/bound/lifting.h>
 
-namespace dealnn {
+namespace dealnn
+{
 namespace
 {
 /// The upper bound is sharp enough at this multiple of the lower one, with the mismatch counted.
@@ -15,7 +16,8 @@ constexpr double wanted_ratio = 1.25;
 struct Sums
 {
   double flux = 0, potential = 0, lifting = 0, lifting_rest = 0;
-  /// The norms of what the flux leaves unbalanced, squared: inside, and on each side with its largest area element.
+  /// The norms of what the flux leaves unbalanced, squared: inside, and on each side with its largest area
+  /// element.
   double unbalanced = 0;
   std::map<int, std::pair<double, double>> on_sides;
   double defect = 0;
@@ -23,7 +25,8 @@ struct Sums
   double load = 0, energy = 0, gap = 0;
   /// The squared residual inside and on faces, and of e, by the coarser and the finer rule.
   std::array<Eigen::Array3d, 2> residuals{Eigen::Array3d::Zero(), Eigen::Array3d::Zero()};
-  /// The largest determinant, and the largest factor by which k|∇w|² must be multiplied to exceed it in the unit cube.
+  /// The largest determinant, and the largest factor by which k|∇w|² must be multiplied to exceed it in the
+  /// unit cube.
   double determinant = 0, stretch = 0, least_diffusion = INFINITY;
 };
 
@@ -31,24 +34,31 @@ class Round
 {
 public:
   Round(const PoissonEquation &equation, const ElementMesh &mesh, const int degree, const Field &field)
-    : equation(equation), mesh(mesh), d(equation.domain.dimension()), degree(degree), residual(equation, &field), system(equation, mesh, degree + 1)
-    , lifting(equation, system, field), flux(equation, mesh, degree), sums(mesh.size()), outflows(mesh.topology->sides.size()) {}
+    : equation(equation), mesh(mesh), d(equation.domain.dimension()), degree(degree),
+      residual(equation, &field), system(equation, mesh, degree + 1), lifting(equation, system, field),
+      flux(equation, mesh, degree), sums(mesh.size()), outflows(mesh.topology->sides.size())
+  {
+  }
 
   /// The first rule gives the flux, and a finer one the bounds.
   void integrate(const Partitions &partitions)
   {
     Matrix loads = system.zero();
-    mesh.visit(partitions, degree + 2, residual.field, residual.kind(), [&](const Index element, const ElementRule &rule, const Matrix &jet) {
-      const Matrix values = residual.at(rule.points, jet);
-      system.add_load(rule, values, loads.col(element));
-      flux.add(element, rule, values);
-      add_residuals(rule, values, sums[element].residuals[0]);
-    });
+    mesh.visit(partitions, degree + 2, residual.field, residual.kind(),
+               [&](const Index element, const ElementRule &rule, const Matrix &jet)
+               {
+                 const Matrix values = residual.at(rule.points, jet);
+                 system.add_load(rule, values, loads.col(element));
+                 flux.add(element, rule, values);
+                 add_residuals(rule, values, sums[element].residuals[0]);
+               });
     if (!loads.allFinite())
       throw std::domain_error("the network or the data are not finite everywhere");
     correction = system.solve(loads);
     flux.solve();
-    mesh.visit(partitions.enriched(1, 1), 2 * degree + 4, residual.field, residual.kind(), [&](const Index element, const ElementRule &rule, const Matrix &jet) { add_integrals(element, rule, jet); });
+    mesh.visit(partitions.enriched(1, 1), 2 * degree + 4, residual.field, residual.kind(),
+               [&](const Index element, const ElementRule &rule, const Matrix &jet)
+               { add_integrals(element, rule, jet); });
   }
 
   /// Also sets the indicators for the next mesh.
@@ -62,8 +72,10 @@ public:
     for (Index element = 0; element < n; ++element)
     {
       const Sums &own = sums[element];
-      // The constants of Poincaré's and the trace inequality in the unit cube, 1/π² and 1/3, carried through the map.
-      const double stretch = own.stretch / own.least_diffusion, poincare = stretch * own.determinant / (M_PI * M_PI);
+      // The constants of Poincaré's and the trace inequality in the unit cube, 1/π² and 1/3, carried through
+      // the map.
+      const double stretch = own.stretch / own.least_diffusion,
+                   poincare = stretch * own.determinant / (M_PI * M_PI);
       double oscillation = std::sqrt(poincare * own.unbalanced), trace = 0;
       for (const auto &[side, integral] : own.on_sides)
       {
@@ -75,7 +87,8 @@ public:
       residuals += (factors * own.residuals[1]).sum();
       squares[element] = std::pow(std::sqrt(own.flux) + oscillation, 2) + own.potential;
       defects[element] = own.defect;
-      indicators[element] = std::pow(std::sqrt(own.gap) + oscillation, 2) + 4 * own.lifting_rest + stretch * own.defect * own.defect;
+      indicators[element] = std::pow(std::sqrt(own.gap) + oscillation, 2) + 4 * own.lifting_rest +
+                            stretch * own.defect * own.defect;
       total.lifting += own.lifting;
       total.lifting_rest += own.lifting_rest;
       total.load += own.load;
@@ -84,15 +97,20 @@ public:
     }
 
     // The finer rule finds small means, which act on the whole domain.
-    const Vector means = tensor_product(std::vector(d, Matrix(lagrange_table(degree + 1, gauss_rule(degree + 2).points).transpose() * gauss_rule(degree + 2).weights.matrix())));
-    const double from_means = 1.5 * std::sqrt(std::abs(system.energies(system.solve(means * defects.transpose())).sum()));
+    const Vector means = tensor_product(
+        std::vector(d, Matrix(lagrange_table(degree + 1, gauss_rule(degree + 2).points).transpose() *
+                              gauss_rule(degree + 2).weights.matrix())));
+    const double from_means =
+        1.5 * std::sqrt(std::abs(system.energies(system.solve(means * defects.transpose())).sum()));
 
     Bound bound;
     bound.mismatch = std::sqrt(total.lifting);
     bound.upper = std::hypot(std::sqrt(squares.sum()) + from_means, bound.mismatch);
     bound.lower = total.energy > 0 ? std::abs(total.load) / std::sqrt(total.energy) : 0;
-    is_settled = unsettled.sum() <= 0.1 * (residuals + bound.upper * bound.upper) && from_means <= 0.5 * bound.upper;
-    is_sharp = is_settled && total.lifting_rest <= 0.05 * bound.upper * bound.upper && bound.upper <= wanted_ratio * std::hypot(bound.lower, bound.mismatch);
+    is_settled =
+        unsettled.sum() <= 0.1 * (residuals + bound.upper * bound.upper) && from_means <= 0.5 * bound.upper;
+    is_sharp = is_settled && total.lifting_rest <= 0.05 * bound.upper * bound.upper &&
+               bound.upper <= wanted_ratio * std::hypot(bound.lower, bound.mismatch);
     if (!is_settled)
       indicators += unsettled * (indicators.sum() / unsettled.sum());
     describe(squares, bound);
@@ -113,7 +131,8 @@ private:
   {
     squares[rule.side < 0 ? 0 : 1] += rule.points.weights.dot(values.col(Residual::r).cwiseAbs2());
     if (values.cols() > Residual::e)
-      squares[2] += rule.points.weights.dot(values.rightCols(d).rowwise().squaredNorm().cwiseQuotient(values.col(Residual::diffusion)));
+      squares[2] += rule.points.weights.dot(
+          values.rightCols(d).rowwise().squaredNorm().cwiseQuotient(values.col(Residual::diffusion)));
   }
 
   void add_shape(const ElementRule &rule, Sums &own) const
@@ -140,21 +159,30 @@ private:
     const bool is_inside = rule.side < 0;
     const Matrix values = residual.at(rule.points, jet), w = rule.jet(degree + 1, correction.col(element));
     const Array k = values.col(Residual::diffusion), mass = values.col(Residual::mass);
-    const auto energy = [&](const Matrix &z) { return (weights * (mass * z.col(0).array().square() + (is_inside ? 1 : 0) * k * z.rightCols(d).rowwise().squaredNorm().array())).sum(); };
+    const auto energy = [&](const Matrix &z)
+    {
+      return (weights * (mass * z.col(0).array().square() +
+                         (is_inside ? 1 : 0) * k * z.rightCols(d).rowwise().squaredNorm().array()))
+          .sum();
+    };
     add_residuals(rule, values, own.residuals[1]);
     add_shape(rule, own);
     own.least_diffusion = std::min(own.least_diffusion, k.minCoeff());
     own.energy += energy(w);
-    own.load += rule.points.weights.dot(values.rightCols(values.cols() - Residual::r).cwiseProduct(w.leftCols(values.cols() - Residual::r)).rowwise().sum());
+    own.load += rule.points.weights.dot(values.rightCols(values.cols() - Residual::r)
+                                            .cwiseProduct(w.leftCols(values.cols() - Residual::r))
+                                            .rowwise()
+                                            .sum());
     if (is_inside || !mass.isZero(0))
     {
       const Matrix rest = lifting.rest(element, rule, jet);
-own.lifting += energy(lifting.interpolated(element, rule) + rest);
+      own.lifting += energy(lifting.interpolated(element, rule) + rest);
       own.lifting_rest += energy(rest);
     }
 
     Equilibration::Values balanced = flux.at(element, rule);
-    const Array left = values.col(Residual::r).array() + balanced.supply.array() - mass * balanced.potential.array();
+    const Array left =
+        values.col(Residual::r).array() + balanced.supply.array() - mass * balanced.potential.array();
     own.defect += (weights * left).sum();
     own.potential += (weights * mass * balanced.potential.array().square()).sum();
     own.gap += (weights * mass * (balanced.potential - w.col(0)).array().square()).sum();
@@ -169,7 +197,10 @@ own.lifting += energy(lifting.interpolated(element, rule) + rest);
     if (values.cols() > Residual::e)
       balanced.flux += values.rightCols(d);
     own.flux += (weights * balanced.flux.rowwise().squaredNorm().array() / k).sum();
-    own.gap += (weights * (balanced.flux - k.matrix().asDiagonal() * w.rightCols(d)).rowwise().squaredNorm().array() / k).sum();
+    own.gap +=
+        (weights *
+         (balanced.flux - k.matrix().asDiagonal() * w.rightCols(d)).rowwise().squaredNorm().array() / k)
+            .sum();
   }
 
   void describe(const Vector &squares, Bound &bound) const
@@ -177,9 +208,11 @@ own.lifting += energy(lifting.interpolated(element, rule) + rest);
     Matrix densities(1 << d, mesh.size());
     for (Index element = 0; element < mesh.size(); ++element)
     {
-      densities.col(element).setConstant(std::sqrt((squares[element] + sums[element].lifting) / system.volumes.col(element).sum()));
+      densities.col(element).setConstant(
+          std::sqrt((squares[element] + sums[element].lifting) / system.volumes.col(element).sum()));
       for (const int side : mesh.outer_sides[element])
-        if (const Place place = equation.domain.place_of(mesh.topology->sides[side], *mesh.topology); place.is_boundary())
+        if (const Place place = equation.domain.place_of(mesh.topology->sides[side], *mesh.topology);
+            place.is_boundary())
           bound.fluxes[place.part] += outflows[side] + flux.outflow(side);
     }
     bound.indicator = std::make_shared<ElementField>(mesh, 1, densities);
@@ -192,16 +225,26 @@ own.lifting += energy(lifting.interpolated(element, rule) + rest);
 };
 } // namespace
 
-MeshBounder::MeshBounder(const PoissonEquation &equation, Effort the_effort, const std::shared_ptr<const Topology> &first) : equation(equation), effort(std::move(the_effort)), mesh(equation.domain, first ? first : equation.domain.mesh()->topology), degree(equation.domain.dimension() == 3 ? 2 : 3)
+MeshBounder::MeshBounder(const PoissonEquation &equation, Effort the_effort,
+                         const std::shared_ptr<const Topology> &first)
+  : equation(equation), effort(std::move(the_effort)),
+    mesh(equation.domain, first ? first : equation.domain.mesh()->topology)
 {
-  while (degree > 1 && static_cast<double>(mesh.size()) * std::pow(degree + 1, equation.domain.dimension()) > static_cast<double>(effort.max_unknowns) / 3)
-    --degree;
 }
 
 std::optional<Bound> MeshBounder::operator()(const Field &field, const Partitions &partitions)
 try
 {
   const int d = equation.domain.dimension();
+  if (degree == 0)
+  {
+    // The error of a network of high degree is itself of high degree.
+    const Partition &first = partitions.of(0);
+    degree = d == 3 ? 2 : std::clamp(static_cast<int>(first[first.size() - 1].degree) / 2, 3, 6);
+    while (degree > 1 && static_cast<double>(mesh.size()) * std::pow(degree + 1, d) >
+                             static_cast<double>(effort.max_unknowns) / 3)
+      --degree;
+  }
   const double per_element = std::pow(degree + 1, d);
   const auto max_elements = static_cast<Index>(static_cast<double>(effort.max_unknowns) / per_element);
   obstacle = "the mesh is too large";
@@ -219,17 +262,26 @@ try
   for (int n_futile = 0; n_futile < 8;)
   {
     Round round(equation, mesh, degree, field);
-    Vector indicators = Eigen::VectorX<char>::Map(round.lifting.is_too_coarse.data(), mesh.size()).cast<double>();
+    Vector indicators =
+        Eigen::VectorX<char>::Map(round.lifting.is_too_coarse.data(), mesh.size()).cast<double>();
     if (indicators.isZero(0))
     {
       round.integrate(with_data);
-      const Bound bound = round.finish();
+      Bound bound = round.finish();
+      const bool is_rounding = bound.upper < negligible;
+      bound.upper += is_rounding ? negligible : negligible / 100;
+      bound.lower = is_rounding ? 0 : std::max(0., bound.lower - negligible / 100);
+      if (getenv("DBG"))
+        fmt::print("bound: el {} deg {} lo {:.3g} mis {:.3g} up {:.3g} settled {}\n", mesh.size(), degree,
+                   bound.lower, bound.mismatch, bound.upper, round.is_settled);
       n_futile = best && bound.upper > 0.98 * best->upper ? n_futile + 3 : 0;
-      if (round.is_settled && std::isfinite(bound.upper))
+      if ((round.is_settled || is_rounding) && std::isfinite(bound.upper))
         best = bound;
-      if (round.is_sharp)
+      if (round.is_sharp || is_rounding)
         break;
-      indicators = round.indicators.allFinite() ? round.indicators : Vector(1 - round.indicators.array().isFinite().cast<double>());
+      indicators = round.indicators.allFinite()
+                       ? round.indicators
+                       : Vector(1 - round.indicators.array().isFinite().cast<double>());
     }
     else
       ++n_futile;

@@ -6,9 +6,8 @@
 #include <dealnn/formula/derivative.h>
 #include <dealnn/formula/program.h>
 
-
-
-namespace dealnn {
+namespace dealnn
+{
 namespace
 {
 constexpr double confidence = 0.99;
@@ -24,9 +23,14 @@ Expression dot(const std::vector<Expression> &a, const std::vector<Expression> &
 class SampledBounder
 {
 public:
-  SampledBounder(const PoissonEquation &equation, const Field &field, const Index n, const RandomStream &stream)
-    : equation(equation), field(field), d(equation.domain.dimension()), is_ball(equation.domain.shape() == Shape::unit_ball), v(unknown_jet({d, Channels::laplacian}))
-    , pilot(equation.domain.samples(Quadrature::monte_carlo, 1024, 1024, stream.child(0))), samples(equation.domain.samples(Quadrature::monte_carlo, n, 2 * n, stream.child(1))) {}
+  SampledBounder(const PoissonEquation &equation, const Field &field, const Index n,
+                 const RandomStream &stream)
+    : equation(equation), field(field), d(equation.domain.dimension()),
+      is_ball(equation.domain.shape() == Shape::unit_ball), v(unknown_jet({d, Channels::laplacian})),
+      pilot(equation.domain.samples(Quadrature::monte_carlo, 1024, 1024, stream.child(0))),
+      samples(equation.domain.samples(Quadrature::monte_carlo, n, 2 * n, stream.child(1)))
+  {
+  }
 
   std::optional<Bound> run()
   {
@@ -34,24 +38,29 @@ public:
     for (const auto &[place, condition] : equation.conditions)
     {
       const Expression &g = equation.g(place);
-      if (condition.is_essential && (data.value_or(g).identity() != g.identity() || may_jump(g) || g.depends_on(Variable::normal)))
+      if (condition.is_essential &&
+          (data.value_or(g).identity() != g.identity() || may_jump(g) || g.depends_on(Variable::normal)))
         return std::nullopt;
       data = condition.is_essential ? g : data;
     }
     const double k = range_of(equation.k(0)).first;
     const double friedrichs = 1 / std::sqrt(k * least_eigenvalue(k) + range_of(equation.c(0)).first);
     const double radius = is_ball ? 1 : std::sqrt(d) / 2, height = is_ball ? 1 : 0.5;
-    const double trace = std::sqrt((d * friedrichs * friedrichs + 2 * radius * friedrichs / std::sqrt(k)) / height);
+    const double trace =
+        std::sqrt((d * friedrichs * friedrichs + 2 * radius * friedrichs / std::sqrt(k)) / height);
 
     // Inside; on faces, by their own norm or by the trace inequality, whichever is cheaper; ℓ(w) and a(w, w).
-    const std::vector<Expression> w = jet_of(test_function(), {d, Channels::gradient}), slopes(w.begin() + 1, w.end());
+    const std::vector<Expression> w = jet_of(test_function(), {d, Channels::gradient}),
+                                  slopes(w.begin() + 1, w.end());
     Integrands integrands;
     for (const auto &[place, measure] : equation.domain.places())
     {
       if (equation.is_essential(place))
         continue;
-      const Expression r = place.is_interior() ? equation.interior_residual(0, v) : equation.boundary_residual(place, v);
-      std::vector<Expression> &own = integrands[place] = {0., 0., 0., r * w[0], equation.mass(place) * w[0] * w[0]};
+      const Expression r =
+          place.is_interior() ? equation.interior_residual(0, v) : equation.boundary_residual(place, v);
+      std::vector<Expression> &own =
+          integrands[place] = {0., 0., 0., r * w[0], equation.mass(place) * w[0] * w[0]};
       if (place.is_interior())
         own = {r * r, 0., 0., own[3], own[4] + equation.k(0) * dot(slopes, slopes)};
       else if (range_of(equation.beta(place), place).first * trace * trace > 1)
@@ -64,14 +73,20 @@ public:
     Bound bound;
     bound.confidence = confidence;
     bound.mismatch = data ? mismatch(*data) : 0;
-    bound.upper = std::hypot(friedrichs * std::sqrt(high[0]) + std::sqrt(high[1]) + trace * std::sqrt(high[2]), bound.mismatch);
-    bound.lower = high[4] > 0 ? std::max(0., std::abs(integrals.values[3]) - (high[3] - integrals.values[3])) / std::sqrt(high[4]) : 0;
+    bound.upper = std::hypot(
+        friedrichs * std::sqrt(high[0]) + std::sqrt(high[1]) + trace * std::sqrt(high[2]), bound.mismatch);
+    bound.lower = high[4] > 0
+                      ? std::max(0., std::abs(integrals.values[3]) - (high[3] - integrals.values[3])) /
+                            std::sqrt(high[4])
+                      : 0;
     return std::isfinite(bound.upper) ? std::optional(bound) : std::nullopt;
   }
 
 private:
-  
-  static Vector raised(const Integrals &integrals) { return integrals.values + sampling_margin * integrals.standard_errors; }
+  static Vector raised(const Integrals &integrals)
+  {
+    return integrals.values + sampling_margin * integrals.standard_errors;
+  }
 
   std::pair<double, double> range_of(const Expression &formula, const std::optional<Place> &only = {}) const
   {
@@ -92,7 +107,8 @@ private:
       return M_PI * M_PI / (is_ball ? 4 : 1);
     std::map<int, double> of_part;
     for (const auto &[place, condition] : equation.conditions)
-      of_part[place.part] = condition.is_essential ? INFINITY : range_of(equation.beta(place), place).first / k;
+      of_part[place.part] =
+          condition.is_essential ? INFINITY : range_of(equation.beta(place), place).first / k;
     const auto beta = [&](const int face) { return of_part.at(equation.domain.part_of(face)); };
     if (is_ball)
       return ball_eigenvalue(d, beta(0));
@@ -131,28 +147,44 @@ private:
       along.push_back(m[1 + axis] - across * normals[axis]);
       arms.push_back(coordinate(axis) - 0.5);
     }
-    const auto on_boundary = [&](const Batches &points, const std::function<std::vector<Expression>(const Place &)> &integrand) {
+    const auto on_boundary =
+        [&](const Batches &points, const std::function<std::vector<Expression>(const Place &)> &integrand)
+    {
       Integrands integrands;
       for (const auto &entry : equation.conditions)
         integrands[entry.first] = integrand(entry.first);
       return integrate_field(integrands, points, &field);
     };
     const Expression tangential = dot(along, along), radial = dot(along, arms);
-    const Vector rough = on_boundary(pilot, [&](const Place &) { return std::vector{m[0], m[0] * m[0], tangential + 4. * radial * radial}; }).values / equation.domain.boundary_measure();
+    const Vector rough =
+        on_boundary(pilot,
+                    [&](const Place &) {
+                      return std::vector{m[0], m[0] * m[0], tangential + 4. * radial * radial};
+                    })
+            .values /
+        equation.domain.boundary_measure();
     const Expression varying = m[0] - rough[0];
     const double k = range_of(equation.k(0)).second, c = range_of(equation.c(0)).second;
     if (is_ball)
     {
       // The harmonic extension, by spherical harmonics.
-      const Vector high = raised(on_boundary(samples, [&](const Place &) { return std::vector{varying * varying, tangential, m[0] * m[0]}; }));
+      const Vector high = raised(on_boundary(samples,
+                                             [&](const Place &) {
+                                               return std::vector{varying * varying, tangential, m[0] * m[0]};
+                                             }));
       return std::sqrt(k * std::min(std::sqrt(high[0] * high[1]), high[1] / (d - 1)) + c * high[2] / d);
     }
     // Along each ray from the centre it is the mean, plus the rest times the distance to a power.
     const double shift = d / 2. - 1;
-    const double power = std::clamp(std::sqrt(shift * shift + rough[2] / (4 * std::max(rough[1] - rough[0] * rough[0], 1e-300))) - shift, 0.1, 1e3);
+    const double power = std::clamp(
+        std::sqrt(shift * shift + rough[2] / (4 * std::max(rough[1] - rough[0] * rough[0], 1e-300))) - shift,
+        0.1, 1e3);
     const Expression outward = 2. * (power * varying - radial);
-    const Expression inside = k * (tangential + outward * outward) / (2 * (d + 2 * power - 2)) + c * (rough[0] * rough[0] + varying * varying) / d;
-    return std::sqrt(raised(on_boundary(samples, [&](const Place &place) { return std::vector{inside + equation.beta(place) * m[0] * m[0]}; }))[0]);
+    const Expression inside = k * (tangential + outward * outward) / (2 * (d + 2 * power - 2)) +
+                              c * (rough[0] * rough[0] + varying * varying) / d;
+    return std::sqrt(
+        raised(on_boundary(samples, [&](const Place &place)
+                           { return std::vector{inside + equation.beta(place) * m[0] * m[0]}; }))[0]);
   }
 
   const PoissonEquation &equation;
@@ -164,7 +196,8 @@ private:
 };
 } // namespace
 
-std::optional<Bound> sampled_bound(const PoissonEquation &equation, const Field &field, const Index n_samples, const RandomStream &stream)
+std::optional<Bound> sampled_bound(const PoissonEquation &equation, const Field &field, const Index n_samples,
+                                   const RandomStream &stream)
 {
   if (!field.is_smooth() || may_jump(equation.k(0)) || equation.domain.dimension() < 2)
     return std::nullopt;

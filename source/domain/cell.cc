@@ -5,7 +5,8 @@
 
 #include <Eigen/LU>
 
-namespace dealnn {
+namespace dealnn
+{
 Matrix points_of(const Grid &grid)
 {
   Index n = 1;
@@ -53,7 +54,9 @@ std::optional<Vector> Cell::preimage(const Vector &x, const double slack) const
     for (Index node = 0, n = degree + 1; node < nodes.rows(); ++node)
     {
       const Index i = node % n, j = node / n % n, k = node / n / n;
-      const Eigen::RowVector3d gradient(slopes[0][i] * values[1][j] * values[2][k], values[0][i] * slopes[1][j] * values[2][k], values[0][i] * values[1][j] * slopes[2][k]);
+      const Eigen::RowVector3d gradient(slopes[0][i] * values[1][j] * values[2][k],
+                                        values[0][i] * slopes[1][j] * values[2][k],
+                                        values[0][i] * values[1][j] * slopes[2][k]);
       for (int axis = 0; axis < d; ++axis)
       {
         const double offset = nodes(node, axis) - nodes(0, axis);
@@ -145,11 +148,14 @@ void MappedRule::map(const Cell &cell, const int face)
       if (d == 2)
         cofactors.col(i) = (a == i ? 1. : -1.) * entry(a + 1, i + 1);
       else if (d == 3)
-        cofactors.col(i) = entry(a + 1, i + 1) * entry(a + 2, i + 2) - entry(a + 1, i + 2) * entry(a + 2, i + 1);
+        cofactors.col(i) =
+            entry(a + 1, i + 1) * entry(a + 2, i + 2) - entry(a + 1, i + 2) * entry(a + 2, i + 1);
   }
   determinant = tangents[0].cwiseProduct(cotangents[0]).rowwise().sum();
   points.weights = unit_weights * determinant;
-  if (face >= 0) { const Matrix &outward = cotangents.at(face / 2);
+  if (face >= 0)
+  {
+    const Matrix &outward = cotangents.at(face / 2);
     const Array area = outward.rowwise().norm();
     points.weights = unit_weights * area;
     points.normals = outward.array().colwise() / (face % 2 == 0 ? Array(-area) : area);

@@ -7,7 +7,8 @@
 
 #include <Eigen/LU>
 
-namespace dealnn {
+namespace dealnn
+{
 namespace
 {
 using Patches = std::vector<std::pair<Patch, bool>>;
@@ -16,13 +17,15 @@ using Patches = std::vector<std::pair<Patch, bool>>;
 class PatchSampler : public Sampler
 {
 public:
-  PatchSampler(std::shared_ptr<const Mesh> the_mesh, Patches the_patches) : mesh(std::move(the_mesh)), patches(std::move(the_patches))
+  PatchSampler(std::shared_ptr<const Mesh> the_mesh, Patches the_patches)
+    : mesh(std::move(the_mesh)), patches(std::move(the_patches))
   {
     for (const auto &[patch, reversed] : patches)
     {
       const Cell &cell = mesh->cells[patch.cell];
       const int order = 2 * cell.degree + 2;
-      measure += patch.face < 0 ? mesh->measures[patch.cell] : MappedRule(cell, patch, {order, order, order}).points.weights.sum();
+      measure += patch.face < 0 ? mesh->measures[patch.cell]
+                                : MappedRule(cell, patch, {order, order, order}).points.weights.sum();
       ends.push_back(measure);
     }
   }
@@ -33,19 +36,23 @@ public:
     Points points(Matrix(uniform.rows(), d));
     points.weights.resize(points.size());
     points.normals.resize(patches[0].first.face < 0 ? 0 : points.size(), d);
-    for_each_index(points.size(), [&](const Index q) {
-      const std::size_t i = std::lower_bound(ends.begin(), ends.end() - 1, uniform(q, 0) * measure) - ends.begin();
-      // The one-point rule of a patch that is centred on the sample.
-      Patch patch = patches[i].first;
-      for (int axis = 0; axis < d; ++axis)
-        if (!patch.is_flat(axis))
-          patch.upper.at(axis) = (patch.lower.at(axis) = uniform(q, 1 + axis) - 0.5) + 1;
-      const Points one = MappedRule(mesh->cells[patch.cell], patch, {1, 1, 1}).points;
-      points.x.row(q) = one.x;
-      points.weights[q] = one.weights[0] * measure / (ends[i] - (i == 0 ? 0 : ends[i - 1]));
-      if (patch.face >= 0)
-        points.normals.row(q) = patches[i].second ? Matrix(-one.normals) : one.normals;
-    });
+    for_each_index(points.size(),
+                   [&](const Index q)
+                   {
+                     const std::size_t i =
+                         std::lower_bound(ends.begin(), ends.end() - 1, uniform(q, 0) * measure) -
+                         ends.begin();
+                     // The one-point rule of a patch that is centred on the sample.
+                     Patch patch = patches[i].first;
+                     for (int axis = 0; axis < d; ++axis)
+                       if (!patch.is_flat(axis))
+                         patch.upper.at(axis) = (patch.lower.at(axis) = uniform(q, 1 + axis) - 0.5) + 1;
+                     const Points one = MappedRule(mesh->cells[patch.cell], patch, {1, 1, 1}).points;
+                     points.x.row(q) = one.x;
+                     points.weights[q] = one.weights[0] * measure / (ends[i] - (i == 0 ? 0 : ends[i - 1]));
+                     if (patch.face >= 0)
+                       points.normals.row(q) = patches[i].second ? Matrix(-one.normals) : one.normals;
+                   });
     return points;
   }
 
@@ -74,7 +81,8 @@ Points points_on(const Cell &cell, const Patch &patch, const Partition &partitio
 } // namespace
 
 Domain::Domain(Geometry the_geometry, std::vector<int> the_regions, std::map<int, int> the_parts)
-  : geometry(std::move(the_geometry)), regions(std::move(the_regions)), parts(std::move(the_parts)), region_boxes{geometry.box}
+  : geometry(std::move(the_geometry)), regions(std::move(the_regions)),
+    parts(std::move(the_parts)), region_boxes{geometry.box}
 {
   if (mesh() != nullptr)
     collect_patches();
@@ -93,15 +101,18 @@ Domain::Domain(Geometry the_geometry, std::vector<int> the_regions, std::map<int
     measures[place] = sampler->measure;
 }
 
-Domain::Domain(const Geometry &geometry) : Domain(geometry, std::vector<int>(geometry.mesh ? geometry.mesh->cells.size() : 1), one_part(geometry)) {}
+Domain::Domain(const Geometry &geometry)
+  : Domain(geometry, std::vector<int>(geometry.mesh ? geometry.mesh->cells.size() : 1), one_part(geometry))
+{
+}
 
 void Domain::collect_patches()
 {
-  
+
   std::map<int, Box> boxes;
   for (int cell = 0; cell < mesh()->cells.size(); ++cell)
   {
-    
+
     patches[{region_of(cell)}].emplace_back(Patch{cell}, false);
     const Box around = Box::around(mesh()->cells[cell].nodes);
     Box &box = boxes.emplace(region_of(cell), around).first->second;
@@ -162,7 +173,10 @@ std::optional<int> Domain::locate(const Vector &x) const
   return location ? std::optional(region_of(location->cell)) : std::nullopt;
 }
 
-Batches Domain::on_patches(const Place &place, const Partition &partition, const int degree) const { if (degree == 0 && place.is_interior() && n_regions() == 1 && std::abs(measure() / box().volume() - 1) < 1e-11)
+Batches Domain::on_patches(const Place &place, const Partition &partition, const int degree) const
+{
+  if (degree == 0 && place.is_interior() && n_regions() == 1 &&
+      std::abs(measure() / box().volume() - 1) < 1e-11)
   {
     Grid corners;
     for (int axis = 0; axis < dimension(); ++axis)
@@ -171,11 +185,13 @@ Batches Domain::on_patches(const Place &place, const Partition &partition, const
   }
   const Patches &some = patches.at(place);
   Batches all(some.size());
-  for_each_index(static_cast<Index>(some.size()), [&](const Index i) {
-    all[i] = points_on(mesh()->cells[some[i].first.cell], some[i].first, partition, degree);
-    all[i].place = place;
-    all[i].normals *= some[i].second ? -1 : 1;
-  });
+  for_each_index(static_cast<Index>(some.size()),
+                 [&](const Index i)
+                 {
+                   all[i] = points_on(mesh()->cells[some[i].first.cell], some[i].first, partition, degree);
+                   all[i].place = place;
+                   all[i].normals *= some[i].second ? -1 : 1;
+                 });
   return partition.sort(all);
 }
 
@@ -209,7 +225,8 @@ Batches Domain::batches_by_cell(const Partition &partition, const int degree) co
   return all;
 }
 
-Batches Domain::samples(const Quadrature kind, const Index n_interior, const Index n_boundary, const RandomStream &stream) const
+Batches Domain::samples(const Quadrature kind, const Index n_interior, const Index n_boundary,
+                        const RandomStream &stream) const
 {
   std::array<double, 2> totals{};
   for (const auto &[place, measure] : measures)
@@ -217,7 +234,8 @@ Batches Domain::samples(const Quadrature kind, const Index n_interior, const Ind
   Batches all;
   for (const auto &[place, sampler] : samplers)
   {
-    const double share = place.is_interior() ? static_cast<double>(n_interior) / totals[0] : static_cast<double>(n_boundary) / totals[1];
+    const double share = place.is_interior() ? static_cast<double>(n_interior) / totals[0]
+                                             : static_cast<double>(n_boundary) / totals[1];
     const Index n = std::max<Index>(2, std::llround(share * sampler->measure));
     Points points = sampler->map(unit_samples(kind, n, dimension() + 1, stream.child(all.size())));
     points.weights /= static_cast<double>(n);
@@ -230,7 +248,8 @@ Batches Domain::samples(const Quadrature kind, const Index n_interior, const Ind
 Batches Domain::survey(const int order) const
 {
   const Index n = Index(16) * order * order;
-  return mesh() != nullptr ? batches(Partition(box(), order)) : samples(Quadrature::sobol, n, n, RandomStream());
+  return mesh() != nullptr ? batches(Partition(box(), order))
+                           : samples(Quadrature::sobol, n, n, RandomStream());
 }
 
 } // namespace dealnn

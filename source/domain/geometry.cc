@@ -4,7 +4,8 @@
 #include <dealnn/domain/raw_mesh.h>
 #include <dealnn/domain/triangulation.h>
 
-namespace dealnn {
+namespace dealnn
+{
 namespace
 {
 Mesh mesh_of_shape(const Shape shape, const int dimension)
@@ -26,7 +27,8 @@ Geometry unrefined_geometry(const GeometryOptions &options, const std::filesyste
       throw InputError("Domain/Arguments", "this key has no meaning for a mesh file");
     Geometry geometry = read_mesh(folder / options.mesh_file, options.materials);
     if (options.dimension.value_or(geometry.box.dimension()) != geometry.box.dimension())
-      throw InputError("Domain/Dimension", fmt::format("the mesh has dimension {}", geometry.box.dimension()));
+      throw InputError("Domain/Dimension",
+                       fmt::format("the mesh has dimension {}", geometry.box.dimension()));
     return geometry;
   }
   if (!options.materials.empty())
@@ -41,23 +43,31 @@ Geometry unrefined_geometry(const GeometryOptions &options, const std::filesyste
   }
   require_within("Domain/Dimension", dimension, {1, 3});
   // The only generators whose names have a capital letter.
-  const std::map<std::string, std::string> spelt{{"hyper_l", "hyper_L"}, {"subdivided_hyper_l", "subdivided_hyper_L"}};
+  const std::map<std::string, std::string> spelt{{"hyper_l", "hyper_L"},
+                                                 {"subdivided_hyper_l", "subdivided_hyper_L"}};
   return generated_mesh(spelt.count(name) != 0 ? spelt.at(name) : name, options.arguments, dimension);
 }
 } // namespace
 
 Keys GeometryOptions::keys(const KeyBinder &bind)
 {
-  return {bind("Mesh file", mesh_file, "A gmsh .msh, a UCD or Abaqus .inp, or a .vtk file, relative to this one."),
-          bind("Materials", materials, "Keep only these physical surfaces or volumes. Empty keeps all."),
-          bind("Generator", generator, "A function of deal.II's GridGenerator, or unit_ball or unit_cube, which need no mesh."),
-          bind("Arguments", arguments, "The generator's arguments, separated by colons."),
-          bind("Dimension", dimension, "For a generator: 1 to 3, or to 100 without a mesh. Automatic is 2, or the mesh file's."),
-          bind("Refinements", refinements, "Global refinements of the mesh on which the FEM reference starts.")};
+  return {
+      bind("Mesh file", mesh_file,
+           "A gmsh .msh, a UCD or Abaqus .inp, or a .vtk file, relative to this one."),
+      bind("Materials", materials, "Keep only these physical surfaces or volumes. Empty keeps all."),
+      bind("Generator", generator,
+           "A function of deal.II's GridGenerator, or unit_ball or unit_cube, which need no mesh."),
+      bind("Arguments", arguments, "The generator's arguments, separated by colons."),
+      bind("Dimension", dimension,
+           "For a generator: 1 to 3, or to 100 without a mesh. Automatic is 2, or the mesh file's."),
+      bind("Refinements", refinements, "Global refinements of the mesh on which the FEM reference starts.")};
 }
 
 Geometry::Geometry(Mesh the_mesh)
-  : mesh(std::make_shared<Mesh>(std::move(the_mesh))), box(mesh->box), boundary_names(mesh->boundary_names), material_names(mesh->material_names) {}
+  : mesh(std::make_shared<Mesh>(std::move(the_mesh))), box(mesh->box), boundary_names(mesh->boundary_names),
+    material_names(mesh->material_names)
+{
+}
 
 Geometry::Geometry(const Shape shape, const int dimension) : shape(shape), material_names{{"0", {0}}}
 {
@@ -79,9 +89,11 @@ Geometry make_geometry(const GeometryOptions &options, const std::filesystem::pa
     return geometry;
   if (!geometry.mesh)
     throw InputError("Domain/Refinements", "there is no mesh to refine above dimension 3");
-  const double n_cells = std::ldexp(static_cast<double>(geometry.mesh->cells.size()), options.refinements * geometry.box.dimension());
+  const double n_cells = std::ldexp(static_cast<double>(geometry.mesh->cells.size()),
+                                    options.refinements * geometry.box.dimension());
   if (n_cells > max_cells)
-    throw InputError("Domain/Refinements", fmt::format("{:.3g} cells are past the limit of {}", n_cells, max_cells));
+    throw InputError("Domain/Refinements",
+                     fmt::format("{:.3g} cells are past the limit of {}", n_cells, max_cells));
   auto refined = std::make_shared<Mesh>(*geometry.mesh);
   refined->refinements = options.refinements;
   geometry.mesh = refined;

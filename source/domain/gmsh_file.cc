@@ -12,16 +12,19 @@
 #include <regex>
 #include <unordered_map>
 
-namespace dealnn {
+namespace dealnn
+{
 namespace
 {
 /// gmsh runs `<file>.opt` as a script, so it only ever sees a copy in a folder of our own.
 class PrivateCopy
 {
 public:
-  explicit PrivateCopy(const std::string &bytes) : folder((std::filesystem::temp_directory_path() / "dealnn-XXXXXX").string())
+  explicit PrivateCopy(const std::string &bytes)
+    : folder((std::filesystem::temp_directory_path() / "dealnn-XXXXXX").string())
   {
-    if (mkdtemp(folder.data()) == nullptr || !(std::ofstream(path(), std::ios::binary) << bytes << std::flush))
+    if (mkdtemp(folder.data()) == nullptr ||
+        !(std::ofstream(path(), std::ios::binary) << bytes << std::flush))
       throw std::runtime_error("cannot write a temporary copy of the mesh to " + folder);
   }
 
@@ -130,21 +133,28 @@ private:
 
   void add_type(const int type, const std::string &name, const int order, const int n_corners)
   {
-    static const std::map<std::pair<int, int>, RawMesh::Shape> shapes{{{1, 2}, RawMesh::line}, {{2, 3}, RawMesh::triangle}, {{2, 4}, RawMesh::quadrilateral},
-      {{3, 4}, RawMesh::tetrahedron}, {{3, 8}, RawMesh::hexahedron}, {{3, 6}, RawMesh::prism}};
+    static const std::map<std::pair<int, int>, RawMesh::Shape> shapes{
+        {{1, 2}, RawMesh::line},        {{2, 3}, RawMesh::triangle},   {{2, 4}, RawMesh::quadrilateral},
+        {{3, 4}, RawMesh::tetrahedron}, {{3, 8}, RawMesh::hexahedron}, {{3, 6}, RawMesh::prism}};
     const auto shape = shapes.find({raw.dimension, n_corners});
     if (shape == shapes.end() || order < 1 || order > 10)
       throw InputError(fmt::format("cells of type '{}' are not supported", name));
     if (!type_numbers.emplace(type, raw.types.size()).second)
       return;
-    raw.types.push_back({shape->second, order, [type](const Matrix &points) {
-      Matrix padded = Matrix::Zero(3, points.rows());
-      padded.topRows(points.cols()) = points.transpose();
-      std::vector<double> values;
-      int n_components = 0, n_orientations = 0;
-      gmsh::model::mesh::getBasisFunctions(type, {padded.data(), padded.data() + padded.size()}, "Lagrange", n_components, values, n_orientations);
-      return Matrix(Matrix::Map(values.data(), static_cast<Index>(values.size()) / points.rows(), points.rows()).transpose());
-    }});
+    raw.types.push_back(
+        {shape->second, order,
+         [type](const Matrix &points)
+         {
+           Matrix padded = Matrix::Zero(3, points.rows());
+           padded.topRows(points.cols()) = points.transpose();
+           std::vector<double> values;
+           int n_components = 0, n_orientations = 0;
+           gmsh::model::mesh::getBasisFunctions(type, {padded.data(), padded.data() + padded.size()},
+                                                "Lagrange", n_components, values, n_orientations);
+           return Matrix(
+               Matrix::Map(values.data(), static_cast<Index>(values.size()) / points.rows(), points.rows())
+                   .transpose());
+         }});
   }
 
   bool entities_are_groups;
@@ -168,7 +178,9 @@ Mesh read_gmsh(const std::string &bytes, const std::string &materials)
   if (format[2] == "0")
   {
     std::replace(tidy.begin(), tidy.end(), '\r', '\n');
-    tidy.erase(std::unique(tidy.begin(), tidy.end(), [](const char a, const char b) { return a == '\n' && b == '\n'; }), tidy.end());
+    tidy.erase(std::unique(tidy.begin(), tidy.end(),
+                           [](const char a, const char b) { return a == '\n' && b == '\n'; }),
+               tidy.end());
   }
 
   static std::mutex mutex;

@@ -13,14 +13,18 @@
 
 #include <mutex>
 
-namespace dealnn {
+namespace dealnn
+{
 namespace
 {
 namespace geometry = boost::geometry;
 using Corner = geometry::model::point<double, 3, geometry::cs::cartesian>;
 using Entry = std::pair<geometry::model::box<Corner>, int>;
 
-Corner corner_at(const Vector &x) { return {x[0], x.size() > 1 ? x[1] : 0, x.size() > 2 ? x[2] : 0}; }
+Corner corner_at(const Vector &x)
+{
+  return {x[0], x.size() > 1 ? x[1] : 0, x.size() > 2 ? x[2] : 0};
+}
 } // namespace
 
 struct Mesh::Finder
@@ -31,21 +35,26 @@ struct Mesh::Finder
 
 Box box_around(const Cell &cell, const Patch &patch)
 {
-  return Box::around(cell.map(patch.grid(cell.dimension(), Array::LinSpaced(cell.degree == 1 ? 2 : 9, 0, 1))));
+  return Box::around(
+      cell.map(patch.grid(cell.dimension(), Array::LinSpaced(cell.degree == 1 ? 2 : 9, 0, 1))));
 }
 
 Mesh::Mesh(std::vector<Cell> all_cells, std::shared_ptr<const Topology> topology)
-  : cells(std::move(all_cells)), topology(std::move(topology)), measures(cells.size()), box(Box::around(cells.at(0).nodes)), finder(std::make_shared<Finder>())
+  : cells(std::move(all_cells)), topology(std::move(topology)), measures(cells.size()),
+    box(Box::around(cells.at(0).nodes)), finder(std::make_shared<Finder>())
 {
   std::vector<Box> boxes(cells.size());
-  for_each_index(static_cast<Index>(cells.size()), [&](const Index i) {
-    const int order = cells[i].degree * 3 / 2 + 2;
-    const MappedRule rule(cells[i], {}, {order, order, order});
-    if (!(rule.determinant > 0).all())
-      throw InputError("the cell at " + rule.points.describe(rule.points.size() / 2) + " is inverted or has no volume");
-    measures[i] = rule.points.weights.sum();
-    boxes[i] = cells[i].degree == 1 ? Box::around(cells[i].nodes) : box_around(cells[i], {});
-  });
+  for_each_index(static_cast<Index>(cells.size()),
+                 [&](const Index i)
+                 {
+                   const int order = cells[i].degree * 3 / 2 + 2;
+                   const MappedRule rule(cells[i], {}, {order, order, order});
+                   if (!(rule.determinant > 0).all())
+                     throw InputError("the cell at " + rule.points.describe(rule.points.size() / 2) +
+                                      " is inverted or has no volume");
+                   measures[i] = rule.points.weights.sum();
+                   boxes[i] = cells[i].degree == 1 ? Box::around(cells[i].nodes) : box_around(cells[i], {});
+                 });
   for (std::size_t i = 0; i < cells.size(); ++i)
   {
     box = box.joined(boxes[i]);
@@ -58,16 +67,20 @@ Mesh::Mesh(std::vector<Cell> all_cells, std::shared_ptr<const Topology> topology
 
 std::optional<Mesh::Location> Mesh::locate(const Vector &x, const double slack) const
 {
-  std::call_once(finder->built, [&] {
-    std::vector<Entry> entries;
-    for (const Cell &cell : cells)
-    {
-      const Box around = Box::around(cell.nodes);
-      const double margin = around.longest_side() * (cell.degree == 1 ? 0.01 : 0.2);
-      entries.push_back({{corner_at(around.lower.array() - margin), corner_at(around.upper.array() + margin)}, static_cast<int>(entries.size())});
-    }
-    finder->tree = decltype(finder->tree)(entries);
-  });
+  std::call_once(finder->built,
+                 [&]
+                 {
+                   std::vector<Entry> entries;
+                   for (const Cell &cell : cells)
+                   {
+                     const Box around = Box::around(cell.nodes);
+                     const double margin = around.longest_side() * (cell.degree == 1 ? 0.01 : 0.2);
+                     entries.push_back({{corner_at(around.lower.array() - margin),
+                                         corner_at(around.upper.array() + margin)},
+                                        static_cast<int>(entries.size())});
+                   }
+                   finder->tree = decltype(finder->tree)(entries);
+                 });
   std::vector<Entry> near;
   finder->tree.query(geometry::index::intersects(corner_at(x)), std::back_inserter(near));
   for (const double allowed : {1e-12, slack})

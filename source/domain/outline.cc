@@ -6,30 +6,43 @@
 
 #include <boost/math/tools/toms748_solve.hpp>
 
-namespace dealnn {
+namespace dealnn
+{
 namespace
 {
 using Arc = Outline::Arc;
 
-template <typename Function>
+template<typename Function>
 double root_between(const Function &f, const double a, const double b)
 {
   const double fa = f(a), fb = f(b);
   if (fa * fb >= 0)
     return std::abs(fa) < std::abs(fb) ? a : b;
   std::uintmax_t n_steps = 60;
-  return boost::math::tools::toms748_solve(f, a, b, fa, fb, [](const double x, const double y) { return y - x < 1e-15; }, n_steps).first;
+  return boost::math::tools::toms748_solve(
+             f, a, b, fa, fb, [](const double x, const double y) { return y - x < 1e-15; }, n_steps)
+      .first;
 }
 
-Arc arc_of(const Outline::Curve &curve, const double from, const double to) { return {&curve, from, to, curve.at(from), curve.at(to)}; }
+Arc arc_of(const Outline::Curve &curve, const double from, const double to)
+{
+  return {&curve, from, to, curve.at(from), curve.at(to)};
+}
 
-int extra_order(const Arc &arc) { return static_cast<int>(std::ceil(std::sqrt(arc.to - arc.from) * static_cast<double>(arc.curve->nodes.rows() - 2))); }
+int extra_order(const Arc &arc)
+{
+  return static_cast<int>(
+      std::ceil(std::sqrt(arc.to - arc.from) * static_cast<double>(arc.curve->nodes.rows() - 2)));
+}
 
 /// Quadrature in one leaf: vertical strips between the arcs, each with a tensor rule.
 class LeafRule
 {
 public:
-  LeafRule(const Partition::Node &leaf, const std::vector<Arc> &arcs, const double margin) : leaf(leaf), arcs(arcs), margin(margin) {}
+  LeafRule(const Partition::Node &leaf, const std::vector<Arc> &arcs, const double margin)
+    : leaf(leaf), arcs(arcs), margin(margin)
+  {
+  }
 
   Batches run(const std::function<int(const Vector &)> &region_at)
   {
@@ -42,7 +55,9 @@ public:
       waiting.emplace(std::min(arcs[i].start[0], arcs[i].end[0]), i);
     }
     std::sort(breaks.begin(), breaks.end());
-    breaks.erase(std::unique(breaks.begin(), breaks.end(), [&](const double a, const double b) { return b - a <= margin; }), breaks.end());
+    breaks.erase(std::unique(breaks.begin(), breaks.end(),
+                             [&](const double a, const double b) { return b - a <= margin; }),
+                 breaks.end());
 
     // A strip stays open for as long as the same two arcs bound it.
     std::map<Strip, double> open;
@@ -55,7 +70,10 @@ public:
         const double x = (breaks[i] + breaks[i + 1]) / 2;
         for (; !waiting.empty() && waiting.begin()->first < x; waiting.erase(waiting.begin()))
           active.push_back(waiting.begin()->second);
-        active.erase(std::remove_if(active.begin(), active.end(), [&](const int a) { return std::max(arcs[a].start[0], arcs[a].end[0]) < x; }), active.end());
+        active.erase(std::remove_if(active.begin(), active.end(),
+                                    [&](const int a)
+                                    { return std::max(arcs[a].start[0], arcs[a].end[0]) < x; }),
+                     active.end());
         for (const Strip &strip : strips_at(x, active, region_at))
         {
           const auto known = open.extract(strip);
@@ -81,7 +99,10 @@ private:
   /// The arcs below and above, or -1 for the leaf's own edge, and the region.
   using Strip = std::array<int, 3>;
 
-  double height(const int arc, const double x, const double edge) const { return arc < 0 ? edge : arcs[arc].curve->at(arcs[arc].where(0, x))[1]; }
+  double height(const int arc, const double x, const double edge) const
+  {
+    return arc < 0 ? edge : arcs[arc].curve->at(arcs[arc].where(0, x))[1];
+  }
 
   int region_beside(const int arc, const bool above) const
   {
@@ -89,7 +110,8 @@ private:
     return (arcs[arc].end[0] > arcs[arc].start[0]) == above ? place.region : place.neighbour;
   }
 
-  std::vector<Strip> strips_at(const double x, const std::vector<int> &active, const std::function<int(const Vector &)> &region_at) const
+  std::vector<Strip> strips_at(const double x, const std::vector<int> &active,
+                               const std::function<int(const Vector &)> &region_at) const
   {
     if (active.empty())
       return {{-1, -1, region_at(Eigen::Vector2d(x, leaf.box.centre()[1]))}};
@@ -101,16 +123,21 @@ private:
     std::sort(stack.begin(), stack.end());
     std::vector<Strip> strips{{-1, stack[0].second, region_beside(stack[0].second, false)}};
     for (std::size_t i = 0; i < stack.size(); ++i)
-      strips.push_back({stack[i].second, i + 1 < stack.size() ? stack[i + 1].second : -1, region_beside(stack[i].second, true)});
+      strips.push_back({stack[i].second, i + 1 < stack.size() ? stack[i + 1].second : -1,
+                        region_beside(stack[i].second, true)});
     return strips;
   }
 
-  int order_along(const double dx, const double dy) const { return leaf.order_for(std::min(1.5, std::abs(dx) / leaf.box.side(0) + std::abs(dy) / leaf.box.side(1))); }
+  int order_along(const double dx, const double dy) const
+  {
+    return leaf.order_for(std::min(1.5, std::abs(dx) / leaf.box.side(0) + std::abs(dy) / leaf.box.side(1)));
+  }
 
   void add_arc(const Arc &arc)
   {
     const Eigen::Vector2d chord = arc.end - arc.start;
-    const LineRule &rule = gauss_rule(std::min(order_along(chord[0], chord[1]) + extra_order(arc), max_gauss_points));
+    const LineRule &rule =
+        gauss_rule(std::min(order_along(chord[0], chord[1]) + extra_order(arc), max_gauss_points));
     Points points(Matrix(rule.points.size(), 2), arc.curve->place);
     points.weights = rule.weights * (arc.to - arc.from);
     points.normals.resize(points.size(), 2);
@@ -133,7 +160,8 @@ private:
     for (const int arc : {strip[0], strip[1]})
       if (arc >= 0 && extra_order(arcs[arc]) > 0)
         for (const double x : {left, right})
-          if (const double slope = std::abs(arcs[arc].curve->at(arcs[arc].where(0, x), true).normalized()[0]); slope < least)
+          if (const double slope = std::abs(arcs[arc].curve->at(arcs[arc].where(0, x), true).normalized()[0]);
+              slope < least)
           {
             least = slope;
             found = &arcs[arc];
@@ -151,7 +179,9 @@ private:
       add_strip(strip, left, (left + right) / 2, false);
       return add_strip(strip, (left + right) / 2, right, false);
     }
-    const auto ends = [&](const double x) { return Eigen::Array2d(height(strip[0], x, leaf.box.lower[1]), height(strip[1], x, leaf.box.upper[1])); };
+    const auto ends = [&](const double x) {
+      return Eigen::Array2d(height(strip[0], x, leaf.box.lower[1]), height(strip[1], x, leaf.box.upper[1]));
+    };
     const Eigen::Array2d at_left = ends(left), at_right = ends(right);
     const double tallest = std::max(at_left[1], at_right[1]) - std::min(at_left[0], at_right[0]);
     if (tallest <= margin)
@@ -159,7 +189,8 @@ private:
     const Arc *guide = steepest(strip, left, right);
     const double from = guide != nullptr ? guide->where(0, left) : left;
     const double to = guide != nullptr ? guide->where(0, right) : right;
-    const int n_along = order_along(right - left, (at_right - at_left).abs().maxCoeff()) + (guide != nullptr ? extra_order(*guide) + 1 : 0);
+    const int n_along = order_along(right - left, (at_right - at_left).abs().maxCoeff()) +
+                        (guide != nullptr ? extra_order(*guide) + 1 : 0);
     const LineRule &along = gauss_rule(std::min(n_along, max_gauss_points));
     const LineRule &across = gauss_rule(order_along(0, tallest));
     const Index n = across.points.size();
@@ -173,7 +204,8 @@ private:
       const Eigen::Array2d y = ends(x);
       points.x.col(0).segment(q * n, n).setConstant(x);
       points.x.col(1).segment(q * n, n) = y[0] + (y[1] - y[0]) * across.points;
-      points.weights.segment(q * n, n) = along.weights[q] * width * std::max(0., y[1] - y[0]) * across.weights;
+      points.weights.segment(q * n, n) =
+          along.weights[q] * width * std::max(0., y[1] - y[0]) * across.weights;
     }
     parts[points.place].push_back(std::move(points));
   }
@@ -185,7 +217,8 @@ private:
 };
 
 /// Hands an arc, cut where need be, down to the leaves.
-void distribute(const Arc &arc, const Partition &partition, const int node, const double margin, std::vector<std::vector<Arc>> &by_leaf)
+void distribute(const Arc &arc, const Partition &partition, const int node, const double margin,
+                std::vector<std::vector<Arc>> &by_leaf)
 {
   const Partition::Node &plane = partition[node];
   if (plane.is_leaf())
@@ -195,11 +228,14 @@ void distribute(const Arc &arc, const Partition &partition, const int node, cons
   if (above && below)
   {
     const double t = arc.where(plane.axis, plane.position);
-    distribute(arc_of(*arc.curve, arc.from, t), partition, plane.children.at(start > 0 ? 1 : 0), margin, by_leaf);
-    return distribute(arc_of(*arc.curve, t, arc.to), partition, plane.children.at(end > 0 ? 1 : 0), margin, by_leaf);
+    distribute(arc_of(*arc.curve, arc.from, t), partition, plane.children.at(start > 0 ? 1 : 0), margin,
+               by_leaf);
+    return distribute(arc_of(*arc.curve, t, arc.to), partition, plane.children.at(end > 0 ? 1 : 0), margin,
+                      by_leaf);
   }
   const bool region_is_above = plane.axis == 1 ? arc.end[0] > arc.start[0] : arc.end[1] < arc.start[1];
-  distribute(arc, partition, plane.children.at(above || (!below && region_is_above) ? 1 : 0), margin, by_leaf);
+  distribute(arc, partition, plane.children.at(above || (!below && region_is_above) ? 1 : 0), margin,
+             by_leaf);
 }
 } // namespace
 
@@ -220,7 +256,8 @@ double Outline::Arc::where(const int axis, const double value) const
   return root_between([&](const double t) { return curve->at(t)[axis] - value; }, from, to);
 }
 
-Outline::Outline(std::shared_ptr<const Mesh> the_mesh, const std::vector<Place> &places, std::vector<int> the_regions)
+Outline::Outline(std::shared_ptr<const Mesh> the_mesh, const std::vector<Place> &places,
+                 std::vector<int> the_regions)
   : mesh(std::move(the_mesh)), regions(std::move(the_regions))
 {
   for (std::size_t i = 0; i < places.size(); ++i)
@@ -233,7 +270,8 @@ Outline::Outline(std::shared_ptr<const Mesh> the_mesh, const std::vector<Place> 
     if ((side.face == 0 || side.face == 3) == (regions[side.element] == places[i].region))
       nodes = nodes.colwise().reverse().eval();
     const Matrix ends = nodes({Index(0), nodes.rows() - 1}, Eigen::all);
-    const bool is_straight = (lagrange_table(1, lobatto_points(cell.degree)) * ends - nodes).norm() <= 10 * mesh->box.resolution();
+    const bool is_straight =
+        (lagrange_table(1, lobatto_points(cell.degree)) * ends - nodes).norm() <= 10 * mesh->box.resolution();
     curves.push_back({is_straight ? ends : nodes, places[i]});
   }
   join_straight_curves();
@@ -244,8 +282,10 @@ Outline::Outline(std::shared_ptr<const Mesh> the_mesh, const std::vector<Place> 
 void Outline::join_straight_curves()
 {
   const double margin = 10 * mesh->box.resolution();
-  const auto key = [&](const Curve &curve, const Index row) {
-    return std::tuple(curve.place, std::llround((curve.nodes(row, 0) - mesh->box.lower[0]) / (100 * margin)), std::llround((curve.nodes(row, 1) - mesh->box.lower[1]) / (100 * margin)));
+  const auto key = [&](const Curve &curve, const Index row)
+  {
+    return std::tuple(curve.place, std::llround((curve.nodes(row, 0) - mesh->box.lower[0]) / (100 * margin)),
+                      std::llround((curve.nodes(row, 1) - mesh->box.lower[1]) / (100 * margin)));
   };
   std::map<std::tuple<Place, long long, long long>, Curve *> starting_at;
   for (Curve &curve : curves)
@@ -257,13 +297,17 @@ void Outline::join_straight_curves()
       const auto next = starting_at.find(key(curve, 1));
       if (next == starting_at.end() || next->second->nodes.rows() != 2)
         break;
-      const Eigen::Vector2d first = curve.nodes.row(1) - curve.nodes.row(0), both = next->second->nodes.row(1) - curve.nodes.row(0);
-      if (std::abs(first[0] * both[1] - first[1] * both[0]) > margin * both.norm() || first.dot(both - first) <= 0)
+      const Eigen::Vector2d first = curve.nodes.row(1) - curve.nodes.row(0),
+                            both = next->second->nodes.row(1) - curve.nodes.row(0);
+      if (std::abs(first[0] * both[1] - first[1] * both[0]) > margin * both.norm() ||
+          first.dot(both - first) <= 0)
         break;
       curve.nodes.row(1) = next->second->nodes.row(1);
       next->second->nodes.resize(0, 2);
     }
-  curves.erase(std::remove_if(curves.begin(), curves.end(), [](const Curve &curve) { return curve.nodes.rows() == 0; }), curves.end());
+  curves.erase(std::remove_if(curves.begin(), curves.end(),
+                              [](const Curve &curve) { return curve.nodes.rows() == 0; }),
+               curves.end());
 }
 
 void Outline::add_arcs(const Curve &curve)
@@ -273,7 +317,8 @@ void Outline::add_arcs(const Curve &curve)
   for (int axis = 0; axis < 2; ++axis)
   {
     const auto slope = [&](const double t) { return curve.at(t, true)[axis]; };
-    const bool is_level = std::abs(slope(0)) + std::abs(slope(0.4)) + std::abs(slope(1)) < 1e3 * mesh->box.resolution();
+    const bool is_level =
+        std::abs(slope(0)) + std::abs(slope(0.4)) + std::abs(slope(1)) < 1e3 * mesh->box.resolution();
     for (int i = 0; i < n && !is_level; ++i)
       if (slope(1. * i / n) * slope((i + 1.) / n) < 0)
         if (const double t = root_between(slope, 1. * i / n, (i + 1.) / n); t > 1e-6 && t < 1 - 1e-6)
@@ -290,15 +335,18 @@ Batches Outline::batches(const Partition &partition) const
   std::vector<std::vector<Arc>> by_leaf(partition.size());
   for (const Arc &arc : arcs)
     distribute(arc, partition, 0, margin, by_leaf);
-  const auto region_at = [&](const Vector &x) {
+  const auto region_at = [&](const Vector &x)
+  {
     const auto location = mesh->locate(x);
     return location ? regions[location->cell] : -1;
   };
   std::vector<Batches> of_leaves(partition.size());
-  for_each_index(partition.size(), [&](const Index i) {
-    if (const Partition::Node &node = partition[static_cast<int>(i)]; node.is_leaf())
-      of_leaves[i] = LeafRule(node, by_leaf[i], margin).run(region_at);
-  });
+  for_each_index(partition.size(),
+                 [&](const Index i)
+                 {
+                   if (const Partition::Node &node = partition[static_cast<int>(i)]; node.is_leaf())
+                     of_leaves[i] = LeafRule(node, by_leaf[i], margin).run(region_at);
+                 });
   Batches all;
   for (Batches &some : of_leaves)
     std::move(some.begin(), some.end(), std::back_inserter(all));

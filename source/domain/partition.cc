@@ -6,14 +6,19 @@
 #include <cmath>
 #include <map>
 
-namespace dealnn {
+namespace dealnn
+{
 // Polynomials oscillate fastest near the ends, where a share s holds √s of their zeros.
 int Partition::Node::order_for(const double share) const
 {
-  return std::min({static_cast<int>(std::ceil(order * std::sqrt(share))) + 2, static_cast<int>(std::ceil(order * std::max(1., share) - 1e-6)), max_gauss_points});
+  return std::min({static_cast<int>(std::ceil(order * std::sqrt(share))) + 2,
+                   static_cast<int>(std::ceil(order * std::max(1., share) - 1e-6)), max_gauss_points});
 }
 
-Partition::Partition(const Box &box, const int order, const double length, const double degree) : nodes{{box, order, length, degree}} {}
+Partition::Partition(const Box &box, const int order, const double length, const double degree)
+  : nodes{{box, order, length, degree}}
+{
+}
 
 std::array<int, 2> Partition::split(const int leaf, const int axis, const double position)
 {
@@ -83,13 +88,18 @@ void Partition::overlay(const int leaf, const Node &own, const Partition &data, 
 {
   const Box box = nodes[leaf].box;
   const Node &other = data[node];
-  const auto order_in = [&](const Node &whole) { return whole.order_for(((box.upper - box.lower).array() / (whole.box.upper - whole.box.lower).array()).maxCoeff()); };
+  const auto order_in = [&](const Node &whole)
+  {
+    return whole.order_for(
+        ((box.upper - box.lower).array() / (whole.box.upper - whole.box.lower).array()).maxCoeff());
+  };
   const double margin = nodes[0].box.resolution();
-  if (other.is_leaf()) {
-nodes[leaf].order = std::max(order_in(own), order_in(own) / 2 + order_in(other));
-nodes[leaf].length = std::min(own.length, other.length);
-nodes[leaf].degree = std::max(own.degree, other.degree);
-}
+  if (other.is_leaf())
+  {
+    nodes[leaf].order = std::max(order_in(own), order_in(own) / 2 + order_in(other));
+    nodes[leaf].length = std::min(own.length, other.length);
+    nodes[leaf].degree = std::max(own.degree, other.degree);
+  }
   else if (box.upper[other.axis] <= other.position + margin)
     overlay(leaf, own, data, other.children[0]);
   else if (box.lower[other.axis] >= other.position - margin)
@@ -128,7 +138,8 @@ Partition Partition::in_first_axes(const int dimension) const
 
 Partition Partitions::on(const Place &place) const
 {
-  return place.is_interface() && by_region.size() > 1 ? of(place.region).overlaid(of(place.neighbour)) : of(place.region);
+  return place.is_interface() && by_region.size() > 1 ? of(place.region).overlaid(of(place.neighbour))
+                                                      : of(place.region);
 }
 
 Partitions Partitions::overlaid(const Partition &data) const

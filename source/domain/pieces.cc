@@ -4,14 +4,18 @@
 #include <dealnn/domain/mesh.h>
 #include <dealnn/domain/pieces.h>
 
-namespace dealnn {
+namespace dealnn
+{
 namespace
 {
 class Cutter
 {
 public:
   Cutter(const Cell &cell, const Patch &whole, const Partition &partition, const int degree)
-    : cell(cell), whole(whole), partition(partition), degree(degree), d(cell.dimension()), margin(partition[0].box.resolution()) {}
+    : cell(cell), whole(whole), partition(partition), degree(degree), d(cell.dimension()),
+      margin(partition[0].box.resolution())
+  {
+  }
 
   void cut(const Patch &patch, int node)
   {
@@ -21,7 +25,8 @@ public:
     Matrix spans = Matrix::Zero(d, d);
     for (int axis = 0; axis < d; ++axis)
       for (int corner = 0; corner < corners.rows(); ++corner)
-        spans.row(axis) = spans.row(axis).cwiseMax((corners.row(corner ^ (1 << axis)) - corners.row(corner)).cwiseAbs());
+        spans.row(axis) =
+            spans.row(axis).cwiseMax((corners.row(corner ^ (1 << axis)) - corners.row(corner)).cwiseAbs());
 
     while (!partition[node].is_leaf())
     {
@@ -48,7 +53,8 @@ public:
     // Gauss rules cope with a seam through a piece that is small beside the leaves.
     const std::vector<int> leaves = partition.leaves_meeting(box);
     const double length = spans.rowwise().norm().maxCoeff(&axis);
-    const auto is_large_beside = [&](const int leaf) { return length > partition[leaf].box.longest_side() * (d == 3 ? 1.01 : 0.71); };
+    const auto is_large_beside = [&](const int leaf)
+    { return length > partition[leaf].box.longest_side() * (d == 3 ? 1.01 : 0.71); };
     if (std::any_of(leaves.begin(), leaves.end(), is_large_beside))
       halve(patch, axis, 0.5, node);
     else
@@ -75,7 +81,8 @@ private:
       for (const int leaf : leaves)
       {
         const Box &box = partition[leaf].box;
-        const double share = (spans.row(axis).transpose().array() / (box.upper - box.lower).array()).maxCoeff();
+        const double share =
+            (spans.row(axis).transpose().array() / (box.upper - box.lower).array()).maxCoeff();
         order = std::max(order, partition[leaf].order_for(std::min(share, 1.5)));
       }
       const double root = std::sqrt(patch.size(axis) / whole.size(axis));
@@ -95,7 +102,8 @@ private:
 };
 } // namespace
 
-std::vector<Piece> pieces_of(const Cell &cell, const Patch &patch, const Partition &partition, const int degree)
+std::vector<Piece> pieces_of(const Cell &cell, const Patch &patch, const Partition &partition,
+                             const int degree)
 {
   Cutter cutter(cell, patch, partition, degree);
   cutter.cut(patch, 0);

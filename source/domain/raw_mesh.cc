@@ -14,7 +14,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-namespace dealnn {
+namespace dealnn
+{
 namespace
 {
 /// A set of a cell's corners, a bit for each.
@@ -60,12 +61,14 @@ struct Polytope
 const Polytope &polytope(const RawMesh::Shape shape)
 {
   static const std::vector<Polytope> all{
-    {{{-1, 0, 0}, {1, 0, 0}}, {1, 2}},
-    {{{0, 0, 0}, {1, 0, 0}, {0, 1, 0}}, {3, 5, 6}},
-    {{{-1, -1, 0}, {1, -1, 0}, {1, 1, 0}, {-1, 1, 0}}, {3, 6, 12, 9}},
-    {{{0, 0, 0}, {1, 0, 0}, {0, 1, 0}, {0, 0, 1}}, {7, 11, 13, 14}},
-    {{{-1, -1, -1}, {1, -1, -1}, {1, 1, -1}, {-1, 1, -1}, {-1, -1, 1}, {1, -1, 1}, {1, 1, 1}, {-1, 1, 1}}, {0x0F, 0xF0, 0x33, 0x66, 0xCC, 0x99}},
-    {{{0, 0, -1}, {1, 0, -1}, {0, 1, -1}, {0, 0, 1}, {1, 0, 1}, {0, 1, 1}}, {0x07, 0x38, 0x1B, 0x36, 0x2D}}};
+      {{{-1, 0, 0}, {1, 0, 0}}, {1, 2}},
+      {{{0, 0, 0}, {1, 0, 0}, {0, 1, 0}}, {3, 5, 6}},
+      {{{-1, -1, 0}, {1, -1, 0}, {1, 1, 0}, {-1, 1, 0}}, {3, 6, 12, 9}},
+      {{{0, 0, 0}, {1, 0, 0}, {0, 1, 0}, {0, 0, 1}}, {7, 11, 13, 14}},
+      {{{-1, -1, -1}, {1, -1, -1}, {1, 1, -1}, {-1, 1, -1}, {-1, -1, 1}, {1, -1, 1}, {1, 1, 1}, {-1, 1, 1}},
+       {0x0F, 0xF0, 0x33, 0x66, 0xCC, 0x99}},
+      {{{0, 0, -1}, {1, 0, -1}, {0, 1, -1}, {0, 0, 1}, {1, 0, 1}, {0, 1, 1}},
+       {0x07, 0x38, 0x1B, 0x36, 0x2D}}};
   return all.at(shape);
 }
 
@@ -95,7 +98,7 @@ private:
   std::map<std::set<int>, int> ids;
 };
 
-template <int dim>
+template<int dim>
 class Assembler
 {
 public:
@@ -177,14 +180,15 @@ private:
           jacobian(j, axis) += (((i >> axis) & 1U) != 0 ? 1 : -1) * vertices[cell.vertices[i]][j];
     }
     if (!(std::abs(jacobian.determinant()) > 1e-12 * jacobian.colwise().norm().prod()))
-      throw InputError(fmt::format("the cell at ({}) has no volume", fmt::join(raw.nodes[element.nodes[0]], ", ")));
+      throw InputError(
+          fmt::format("the cell at ({}) has no volume", fmt::join(raw.nodes[element.nodes[0]], ", ")));
     // A mirror image that keeps the first vertex also keeps the edges' directions.
     if (jacobian.determinant() < 0)
       for (unsigned int i = dim == 1 ? 0 : 1; i + 1 < cube.size(); i += 4)
         std::swap(cell.vertices[i], cell.vertices[i + 1]);
   }
 
-  template <typename Face>
+  template<typename Face>
   int boundary_id(const Face &face)
   {
     std::set<int> corners;
@@ -194,7 +198,7 @@ private:
     return boundaries(found == raw.face_groups.end() ? std::set<int>() : found->second);
   }
 
-  template <typename Iterator>
+  template<typename Iterator>
   Cell map_of(const Iterator &cell)
   {
     const Origin &origin = origins[cell->active_cell_index()];
@@ -215,11 +219,13 @@ private:
 
     Matrix &weights = node_weights[{element.type, cube}];
     if (weights.size() == 0)
-      weights = type.basis(reference_cell(polytope(type.shape), cube).map(Grid(dim, lobatto_points(type.order))));
+      weights =
+          type.basis(reference_cell(polytope(type.shape), cube).map(Grid(dim, lobatto_points(type.order))));
     Matrix nodes(element.nodes.size(), dim);
     for (Index i = 0; i < nodes.rows(); ++i)
       nodes.row(i) = Vector::Map(raw.nodes[element.nodes[i]].data(), dim);
-    return Cell{type.order, weights * nodes, straight.material}.simplified(10 * Box::around(nodes).resolution());
+    return Cell{type.order, weights * nodes, straight.material}.simplified(10 *
+                                                                           Box::around(nodes).resolution());
   }
 
   /// A hypercube as it lies in its element's reference cell.
@@ -256,8 +262,10 @@ void require_flat(const RawMesh &raw)
       reach = reach.max((x - first).abs());
     }
   if ((reach.tail(3 - raw.dimension) > 1e-9 * reach.maxCoeff()).any())
-    throw InputError(fmt::format("its cells have dimension {} but do not lie {}. If the geometry has more dimensions, give it a physical surface or volume",
-                                 raw.dimension, raw.dimension == 1 ? "along the x axis" : "in a plane z = constant"));
+    throw InputError(fmt::format("its cells have dimension {} but do not lie {}. If the geometry has more "
+                                 "dimensions, give it a physical surface or volume",
+                                 raw.dimension,
+                                 raw.dimension == 1 ? "along the x axis" : "in a plane z = constant"));
 }
 } // namespace
 
@@ -284,7 +292,8 @@ std::set<int> ids_named(const Names &names, const std::string &list, const std::
         matches.push_back(entry.first);
     }
     if (matches.empty())
-      throw InputError(key, fmt::format("nothing there is named '{}'; the names are {}", wanted, fmt::join(known, ", ")));
+      throw InputError(
+          key, fmt::format("nothing there is named '{}'; the names are {}", wanted, fmt::join(known, ", ")));
     if (matches.size() > 1)
       throw InputError(key, fmt::format("'{}' could mean any of {}", wanted, fmt::join(matches, ", ")));
     ids.insert(names.at(matches[0]).begin(), names.at(matches[0]).end());

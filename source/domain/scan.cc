@@ -9,7 +9,8 @@
 #include <numeric>
 #include <queue>
 
-namespace dealnn {
+namespace dealnn
+{
 namespace
 {
 constexpr int max_splits = 200;
@@ -18,14 +19,19 @@ class Scanner
 {
 public:
   Scanner(const Sampled &functions, const Box &box, const double accuracy)
-    : partition(box, 1), functions(functions), accuracy(accuracy), d(box.dimension()), rule(gauss_rule(d == 3 ? 16 : 40))
+    : partition(box, 1), functions(functions), accuracy(accuracy), d(box.dimension()),
+      rule(gauss_rule(d == 3 ? 16 : 40))
   {
-    analysis = (legendre_tables(static_cast<int>(rule.points.size()) - 1, rule.points, 0)[0].array().colwise() * rule.weights).transpose();
+    analysis =
+        (legendre_tables(static_cast<int>(rule.points.size()) - 1, rule.points, 0)[0].array().colwise() *
+         rule.weights)
+            .transpose();
     seeds = unit_samples(Quadrature::monte_carlo, Index(d == 1 ? 4096 : 32768), d, RandomStream());
     seeds = (seeds * (box.upper - box.lower).asDiagonal()).rowwise() + box.lower.transpose();
     at_seeds = functions(Points(seeds));
     at_seeds = at_seeds.array().isFinite().select(at_seeds, 0);
-    scales = at_seeds.colwise().maxCoeff() - at_seeds.colwise().minCoeff() + 1e-4 * at_seeds.cwiseAbs().colwise().maxCoeff();
+    scales = at_seeds.colwise().maxCoeff() - at_seeds.colwise().minCoeff() +
+             1e-4 * at_seeds.cwiseAbs().colwise().maxCoeff();
     std::vector<Index> rows(seeds.rows());
     std::iota(rows.begin(), rows.end(), 0);
     examine(0, std::move(rows));
@@ -75,12 +81,14 @@ private:
         continue;
       const double highest = values.col(f).maxCoeff(), lowest = values.col(f).minCoeff();
       scales[f] = std::max({scales[f], highest - lowest, 1e-300});
-      const Array sizes = apply_tensor_product(std::vector<Matrix>(d, analysis), values.col(f)).array().abs() / scales[f];
+      const Array sizes =
+          apply_tensor_product(std::vector<Matrix>(d, analysis), values.col(f)).array().abs() / scales[f];
       for (Index i = 0; i < sizes.size(); ++i)
         for (Index axis = 0, rest = i; axis < d; ++axis, rest /= n)
           spectrum(rest % n, axis) = std::max(spectrum(rest % n, axis), sizes[i]);
       for (const Index row : rows)
-        unseen = std::max(unseen, (std::abs(at_seeds(row, f) - (highest + lowest) / 2) - (highest - lowest)) / scales[f]);
+        unseen = std::max(unseen, (std::abs(at_seeds(row, f) - (highest + lowest) / 2) - (highest - lowest)) /
+                                      scales[f]);
     }
 
     // What counts is the share in integrals, so small leaves may be rough.
@@ -94,7 +102,9 @@ private:
     if (is_resolved)
       return;
     int axis = 0;
-    const double tail = (spectrum.bottomRows(4).colwise().maxCoeff().transpose().array() * (box.upper - box.lower).array().sqrt()).maxCoeff(&axis);
+    const double tail = (spectrum.bottomRows(4).colwise().maxCoeff().transpose().array() *
+                         (box.upper - box.lower).array().sqrt())
+                            .maxCoeff(&axis);
     if (unseen > threshold || tail == 0)
       (box.upper - box.lower).maxCoeff(&axis);
     const double urgency = share * std::max(unseen, spectrum.bottomRows(4).maxCoeff());
@@ -112,7 +122,10 @@ private:
 };
 } // namespace
 
-Partition scan(const Sampled &functions, const Box &box, const double accuracy) { return Scanner(functions, box, accuracy).partition; }
+Partition scan(const Sampled &functions, const Box &box, const double accuracy)
+{
+  return Scanner(functions, box, accuracy).partition;
+}
 
 Partition scan(const std::vector<Expression> &formulas, const Box &box, const double accuracy)
 {
@@ -121,7 +134,8 @@ Partition scan(const std::vector<Expression> &formulas, const Box &box, const do
   {
     const auto is_node = [&](const Expression &formula) { return formula.identity() == node.identity(); };
     const bool can_hide = node.operation() == Operation::exp || node.operation() == Operation::select;
-    if ((can_hide || std::any_of(formulas.begin(), formulas.end(), is_node)) && node.depends_on(Variable::coordinate) && !node.depends_on(Variable::normal))
+    if ((can_hide || std::any_of(formulas.begin(), formulas.end(), is_node)) &&
+        node.depends_on(Variable::coordinate) && !node.depends_on(Variable::normal))
       varying.push_back(node);
   }
   if (varying.empty() || box.dimension() > 3)

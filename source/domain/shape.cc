@@ -5,7 +5,8 @@
 #include <boost/math/special_functions/erf.hpp>
 #include <boost/random/sobol.hpp>
 
-namespace dealnn {
+namespace dealnn
+{
 namespace
 {
 /// Owen's scrambling: whether a bit flips is random, and depends on the bits before it.
@@ -23,7 +24,8 @@ struct BallSampler : Sampler
   {
     const Index d = uniform.cols() - 1;
     using InDouble = boost::math::policies::policy<boost::math::policies::promote_double<false>>;
-    Points points(uniform.rightCols(d).unaryExpr([](const double u) { return boost::math::erfc_inv(2 * u, InDouble()); }));
+    Points points(uniform.rightCols(d).unaryExpr([](const double u)
+                                                 { return boost::math::erfc_inv(2 * u, InDouble()); }));
     points.x.rowwise().normalize();
     points.weights = Vector::Constant(points.size(), measure);
     if (is_sphere)
@@ -76,9 +78,15 @@ Matrix unit_samples(const Quadrature kind, const Index n, const int dimension, c
   return samples;
 }
 
-Box box_around(const Shape shape, const int dimension) { return {Vector::Constant(dimension, shape == Shape::unit_ball ? -1 : 0), Vector::Ones(dimension)}; }
+Box box_around(const Shape shape, const int dimension)
+{
+  return {Vector::Constant(dimension, shape == Shape::unit_ball ? -1 : 0), Vector::Ones(dimension)};
+}
 
-int n_faces(const Shape shape, const int dimension) { return shape == Shape::unit_ball ? 1 : 2 * dimension; }
+int n_faces(const Shape shape, const int dimension)
+{
+  return shape == Shape::unit_ball ? 1 : 2 * dimension;
+}
 
 bool contains(const Shape shape, const Vector &x)
 {
@@ -96,7 +104,8 @@ std::unique_ptr<Sampler> sampler_of(const Shape shape, const int dimension, cons
   }
   auto ball = std::make_unique<BallSampler>();
   ball->is_sphere = !faces.empty();
-  ball->measure = std::pow(M_PI, dimension / 2.) / std::tgamma(dimension / 2. + 1) * (ball->is_sphere ? dimension : 1);
+  ball->measure =
+      std::pow(M_PI, dimension / 2.) / std::tgamma(dimension / 2. + 1) * (ball->is_sphere ? dimension : 1);
   return ball;
 }
 } // namespace dealnn

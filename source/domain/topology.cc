@@ -9,17 +9,19 @@
 #include <deal.II/grid/tria.h>
 #include <deal.II/lac/affine_constraints.h>
 
-namespace dealnn {
+namespace dealnn
+{
 namespace
 {
-template <int dim>
+template<int dim>
 class TriangulationTopology : public Topology
 {
 public:
   using Iterator = typename dealii::Triangulation<dim>::cell_iterator;
 
   /// `patches` belong to the active cells of `source`. The flagged ones are refined.
-  TriangulationTopology(const dealii::Triangulation<dim> &source, const std::vector<Patch> &patches, const std::vector<bool> &flags)
+  TriangulationTopology(const dealii::Triangulation<dim> &source, const std::vector<Patch> &patches,
+                        const std::vector<bool> &flags)
   {
     triangulation.copy_triangulation(source);
     triangulation.reset_all_manifolds();
@@ -126,7 +128,8 @@ private:
 
     // Shared vertices tell how the two cubes are turned against each other.
     const Iterator peer = is_finer && dim > 1 ? cell->parent() : cell;
-    const auto in_neighbour = [&](const unsigned int vertex) {
+    const auto in_neighbour = [&](const unsigned int vertex)
+    {
       unsigned int found = 0;
       while (neighbour->vertex_index(found) != peer->vertex_index(vertex))
         ++found;
@@ -143,7 +146,8 @@ private:
         across ^= bit;
         const double share = is_finer ? 0.5 : 1;
         const double from = is_finer ? 0.5 * half_of_parent(cell, axis) : 0;
-        side.runs.at(axis) = (start & bit) == 0 ? Side::Run{axis_of(bit), from, from + share} : Side::Run{axis_of(bit), 1 - from, 1 - from - share};
+        side.runs.at(axis) = (start & bit) == 0 ? Side::Run{axis_of(bit), from, from + share}
+                                                : Side::Run{axis_of(bit), 1 - from, 1 - from - share};
       }
     side.neighbour_face = 2 * axis_of(across) + ((start & across) == 0 ? 0 : 1);
     sides.push_back(side);
@@ -153,7 +157,7 @@ private:
 };
 } // namespace
 
-template <int dim>
+template<int dim>
 std::shared_ptr<const Topology> topology_of(const dealii::Triangulation<dim, dim> &triangulation)
 {
   std::vector<Patch> cells(triangulation.n_active_cells());

@@ -20,7 +20,8 @@
 
 #include <regex>
 
-namespace dealnn {
+namespace dealnn
+{
 namespace
 {
 constexpr std::size_t max_file_bytes = std::size_t(2) << 30U;
@@ -37,7 +38,7 @@ std::string cause_of(const std::exception &error)
   return boost::trim_fill_copy(text.str(), " ").substr(0, 400);
 }
 
-template <int dim>
+template<int dim>
 RawMesh raw_mesh_of(const dealii::Triangulation<dim> &triangulation)
 {
   RawMesh raw;
@@ -56,7 +57,8 @@ RawMesh raw_mesh_of(const dealii::Triangulation<dim> &triangulation)
     if (cell->reference_cell() == dealii::ReferenceCells::Pyramid)
       throw InputError("pyramids are not supported");
     constexpr std::array<RawMesh::Shape, 3> cubes{RawMesh::line, RawMesh::quadrilateral, RawMesh::hexahedron};
-    const RawMesh::Shape other = dim == 2 ? RawMesh::triangle : (cell->n_vertices() == 4 ? RawMesh::tetrahedron : RawMesh::prism);
+    const RawMesh::Shape other =
+        dim == 2 ? RawMesh::triangle : (cell->n_vertices() == 4 ? RawMesh::tetrahedron : RawMesh::prism);
     RawMesh::Element element{is_cube ? cubes[dim - 1] : other, {}, {static_cast<int>(cell->material_id())}};
     for (const unsigned int i : cell->vertex_indices())
       element.nodes.push_back(cell->vertex_index(is_cube ? i ^ ((i >> 1U) & 1U) : i));
@@ -76,14 +78,16 @@ RawMesh raw_mesh_of(const dealii::Triangulation<dim> &triangulation)
 }
 
 /// The degree that holds a quarter of a circle to 1e-11, and a sixth of a sphere to 1e-6.
-template <int dim>
+template<int dim>
 constexpr int curved_degree = dim == 3 ? 8 : 10;
 
-template <int dim>
-Mesh sampled_mesh(const dealii::Triangulation<dim> &triangulation, const dealii::Mapping<dim> &mapping, const int degree)
+template<int dim>
+Mesh sampled_mesh(const dealii::Triangulation<dim> &triangulation, const dealii::Mapping<dim> &mapping,
+                  const int degree)
 {
   const Array &line = lobatto_points(degree);
-  const dealii::Quadrature<dim> grid(dealii::Quadrature<1>(std::vector<dealii::Point<1>>(line.begin(), line.end()), std::vector<double>(line.size(), 1.)));
+  const dealii::Quadrature<dim> grid(dealii::Quadrature<1>(
+      std::vector<dealii::Point<1>>(line.begin(), line.end()), std::vector<double>(line.size(), 1.)));
   const dealii::FE_Nothing<dim> nothing;
   dealii::FEValues<dim> values(mapping, nothing, grid, dealii::update_quadrature_points);
   std::vector<Cell> cells;
@@ -101,7 +105,7 @@ Mesh sampled_mesh(const dealii::Triangulation<dim> &triangulation, const dealii:
   return {std::move(cells), topology_of(triangulation)};
 }
 
-template <int dim>
+template<int dim>
 Mesh generate(const std::string &name, const std::string &arguments)
 {
   dealii::Triangulation<dim> triangulation;
@@ -110,7 +114,7 @@ Mesh generate(const std::string &name, const std::string &arguments)
   return mesh_of(triangulation, dealii::MappingQ<dim>(is_flat ? 1 : curved_degree<dim>));
 }
 
-template <int dim>
+template<int dim>
 Mesh read_grid(const std::string &text, const std::string &format, const std::string &materials)
 {
   dealii::Triangulation<dim> triangulation;
@@ -128,7 +132,8 @@ Mesh read_grid(const std::string &text, const std::string &format, const std::st
 /// deal.II's readers must be told the dimension, which these formats give away by their cell types.
 int dimension_of(const std::string &text, const std::string &format)
 {
-  const auto has = [](const std::string &where, const char *pattern) { return std::regex_search(where, std::regex(pattern, std::regex::icase)); };
+  const auto has = [](const std::string &where, const char *pattern)
+  { return std::regex_search(where, std::regex(pattern, std::regex::icase)); };
   if (format == "abaqus")
     return has(text, R"(type\s*=\s*D?C3D)") ? 3 : 2;
   if (format == "ucd")
@@ -155,7 +160,7 @@ Mesh read_with_deal(std::string text, const std::string &extension, const std::s
 }
 } // namespace
 
-template <int dim>
+template<int dim>
 Mesh mesh_of(const dealii::Triangulation<dim, dim> &triangulation, const dealii::Mapping<dim, dim> &mapping)
 {
   if (dynamic_cast<const dealii::parallel::TriangulationBase<dim> *>(&triangulation) != nullptr)
@@ -165,7 +170,9 @@ Mesh mesh_of(const dealii::Triangulation<dim, dim> &triangulation, const dealii:
   if (!triangulation.all_reference_cells_are_hyper_cube())
     return assemble_mesh(raw_mesh_of(triangulation));
   const auto *polynomial = dynamic_cast<const dealii::MappingQ<dim> *>(&mapping);
-  return sampled_mesh(triangulation, mapping, polynomial == nullptr ? curved_degree<dim> : std::min<int>(polynomial->get_degree(), 16));
+  return sampled_mesh(triangulation, mapping,
+                      polynomial == nullptr ? curved_degree<dim>
+                                            : std::min<int>(polynomial->get_degree(), 16));
 }
 
 template Mesh mesh_of(const dealii::Triangulation<1> &, const dealii::Mapping<1> &);
@@ -182,7 +189,9 @@ Mesh generated_mesh(const std::string &name, const std::string &arguments, const
   }
   catch (const std::exception &error)
   {
-    throw InputError("Domain/Generator", fmt::format("cannot make '{}' in dimension {} from the arguments '{}': {}", name, dimension, arguments, cause_of(error)));
+    throw InputError("Domain/Generator",
+                     fmt::format("cannot make '{}' in dimension {} from the arguments '{}': {}", name,
+                                 dimension, arguments, cause_of(error)));
   }
 }
 

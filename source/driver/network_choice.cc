@@ -3,7 +3,8 @@
 #include <dealnn/driver/network_choice.h>
 #include <dealnn/parameters/text.h>
 
-namespace dealnn {
+namespace dealnn
+{
 namespace
 {
 constexpr std::size_t max_file_bytes = std::size_t(1) << 28U;
@@ -11,20 +12,24 @@ constexpr std::size_t max_file_bytes = std::size_t(1) << 28U;
 int first_degree(const Layout &layout, const double tolerance)
 {
   const double digits = -std::log10(tolerance);
-  return layout.dimension() < 3 ? std::clamp(static_cast<int>(std::lround(digits)) + 2, 4, 8) : std::clamp(static_cast<int>(std::lround(digits)) + 1, 3, 6);
+  return layout.dimension() < 3 ? std::clamp(static_cast<int>(std::lround(digits)) + 2, 4, 8)
+                                : std::clamp(static_cast<int>(std::lround(digits)) + 1, 3, 6);
 }
+
+} // namespace
 
 Architecture architecture_for(const NetworkType type, const NetworkOptions &options, const Layout &layout)
 {
   const int d = layout.dimension();
   // A layer narrower than the dimension cannot see all directions.
-  const int width = std::max(type == NetworkType::shallow ? 48 : (type == NetworkType::dense ? 16 : 12), (type == NetworkType::shallow ? 2 : 1) * (d + d / 8 + 4));
-  return {options.width.value_or(width), options.depth.value_or(type == NetworkType::dense ? 2 : 1), type == NetworkType::residual, options.activation.value_or(Activation::tanh)};
+  const int width = std::max(type == NetworkType::shallow ? 48 : (type == NetworkType::dense ? 16 : 12),
+                             (type == NetworkType::shallow ? 2 : 1) * (d + d / 8 + 4));
+  return {options.width.value_or(width), options.depth.value_or(type == NetworkType::dense ? 2 : 1),
+          type == NetworkType::residual, options.activation.value_or(Activation::tanh)};
 }
-} // namespace
-
 NetworkChoice::NetworkChoice(const Task &task, const Options &options)
-  : type(options.network.type.value_or(task.domain.shape() ? NetworkType::residual : NetworkType::windowed)), task(task), options(options)
+  : type(options.network.type.value_or(task.domain.shape() ? NetworkType::residual : NetworkType::windowed)),
+    task(task), options(options)
 {
   const NetworkOptions &wanted = options.network;
   if (!wanted.file.empty())
@@ -33,15 +38,21 @@ NetworkChoice::NetworkChoice(const Task &task, const Options &options)
   if (!is_linear() && !saved)
     architecture = architecture_for(type, wanted, task.layout);
   if (!is_linear())
-    {
-    const Index n_parameters = LayeredSpace(task.layout, architecture, task.scales).n_parameters() * task.domain.n_regions();
+  {
+    const Index n_parameters =
+        LayeredSpace(task.layout, architecture, task.scales).n_parameters() * task.domain.n_regions();
     if (n_parameters > max_parameters)
-      throw InputError("Network/Width", fmt::format("{} parameters are past the limit of {}", n_parameters, max_parameters));
+      throw InputError("Network/Width",
+                       fmt::format("{} parameters are past the limit of {}", n_parameters, max_parameters));
     return;
-}
+  }
   if (task.domain.mesh() == nullptr)
-    throw InputError("Network/Type", fmt::format("a windowed network needs a mesh, and so at most 3 dimensions, not {}; use residual, dense or shallow", task.domain.dimension()));
-  tree.emplace(task.domain, task.layout, WindowOptions{wanted.windows, wanted.degree, wanted.step.value_or(Step::polynomial)}, first_degree(task.layout, options.tolerance));
+    throw InputError("Network/Type", fmt::format("a windowed network needs a mesh, and so at most 3 "
+                                                 "dimensions, not {}; use residual, dense or shallow",
+                                                 task.domain.dimension()));
+  tree.emplace(task.domain, task.layout,
+               WindowOptions{wanted.windows, wanted.degree, wanted.step.value_or(Step::polynomial)},
+               first_degree(task.layout, options.tolerance));
   if (saved)
     tree->adopt(*saved);
 }
@@ -57,22 +68,31 @@ Layout NetworkChoice::layout_of(const int region) const
 void NetworkChoice::load(const std::string &file)
 try
 {
-  const auto require = [](const bool condition, const std::string &complaint) {
+  const auto require = [](const bool condition, const std::string &complaint)
+  {
     if (!condition)
       throw InputError(complaint);
   };
   saved = network_from_json(read_file(file, max_file_bytes));
-  require(saved->spaces.size() == task.domain.n_regions(), fmt::format("it has pieces for {} regions, and the problem has {}", saved->spaces.size(), task.domain.n_regions()));
+  require(saved->spaces.size() == task.domain.n_regions(),
+          fmt::format("it has pieces for {} regions, and the problem has {}", saved->spaces.size(),
+                      task.domain.n_regions()));
   for (int region = 0; region < task.domain.n_regions(); ++region)
   {
     const Layout &own = saved->space(region).layout, needed = layout_of(region);
-    require(own.dimension() == needed.dimension() && own.n_components == needed.n_components && own.has_time == needed.has_time && own.periodic == needed.periodic,
-            fmt::format("it maps {} inputs to {} outputs; the problem needs {} and {}, with the same periodic axes", own.dimension(), own.n_components, needed.dimension(), needed.n_components));
-    require((own.box.lower - needed.box.lower).norm() + (own.box.upper - needed.box.upper).norm() <= 1e-2 * needed.box.longest_side(), "it was trained on another domain");
+    require(own.dimension() == needed.dimension() && own.n_components == needed.n_components &&
+                own.has_time == needed.has_time && own.periodic == needed.periodic,
+            fmt::format(
+                "it maps {} inputs to {} outputs; the problem needs {} and {}, with the same periodic axes",
+                own.dimension(), own.n_components, needed.dimension(), needed.n_components));
+    require((own.box.lower - needed.box.lower).norm() + (own.box.upper - needed.box.upper).norm() <=
+                1e-2 * needed.box.longest_side(),
+            "it was trained on another domain");
     require(saved->space(region).type() == saved->space().type(), "its pieces differ in type");
   }
   for (const Points &points : task.gauss_or_sampled_points(*saved))
-    require(saved->evaluate(points, Channels::value).allFinite(), "it has no finite value in part of this domain");
+    require(saved->evaluate(points, Channels::value).allFinite(),
+            "it has no finite value in part of this domain");
 
   const NetworkOptions &wanted = options.network;
   type = choice_named<NetworkType>(saved->space().type());
@@ -82,8 +102,10 @@ try
   if (const auto *layered = dynamic_cast<const LayeredSpace *>(&saved->space()))
   {
     const auto [width, depth, is_residual, activation] = architecture = layered->architecture;
-    require(wanted.width.value_or(width) == width && wanted.depth.value_or(depth) == depth && wanted.activation.value_or(activation) == activation,
-            fmt::format("it has width {}, depth {} and the activation {}", width, depth, name_of(activation)));
+    require(
+        wanted.width.value_or(width) == width && wanted.depth.value_or(depth) == depth &&
+            wanted.activation.value_or(activation) == activation,
+        fmt::format("it has width {}, depth {} and the activation {}", width, depth, name_of(activation)));
   }
 }
 catch (const InputError &error)
@@ -102,7 +124,8 @@ Network NetworkChoice::fresh() const
   return network;
 }
 
-std::optional<Network> NetworkChoice::larger(const Network &network, const Batches &points, const double share)
+std::optional<Network> NetworkChoice::larger(const Network &network, const Batches &points,
+                                             const double error, const double target)
 {
   if (!tree)
   {
@@ -113,7 +136,9 @@ std::optional<Network> NetworkChoice::larger(const Network &network, const Batch
   }
   Objective indicators(network, task.indicators());
   indicators.set_points(points);
-  indicators.densities(network.parameters, [&](const Points &batch, const Vector &squares) { tree->add_indicators(batch, squares); });
-  return tree->refine(share) ? std::optional(fresh()) : std::nullopt;
+  indicators.densities(network.parameters, [&](const Points &batch, const Vector &squares)
+                       { tree->add_indicators(batch, squares); });
+  return tree->refine(std::clamp(1 - std::pow(0.6 * target / error, 2), 0.5, 0.9)) ? std::optional(fresh())
+                                                                                   : std::nullopt;
 }
 } // namespace dealnn

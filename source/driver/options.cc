@@ -2,11 +2,13 @@
 
 #include <dealnn/driver/options.h>
 
-namespace dealnn {
+namespace dealnn
+{
 namespace
 {
-template <typename T>
-void check_optional(const std::string &key, const std::optional<T> &value, const bool has_meaning, const std::string &context, const Limits &limits = {})
+template<typename T>
+void check_optional(const std::string &key, const std::optional<T> &value, const bool has_meaning,
+                    const std::string &context, const Limits &limits = {})
 {
   if (value && !has_meaning)
     throw InputError(key, "this key has no meaning " + context);
@@ -30,9 +32,11 @@ Keys NetworkOptions::keys(const KeyBinder &bind)
 void NetworkOptions::check(const NetworkType chosen) const
 {
   const std::string context = "for a network of type " + name_of(chosen);
-  const bool has_windows = chosen == NetworkType::windowed, has_layers = !has_windows && chosen != NetworkType::constructed;
+  const bool has_windows = chosen == NetworkType::windowed,
+             has_layers = !has_windows && chosen != NetworkType::constructed;
   check_optional("Network/Width", width, has_layers, context, {1, 1024});
-  check_optional("Network/Depth", depth, has_layers && (chosen != NetworkType::shallow || depth == 1), context, {1, 32});
+  check_optional("Network/Depth", depth, has_layers && (chosen != NetworkType::shallow || depth == 1),
+                 context, {1, 32});
   check_optional("Network/Activation", activation, has_layers, context);
   check_optional("Network/Windows", windows, has_windows, context, {1});
   check_optional("Network/Degree", degree, has_windows, context, {1, WindowedSpace::max_degree});
@@ -44,11 +48,13 @@ Keys TrainingOptions::keys(const KeyBinder &bind)
   return {bind("Form", form, "The energy (Poisson), strong least squares, or the weak form (flow)."),
           bind("Optimizer", optimizer, "Automatic is gauss-newton."),
           bind("Iterations", iterations, "A cap; 0 only assesses."),
-          bind("Quadrature", quadrature, "Automatic is the mesh where there is one and Samples is not set, else sobol."),
+          bind("Quadrature", quadrature,
+               "Automatic is the mesh where there is one and Samples is not set, else sobol."),
           bind("Samples", samples, "Sampled points in the interior."),
           bind("Boundary samples", boundary_samples, "Sampled points on the boundary."),
           bind("Batch size", batch_size, "Interior samples in each iteration. Automatic is all."),
-          bind("Resample", resample, "Draw fresh points at each iteration. With Samples set, automatic is false.")};
+          bind("Resample", resample,
+               "Draw fresh points at each iteration. With Samples set, automatic is false.")};
 }
 
 void TrainingOptions::check(const Domain &domain) const
@@ -57,18 +63,21 @@ void TrainingOptions::check(const Domain &domain) const
     throw InputError("Training/Quadrature", "there is no mesh above dimension 3");
   const bool sampled = is_sampled(domain), may_vary = optimizer != OptimizerType::lbfgs;
   const Limits counts{1, std::floor(2e7 / std::max(4, domain.dimension()))};
-  const std::string on_mesh = "for quadrature on the mesh", either = sampled ? "for lbfgs, which needs the same points throughout" : on_mesh;
+  const std::string on_mesh = "for quadrature on the mesh",
+                    either = sampled ? "for lbfgs, which needs the same points throughout" : on_mesh;
   check_optional("Training/Iterations", iterations, true, "", {0});
   check_optional("Training/Samples", samples, sampled, on_mesh, counts);
   check_optional("Training/Boundary samples", boundary_samples, sampled, on_mesh, counts);
-  check_optional("Training/Batch size", batch_size, sampled && may_vary, either, {1, samples ? *samples : counts.most});
+  check_optional("Training/Batch size", batch_size, sampled && may_vary, either,
+                 {1, samples ? *samples : counts.most});
   check_optional("Training/Resample", resample, (sampled && may_vary) || resample == false, either);
 }
 
 Keys Options::keys(const KeyBinder &bind)
 {
   return {bind("Tolerance", tolerance, "The wanted relative error, in the energy norm and in L2."),
-          bind("Time limit", time_limit, "Seconds of training; then the best network so far is assessed and written."),
+          bind("Time limit", time_limit,
+               "Seconds of training; then the best network so far is assessed and written."),
           bind("Seed", seed, "The same seed, thread count and machine give the same result.")};
 }
 

@@ -2,9 +2,12 @@
 
 #include <dealnn/driver/point_source.h>
 
-namespace dealnn {
-PointSource::PointSource(const Task &task, const Options &options, const Network &network, const Form form, const OptimizerType optimizer, const int density)
-  : task(task), partitions(network.partitions()), kind(options.training.quadrature.value_or(Quadrature::sobol)), stream(RandomStream(options.seed).child(1))
+namespace dealnn
+{
+PointSource::PointSource(const Task &task, const Options &options, const Network &network, const Form form,
+                         const OptimizerType optimizer, const int density)
+  : task(task), partitions(network.partitions()),
+    kind(options.training.quadrature.value_or(Quadrature::sobol)), stream(RandomStream(options.seed).child(1))
 {
   const TrainingOptions &wanted = options.training;
   const int d = task.layout.dimension();
@@ -18,11 +21,15 @@ PointSource::PointSource(const Task &task, const Options &options, const Network
   const Index n_parameters = network.parameters.size() / task.layout.n_components;
   resamples = wanted.resample.value_or(!wanted.samples && optimizer == OptimizerType::adam);
   // A sampled energy is off by 1/√n even at the solution, whereas sampled residuals vanish there.
-  Index n = std::max<Index>(1024, n_parameters * (is_linear ? 16 : 1)) * (form == Form::ritz ? 4 : 1);
+  Index n = std::max<Index>(1024, n_parameters * (is_linear ? 16 : 1)) * (form == Form::ritz ? 8 : 1);
+  if (form == Form::ritz && optimizer == OptimizerType::gauss_newton && !is_linear)
+    n_for_metric = std::max<Index>(512, 6 * n_parameters / d);
   if (resamples && optimizer == OptimizerType::adam)
     n = 512;
   n_interior = wanted.samples ? *wanted.samples : std::min<Index>(n * density, 2000000);
-  n_boundary = wanted.boundary_samples ? *wanted.boundary_samples : std::max<Index>(d < 3 ? n_interior / 4 : (d < 5 ? n_interior / 2 : n_interior), 16);
+  n_boundary = wanted.boundary_samples
+                   ? *wanted.boundary_samples
+                   : std::max<Index>(d < 3 ? n_interior / 4 : (d < 5 ? n_interior / 2 : n_interior), 16);
   const Index batch = std::min<Index>(wanted.batch_size.value_or(n_interior), n_interior);
   if (resamples)
     n_boundary = (n_boundary * batch + n_interior - 1) / std::exchange(n_interior, batch);
@@ -31,6 +38,14 @@ PointSource::PointSource(const Task &task, const Options &options, const Network
     n_slices = (n_interior + batch - 1) / batch;
     fixed = task.samples(kind, n_interior, n_boundary, stream);
   }
+}
+
+Batches PointSource::thinned(const int iteration) const
+{
+  if (n_for_metric == 0 || 2 * n_for_metric > n_interior / n_slices)
+    return {};
+  return sorted(task.samples(kind, n_for_metric, std::min(n_boundary, n_for_metric),
+                             stream.child(99).child(iteration)));
 }
 
 Batches PointSource::sorted(const Batches &samples) const

@@ -1,32 +1,45 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 
 #include <dealnn/algebra/dense.h>
-#include <dealnn/driver/poisson_run.h>
+#include <dealnn/driver/constructed_run.h>
 #include <dealnn/driver/poisson_task.h>
 #include <dealnn/driver/trainer.h>
 
 #include <nlohmann/json.hpp>
 
-namespace dealnn {
+namespace dealnn
+{
+namespace
+{
+Solution solve_by_training(const PoissonEquation &equation, const Options &options, PoissonJudge &judge)
+{
+  PoissonTask task(equation, judge);
+  Trainer trainer(task, options);
+  Solution solution;
+  solution.summary = train_and_assess(trainer, options.tolerance,
+                                      [&](const Network &network) {
+                                        return judge.assess({network, network.partitions()});
+                                      });
+  const auto network = std::make_shared<Network>(trainer.best());
+  solution.picture = solution.network = network;
+  solution.save = [network] { return to_json(*network); };
+  solution.history = trainer.history;
+  if (const Mesh *mesh = equation.domain.mesh())
+    solution.elements =
+        ElementMesh(equation.domain, mesh->topology).resolving(network->partitions(), 2.1, 20000).topology;
+  return solution;
+}
+} // namespace
+
 Solution solve(const PoissonEquation &equation, const Options &options)
 {
   options.check();
   const SerialBlas serial_blas;
-  double unused = 0;
-  const Stopwatch stopwatch(unused);
+  const Stopwatch stopwatch;
   PoissonJudge judge(equation, options);
-  PoissonTask task(equation, judge);
-  Trainer trainer(task, options);
-
-  Solution solution;
-  solution.summary = train_and_assess(trainer, options.tolerance, [&](const Network &network) { return judge.assess({network, network.partitions()}); });
-  const auto network = std::make_shared<Network>(trainer.best());
-  solution.network = network;
-  solution.save = [network] { return to_json(*network); };
-  solution.history = trainer.history;
-
-  if (const Mesh *mesh = equation.domain.mesh())
-    solution.elements = ElementMesh(equation.domain, mesh->topology).resolving(network->partitions(), 2.1, 20000).topology;
+  Solution solution =
+      (options.network.type == NetworkType::constructed ? solve_by_construction
+                                                        : solve_by_training)(equation, options, judge);
   if (judge.bound && judge.bound->indicator)
   {
     solution.indicator = judge.bound->indicator;

@@ -4,7 +4,8 @@
 #include <dealnn/form/poisson_forms.h>
 #include <dealnn/formula/derivative.h>
 
-namespace dealnn {
+namespace dealnn
+{
 namespace
 {
 /// Whether the boundary turns inwards at a corner or an edge, where solutions are singular.
@@ -19,14 +20,16 @@ bool has_reentrant_corner(const Mesh &mesh)
       continue;
     const Patch face = Patch().face_patch(side.face);
     // A little inside the face, so that the point shows which way the face goes.
-    const Points corners = MappedRule::at(mesh.cells[side.element], face, Array::LinSpaced(2, 1e-3, 1 - 1e-3)).points;
+    const Points corners =
+        MappedRule::at(mesh.cells[side.element], face, Array::LinSpaced(2, 1e-3, 1 - 1e-3)).points;
     for (int vertex = 0, row = 0; vertex < 1 << d; ++vertex)
       if ((vertex >> (side.face / 2)) % 2 == side.face % 2)
       {
         const Points own = corners.subset({row++});
         const auto [first, last] = at_vertices.equal_range(numbering.nodes(vertex, side.element));
         for (auto other = first; other != last; ++other)
-          if (own.normals.row(0).dot(other->second.normals.row(0)) < 0.9 && (other->second.x - own.x).row(0).dot((own.normals - other->second.normals).row(0)) >= 0)
+          if (own.normals.row(0).dot(other->second.normals.row(0)) < 0.9 &&
+              (other->second.x - own.x).row(0).dot((own.normals - other->second.normals).row(0)) >= 0)
             return true;
         at_vertices.emplace(numbering.nodes(vertex, side.element), own);
       }
@@ -35,7 +38,8 @@ bool has_reentrant_corner(const Mesh &mesh)
 }
 } // namespace
 
-PoissonTask::PoissonTask(const PoissonEquation &equation, PoissonJudge &judge) : Task(equation.domain, {equation.domain.box()}), equation(equation), poisson_judge(judge)
+PoissonTask::PoissonTask(const PoissonEquation &equation, PoissonJudge &judge)
+  : Task(equation.domain, {equation.domain.box()}), equation(equation), poisson_judge(judge)
 {
   offsets = Vector::Constant(1, equation.offset);
   scales = Vector::Constant(1, equation.scale);
@@ -45,15 +49,21 @@ Form PoissonTask::choose_form(const std::optional<Form> wanted, const bool is_li
 {
   if (wanted == Form::galerkin)
     throw InputError("Training/Form", "a Poisson problem has the forms ritz and pinn");
-  // Strong residuals converge to a wrong answer where the solution has no square-integrable second derivatives.
-  const auto is_rough = [&] { return domain.n_regions() > 1 || may_jump(equation.k(0)) || (domain.mesh() != nullptr && has_reentrant_corner(*domain.mesh())); };
+  // Strong residuals converge to a wrong answer where the solution has no square-integrable second
+  // derivatives.
+  const auto is_rough = [&]
+  {
+    return domain.n_regions() > 1 || may_jump(equation.k(0)) ||
+           (domain.mesh() != nullptr && has_reentrant_corner(*domain.mesh()));
+  };
   return wanted ? *wanted : (is_linear || is_rough() ? Form::ritz : Form::pinn);
 }
 
 Terms PoissonTask::terms(const Form form, const bool is_linear, const double stiffening) const
 {
   // A net can steepen at the boundary far more than polynomials can, so its Nitsche penalty is larger.
-  return form == Form::ritz ? ritz_terms(equation, (is_linear ? 8 : 50) * stiffening) : residual_terms(equation, is_linear ? 4 : 1);
+  return form == Form::ritz ? ritz_terms(equation, (is_linear ? 8 : 50) * stiffening)
+                            : residual_terms(equation, is_linear ? 4 : 1, true);
 }
 
 Terms PoissonTask::indicators() const
@@ -75,7 +85,8 @@ double PoissonTask::judge(Network &network)
     Integrands values;
     for (int region = 0; region < domain.n_regions(); ++region)
       values[{region}] = {Variable{Variable::jet, 0}};
-    network.add_constant(0, -integrate_field(values, gauss_or_sampled_points(network), &network).values[0] / domain.measure());
+    network.add_constant(0, -integrate_field(values, gauss_or_sampled_points(network), &network).values[0] /
+                                domain.measure());
   }
   if (const std::optional<double> error = poisson_judge.estimate({network, network.partitions()}))
     return *error;
@@ -83,6 +94,7 @@ double PoissonTask::judge(Network &network)
   const Batches points = gauss_or_sampled_points(network);
   Objective residuals(network, residual_terms(equation, 1));
   residuals.set_points(points);
-  return std::sqrt(2 * residuals.evaluate(network.parameters).value) / measure_sizes(equation, network, points).energy_size;
+  return std::sqrt(2 * residuals.evaluate(network.parameters).value) /
+         measure_sizes(equation, network, points).energy_size;
 }
 } // namespace dealnn

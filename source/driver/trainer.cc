@@ -2,10 +2,12 @@
 
 #include <dealnn/driver/trainer.h>
 
-namespace dealnn {
+namespace dealnn
+{
 Trainer::Trainer(Task &task, const Options &options)
-  : task(task), options(options), choice(task, options), network(choice.first()), best_network(network)
-  , form(task.choose_form(options.training.form, choice.is_linear())), optimizer_type(options.training.optimizer.value_or(OptimizerType::gauss_newton))
+  : task(task), options(options), choice(task, options), network(choice.first()), best_network(network),
+    form(task.choose_form(options.training.form, choice.is_linear())),
+    optimizer_type(options.training.optimizer.value_or(OptimizerType::gauss_newton))
 {
   options.training.check(task.domain);
   best_progress.error = INFINITY;
@@ -17,6 +19,9 @@ void Trainer::prepare()
   source.emplace(task, options, network, form, optimizer_type, density);
   objective.emplace(network, task.terms(form, choice.is_linear(), stiffening));
   objective->set_points(source->at(progress.iteration));
+  metric.reset();
+  if (const Batches few = source->thinned(progress.iteration); !few.empty())
+    metric.emplace(network, task.terms(form, false, stiffening)).set_points(few);
   Vector scales = Vector::Ones(network.parameters.size());
   if (choice.is_linear() && optimizer_type != OptimizerType::gauss_newton)
   {
@@ -27,7 +32,7 @@ void Trainer::prepare()
     scales *= gradient.cwiseProduct(scales).norm() + 1e-300;
   }
   if (optimizer_type == OptimizerType::gauss_newton)
-    optimizer = make_gauss_newton(*objective);
+    optimizer = make_gauss_newton(*objective, metric ? *metric : *objective);
   else
     optimizer = (optimizer_type == OptimizerType::lbfgs ? make_lbfgs : make_adam)(*objective, scales);
 }
@@ -35,11 +40,13 @@ void Trainer::prepare()
 bool Trainer::may_go_on()
 {
   if (options.training.iterations && progress.iteration >= *options.training.iterations)
-    obstacle = fmt::format("Training reached its cap of {} iterations. Raise Training/Iterations.", progress.iteration);
+    obstacle = fmt::format("Training reached its cap of {} iterations. Raise Training/Iterations.",
+                           progress.iteration);
   else if (options.should_stop())
     obstacle = "Training was interrupted. Set Network/File to the saved network to go on.";
   else if (loop_seconds >= options.time_limit)
-    obstacle = "Training reached its time limit. Raise Time limit, or set Network/File to the saved network to go on.";
+    obstacle = "Training reached its time limit. Raise Time limit, or set Network/File to the saved network "
+               "to go on.";
   return obstacle.empty();
 }
 
@@ -78,7 +85,8 @@ bool Trainer::solve_linear()
       const Stopwatch stopwatch(progress.seconds);
       if (!objective)
         prepare();
-      loss = solve_quadratic(*objective, network.parameters, options.tolerance < 1e-5 ? 1 : 0);
+      loss = solve_quadratic(*objective, network.parameters,
+                             options.tolerance * (objective->is_least_squares() ? 1e-5 : 5e-3));
     }
     if (loss)
     {
@@ -110,7 +118,8 @@ bool Trainer::descend(const double target)
   record(optimizer->loss);
 
   const bool is_newton = optimizer_type == OptimizerType::gauss_newton;
-  const bool looks_done = objective->is_least_squares() && !source->varies() && stage.error * std::sqrt(progress.loss / stage.judged_loss) <= target;
+  const bool looks_done = objective->is_least_squares() && !source->varies() &&
+                          stage.error * std::sqrt(progress.loss / stage.judged_loss) <= target;
   if (has_moved && !looks_done && stage.n_steps < stage.next_judging)
     return true;
   judge();
@@ -121,7 +130,10 @@ bool Trainer::descend(const double target)
     stage.error_at_gain = stage.error;
     stage.last_gain = stage.n_steps;
   }
-  const int patience = std::max(is_newton ? 25 : 2000, stage.last_gain);
+  // A sampled energy soon goes on falling by fitting its noise alone.
+  const bool fits_noise =
+      form == Form::ritz && options.training.is_sampled(task.domain) && !options.training.samples;
+  const int patience = std::max(is_newton ? (fits_noise ? 8 : 25) : 2000, stage.last_gain);
   stage.is_over = !has_moved || stage.n_steps > stage.last_gain + patience;
   return true;
 }
@@ -132,26 +144,34 @@ bool Trainer::grow(const double target)
   const double error = stage.best_error;
   if (stage.best_parameters.size() > 0)
     network.parameters = stage.best_parameters;
-  n_futile_stages = error < 0.9 * error_at_last_gain || (choice.is_linear() && error > 0.3) ? 0 : n_futile_stages + 1;
+  n_futile_stages = error < 0.9 * error_at_last_gain || (choice.is_linear() && best_progress.error > 0.3)
+                        ? 0
+                        : n_futile_stages + 1;
   error_at_last_gain = n_futile_stages == 0 ? error : error_at_last_gain;
   if (n_futile_stages >= (choice.is_linear() ? 7 : 3))
   {
-    obstacle = choice.is_linear() ? "The error has stopped falling: it is at the level of rounding, of the quadrature, or of the evidence. Loosen Tolerance, or try the other form."
-                                  : "The error has stopped falling. Try a windowed network, another width or seed, or a looser Tolerance.";
+    obstacle = choice.is_linear() ? "The error has stopped falling: it is at the level of rounding, of the "
+                                    "quadrature, or of the evidence. Loosen Tolerance, or try the other form."
+                                  : "The error has stopped falling. Try a windowed network, another width or "
+                                    "seed, or a looser Tolerance.";
     return false;
   }
 
   // More points help for as long as they did last time; otherwise the space is too small.
   const bool is_sampled = options.training.is_sampled(task.domain);
-  const bool may_add_points = (is_sampled ? !options.training.samples : !choice.is_linear()) && density < (is_sampled ? 256 : 4);
+  const bool may_add_points =
+      (is_sampled ? !options.training.samples : !choice.is_linear()) && density < (is_sampled ? 256 : 4);
   const bool has_gained = error < 0.8 * error_before_growth;
-  const bool points_first = may_add_points && (choice.is_linear() ? added_points_last == has_gained : !added_points_last || has_gained);
+  const bool points_first = may_add_points && (choice.is_linear() ? added_points_last == has_gained
+                                                                  : !added_points_last || has_gained);
   std::optional<Network> larger;
   if (!points_first)
-    larger = choice.larger(network, choice.is_linear() ? task.gauss_points(network.partitions()) : Batches(), std::clamp(1 - std::pow(0.6 * target / error, 2), 0.5, 0.9));
+    larger = choice.larger(network, choice.is_linear() ? task.gauss_points(network.partitions()) : Batches(),
+                           error, target);
   if (!larger && !may_add_points)
   {
-    obstacle = "The network cannot grow any further. Leave its size automatic, choose a larger one, or loosen Tolerance.";
+    obstacle = "The network cannot grow any further. Leave its size automatic, choose a larger one, or "
+               "loosen Tolerance.";
     return false;
   }
   added_points_last = !larger;
@@ -169,7 +189,8 @@ bool Trainer::advance(const double target)
 {
   if (stage.is_over && !grow(target))
     return false;
-  const bool went_on = choice.is_linear() && optimizer_type == OptimizerType::gauss_newton ? solve_linear() : descend(target);
+  const bool went_on =
+      choice.is_linear() && optimizer_type == OptimizerType::gauss_newton ? solve_linear() : descend(target);
   options.on_progress(progress);
   return went_on;
 }
@@ -199,16 +220,19 @@ void Trainer::describe(Summary &summary) const
   summary.seconds["training"] = progress.seconds;
 }
 
-Summary train_and_assess(Trainer &trainer, const double tolerance, const std::function<Summary(const Network &)> &assess)
+Summary train_and_assess(Trainer &trainer, const double tolerance,
+                         const std::function<Summary(const Network &)> &assess)
 {
-  // The estimate that steers is not always the evidence that decides. Where they differ, the target is lowered.
+  // The estimate that steers is not always the evidence that decides. Where they differ, the target is
+  // lowered.
   double target = tolerance, shortfall_before = INFINITY;
   for (;;)
   {
     const bool has_reached = trainer.train_until(target);
     Summary summary = assess(trainer.best());
     const double shortfall = summary.shortfall();
-    if (summary.status == Status::not_met && has_reached && shortfall > 1 && shortfall < 0.9 * shortfall_before)
+    if (summary.status == Status::not_met && has_reached && shortfall > 1 &&
+        shortfall < 0.9 * shortfall_before)
     {
       target = trainer.best_error() * std::max(0.8 / shortfall, 0.1);
       shortfall_before = shortfall;
@@ -218,7 +242,8 @@ Summary train_and_assess(Trainer &trainer, const double tolerance, const std::fu
     if (summary.status == Status::not_met && !trainer.obstacle.empty())
       summary.notes.push_back(trainer.obstacle);
     else if (summary.status == Status::not_met && shortfall > 1)
-      summary.notes.emplace_back("More training does not lower the figure: the evidence is too coarse for this tolerance. Loosen Tolerance.");
+      summary.notes.emplace_back("More training does not lower the figure: the evidence is too coarse for "
+                                 "this tolerance. Loosen Tolerance.");
     return summary;
   }
 }

@@ -5,7 +5,8 @@
 #include <dealnn/field/formula_field.h>
 #include <dealnn/formula/derivative.h>
 
-namespace dealnn {
+namespace dealnn
+{
 namespace
 {
 Scope scope_of(const Geometry &geometry, const PoissonProblem &problem, const bool has_normal)
@@ -18,7 +19,7 @@ catch (const InputError &error)
   throw InputError("Constants", error.what());
 }
 
-template <typename Sections>
+template<typename Sections>
 std::vector<std::string> names_of(const Sections &sections)
 {
   std::vector<std::string> names;
@@ -32,24 +33,33 @@ void check_keys(const PoissonProblem::Boundary &boundary)
 {
   const std::string section = "Boundary " + boundary.names;
   if (!boundary.type)
-    throw InputError(section + "/Type", fmt::format("this key is required: one of {}", fmt::join(choice_names(BoundaryType()), ", ")));
+    throw InputError(section + "/Type", fmt::format("this key is required: one of {}",
+                                                    fmt::join(choice_names(BoundaryType()), ", ")));
   const bool needs_coefficient = *boundary.type >= BoundaryType::robin;
   if (needs_coefficient == boundary.coefficient.empty())
-    throw InputError(section + "/Coefficient", fmt::format("this key {} a {} boundary", needs_coefficient ? "is required on" : "has no meaning for", name_of(*boundary.type)));
+    throw InputError(section + "/Coefficient",
+                     fmt::format("this key {} a {} boundary",
+                                 needs_coefficient ? "is required on" : "has no meaning for",
+                                 name_of(*boundary.type)));
 }
 
 std::string description_of(const PoissonProblem::Boundary &boundary)
 {
-  constexpr std::array patterns{"u = {0}", "k du/dn = {0}", "k du/dn + ({1}) u = {0}", "-k du/dn = ({1}) (u - ({0}))", "-k du/dn = 2 ({1}) (u - ({0}))"};
-  return fmt::format(fmt::runtime(patterns.at(static_cast<std::size_t>(*boundary.type))), boundary.value, boundary.coefficient);
+  constexpr std::array patterns{"u = {0}", "k du/dn = {0}", "k du/dn + ({1}) u = {0}",
+                                "-k du/dn = ({1}) (u - ({0}))", "-k du/dn = 2 ({1}) (u - ({0}))"};
+  return fmt::format(fmt::runtime(patterns.at(static_cast<std::size_t>(*boundary.type))), boundary.value,
+                     boundary.coefficient);
 }
 } // namespace
 
 Domain PoissonEquation::make_domain(const Geometry &geometry, const PoissonProblem &problem)
 {
   const Scope scope = scope_of(geometry, problem, false);
-  const auto formula = [&](const PoissonProblem::Material &material, const std::string &name, const std::string &own, const std::string &common) {
-    Formula result = own.empty() ? Formula("Equation/" + name, common, scope) : Formula("Material " + material.names + "/" + name, own, scope);
+  const auto formula = [&](const PoissonProblem::Material &material, const std::string &name,
+                           const std::string &own, const std::string &common)
+  {
+    Formula result = own.empty() ? Formula("Equation/" + name, common, scope)
+                                 : Formula("Material " + material.names + "/" + name, own, scope);
     if (result.is_derived() && name != "Source")
       throw InputError(result.key, "only a Source or a Value can be 'exact'");
     return result;
@@ -58,12 +68,15 @@ Domain PoissonEquation::make_domain(const Geometry &geometry, const PoissonProbl
   std::deque<PoissonProblem::Material> materials = problem.materials;
   materials.emplace_back();
   for (const PoissonProblem::Material &material : materials)
-    of_section.push_back({formula(material, "Diffusion", material.diffusion, problem.diffusion), formula(material, "Reaction", material.reaction, problem.reaction),
+    of_section.push_back({formula(material, "Diffusion", material.diffusion, problem.diffusion),
+                          formula(material, "Reaction", material.reaction, problem.reaction),
                           formula(material, "Source", material.source, problem.source)});
 
-  const std::map<int, int> sections = claim_ids("Material", names_of(problem.materials), geometry.material_names);
+  const std::map<int, int> sections =
+      claim_ids("Material", names_of(problem.materials), geometry.material_names);
   const std::vector<int> sides = geometry.mesh ? sides_of_slits(*geometry.mesh) : std::vector{0};
-  const auto key_of = [&](const std::size_t cell) { return std::pair(sections.at(geometry.mesh ? geometry.mesh->cells[cell].material : 0), sides[cell]); };
+  const auto key_of = [&](const std::size_t cell)
+  { return std::pair(sections.at(geometry.mesh ? geometry.mesh->cells[cell].material : 0), sides[cell]); };
   std::map<std::pair<int, int>, int> numbers;
   std::vector<int> regions(sides.size());
   // Numbered by their first cells, so that the order of the sections changes nothing.
@@ -77,7 +90,9 @@ Domain PoissonEquation::make_domain(const Geometry &geometry, const PoissonProbl
   return {geometry, regions, claim_ids("Boundary", names_of(problem.boundaries), geometry.boundary_names)};
 }
 
-PoissonEquation::PoissonEquation(const Geometry &geometry, const PoissonProblem &problem, const double tolerance) : domain(make_domain(geometry, problem))
+PoissonEquation::PoissonEquation(const Geometry &geometry, const PoissonProblem &problem,
+                                 const double tolerance)
+  : domain(make_domain(geometry, problem))
 {
   if (!problem.exact_solution.empty())
     exact.emplace("Equation/Exact solution", problem.exact_solution, scope_of(geometry, problem, false));
@@ -106,15 +121,22 @@ PoissonEquation::PoissonEquation(const Geometry &geometry, const PoissonProblem 
   const double accuracy = std::min(1e-4, tolerance / 100);
   data_rule = scan(data, domain.box(), accuracy);
   coefficient_rule = scan(coefficients, domain.box(), accuracy);
-exact_rule = exact && domain.mesh() != nullptr ? scan(jet_of(exact->expression, {domain.dimension(), Channels::gradient}), domain.box(), 1e-3) : data_rule;
+  exact_rule =
+      exact && domain.mesh() != nullptr
+          ? scan(jet_of(exact->expression, {domain.dimension(), Channels::gradient}), domain.box(), 1e-3)
+          : data_rule;
 
-  const Batches batches = domain.mesh() != nullptr ? domain.batches(Partition(domain.box(), 12).overlaid(data_rule)) : domain.survey(16);
+  const Batches batches = domain.mesh() != nullptr
+                              ? domain.batches(Partition(domain.box(), 12).overlaid(data_rule))
+                              : domain.survey(16);
   check_data(batches);
   check_anchors(batches);
   if (floats)
     balance(batches, tolerance);
   estimate_size(batches);
   has_infinite_energy = domain.mesh() != nullptr && domain.dimension() > 1 && dirichlet_data_jump(tolerance);
+  if (!problem.exact_solution_judges)
+    exact.reset();
   if (exact)
     check_exact_solution(batches, tolerance);
 }
@@ -126,11 +148,14 @@ std::vector<Expression> PoissonEquation::exact_jet(const Formula &needed_for) co
   return jet_of(exact->expression, {domain.dimension(), Channels::laplacian});
 }
 
-void PoissonEquation::add_condition(const Place &place, const PoissonProblem::Boundary &boundary, const Scope &scope)
+void PoissonEquation::add_condition(const Place &place, const PoissonProblem::Boundary &boundary,
+                                    const Scope &scope)
 {
   const std::string section = "Boundary " + boundary.names;
-  Condition &condition = conditions[place] = {boundary.type == BoundaryType::dirichlet, {section + "/Value", boundary.value, scope},
-                                              {section + "/Coefficient", boundary.coefficient.empty() ? "0" : boundary.coefficient, scope}};
+  Condition &condition = conditions[place] = {
+      boundary.type == BoundaryType::dirichlet,
+      {section + "/Value", boundary.value, scope},
+      {section + "/Coefficient", boundary.coefficient.empty() ? "0" : boundary.coefficient, scope}};
   if (condition.coefficient.is_derived())
     throw InputError(condition.coefficient.key, "only a Source or a Value can be 'exact'");
   if (boundary.type == BoundaryType::penalty)
@@ -162,10 +187,22 @@ Expression PoissonEquation::boundary_residual(const Place &place, const std::vec
   return is_essential(place) ? g(place) - u[0] : g(place) - beta(place) * u[0] - normal_flux(place.region, u);
 }
 
-Expression PoissonEquation::mass(const Place &place) const { return place.is_interior() ? c(place.region) : (place.is_boundary() ? beta(place) : 0.); }
+Expression PoissonEquation::energy_density(const Place &place, const std::vector<Expression> &u) const
+{
+  Expression slopes;
+  for (int axis = 1; axis <= domain.dimension() && place.is_interior(); ++axis)
+    slopes = slopes + u[axis] * u[axis];
+  return k(place.region) * slopes / 2. + (mass(place) * u[0] / 2. - load(place)) * u[0];
+}
+
+Expression PoissonEquation::mass(const Place &place) const
+{
+  return place.is_interior() ? c(place.region) : (place.is_boundary() ? beta(place) : 0.);
+}
 
 Expression PoissonEquation::load(const Place &place) const
 {
-  return place.is_interior() ? f(place.region) : (place.is_boundary() && !is_essential(place) ? g(place) : 0.);
+  return place.is_interior() ? f(place.region)
+                             : (place.is_boundary() && !is_essential(place) ? g(place) : 0.);
 }
 } // namespace dealnn

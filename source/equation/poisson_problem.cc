@@ -2,7 +2,8 @@
 
 #include <dealnn/equation/poisson_problem.h>
 
-namespace dealnn {
+namespace dealnn
+{
 Keys PoissonProblem::Material::keys(const KeyBinder &bind)
 {
   return {bind("Diffusion", diffusion, "k on these cells. Empty keeps that of Equation."),
@@ -11,15 +12,18 @@ Keys PoissonProblem::Material::keys(const KeyBinder &bind)
 
 Keys PoissonProblem::Boundary::keys(const KeyBinder &bind)
 {
-  return {bind("Type", type, "Required. With g the value and b the coefficient: u = g; k du/dn = g; k du/dn + b u = g; -k du/dn = b (u - g); or b (u - g)^2 in the energy."),
+  return {bind("Type", type,
+               "Required. With g the value and b the coefficient: u = g; k du/dn = g; k du/dn + b u = g; -k "
+               "du/dn = b (u - g); or b (u - g)^2 in the energy."),
           bind("Value", value, "g, a formula that may use the normal nx, ny, nz; or the word exact."),
           bind("Coefficient", coefficient, "b, which robin, convection and penalty require.")};
 }
 
 Keys PoissonProblem::keys(const KeyBinder &bind)
 {
-  return {bind("Diffusion", diffusion, "k > 0 in -div(k grad u) + c u = f."), bind("Reaction", reaction, "c >= 0."),
-          bind("Source", source, "f, or the word exact."),
-          bind("Exact solution", exact_solution, "Optional. It judges the network, and gives the data that are set to exact.")};
+  return {bind("Diffusion", diffusion, "k > 0 in -div(k grad u) + c u = f."),
+          bind("Reaction", reaction, "c >= 0."), bind("Source", source, "f, or the word exact."),
+          bind("Exact solution", exact_solution,
+               "Optional. It judges the network, and gives the data that are set to exact.")};
 }
 } // namespace dealnn

@@ -1,14 +1,15 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 
-
 #include <dealnn/domain/raw_mesh.h>
 #include <dealnn/equation/sections.h>
 #include <dealnn/formula/program.h>
 
 #include <boost/pending/disjoint_sets.hpp>
 
-namespace dealnn {
-std::map<int, int> claim_ids(const std::string &word, const std::vector<std::string> &sections, const Names &names)
+namespace dealnn
+{
+std::map<int, int> claim_ids(const std::string &word, const std::vector<std::string> &sections,
+                             const Names &names)
 {
   const int n = static_cast<int>(sections.size());
   std::map<int, int> claims;
@@ -20,7 +21,8 @@ std::map<int, int> claim_ids(const std::string &word, const std::vector<std::str
       continue;
     for (const int id : ids_named(names, sections[i], key))
       if (const auto [first, is_new] = claims.emplace(id, i); !is_new)
-        throw InputError(key, fmt::format("it claims a part of the mesh that '{} {}' claims too", word, sections[first->second]));
+        throw InputError(key, fmt::format("it claims a part of the mesh that '{} {}' claims too", word,
+                                          sections[first->second]));
   }
   for (const auto &entry : names)
     for (const int id : entry.second)
@@ -28,7 +30,8 @@ std::map<int, int> claim_ids(const std::string &word, const std::vector<std::str
   return claims;
 }
 
-Formula::Formula(std::string the_key, std::string the_text, const Scope &scope) : key(std::move(the_key)), text(std::move(the_text))
+Formula::Formula(std::string the_key, std::string the_text, const Scope &scope)
+  : key(std::move(the_key)), text(std::move(the_text))
 {
   try
   {
@@ -41,9 +44,13 @@ Formula::Formula(std::string the_key, std::string the_text, const Scope &scope) 
   }
 }
 
-bool Formula::is_derived() const { return folded(text) == "exact"; }
+bool Formula::is_derived() const
+{
+  return folded(text) == "exact";
+}
 
-void check_values(const Formula &formula, const Sign sign, const Batches &batches, const std::function<bool(const Place &)> &applies)
+void check_values(const Formula &formula, const Sign sign, const Batches &batches,
+                  const std::function<bool(const Place &)> &applies)
 {
   const Program program({formula.expression});
   for (const Points &points : batches)
@@ -52,10 +59,15 @@ void check_values(const Formula &formula, const Sign sign, const Batches &batche
     for (Index q = 0; q < values.rows(); ++q)
     {
       const double value = values(q, 0);
-      const bool has_wrong_sign = (sign == Sign::positive && value <= 0) || (sign == Sign::not_negative && value < 0);
+      const bool has_wrong_sign =
+          (sign == Sign::positive && value <= 0) || (sign == Sign::not_negative && value < 0);
       if (has_wrong_sign || !std::isfinite(value))
-        throw InputError(formula.key, fmt::format("'{:.200}' gives {:.6g} at {}, but must be {}", formula.text, std::isnan(value) ? NAN : value, points.describe(q),
-                                                  has_wrong_sign ? (sign == Sign::positive ? "positive" : "zero or positive") : "a finite number"));
+        throw InputError(formula.key,
+                         fmt::format("'{:.200}' gives {:.6g} at {}, but must be {}", formula.text,
+                                     std::isnan(value) ? NAN : value, points.describe(q),
+                                     has_wrong_sign
+                                         ? (sign == Sign::positive ? "positive" : "zero or positive")
+                                         : "a finite number"));
     }
   }
 }
@@ -70,18 +82,23 @@ std::vector<int> sides_of_slits(const Mesh &mesh)
   {
     if (side.neighbour >= 0)
       continue;
-    const Points centre = MappedRule(mesh.cells[side.element], Patch().face_patch(side.face), {1, 1, 1}).points;
+    const Points centre =
+        MappedRule(mesh.cells[side.element], Patch().face_patch(side.face), {1, 1, 1}).points;
     std::vector<long long> rounded(mesh.dimension());
     for (int axis = 0; axis < mesh.dimension(); ++axis)
       rounded[axis] = std::llround((centre.x(0, axis) - mesh.box.lower[axis]) / grain);
-    const auto holds_centre = [&](const Points &plane) { return std::abs((centre.x - plane.x).cwiseProduct(plane.normals).sum()) < grain; };
-    if (!centres.insert(rounded).second && planes.size() < max_planes && std::none_of(planes.begin(), planes.end(), holds_centre))
+    const auto holds_centre = [&](const Points &plane)
+    { return std::abs((centre.x - plane.x).cwiseProduct(plane.normals).sum()) < grain; };
+    if (!centres.insert(rounded).second && planes.size() < max_planes &&
+        std::none_of(planes.begin(), planes.end(), holds_centre))
       planes.push_back(centre);
   }
   std::vector<int> sides(mesh.cells.size());
   for (const Points &plane : planes)
     for (std::size_t cell = 0; cell < sides.size(); ++cell)
-      sides[cell] = 2 * sides[cell] + ((mesh.cells[cell].nodes.colwise().mean() - plane.x).cwiseProduct(plane.normals).sum() > 0 ? 1 : 0);
+      sides[cell] =
+          2 * sides[cell] +
+          ((mesh.cells[cell].nodes.colwise().mean() - plane.x).cwiseProduct(plane.normals).sum() > 0 ? 1 : 0);
   return sides;
 }
 

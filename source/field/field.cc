@@ -8,7 +8,8 @@ std::vector<std::vector<std::pair<int, int>>> Channels::pairs() const
 {
   std::vector<std::vector<std::pair<int, int>>> result(kind == laplacian ? 1 : 0);
   for (int i = 0; i < dimension; ++i)
-    if (kind == laplacian && i < n_spatial()) result[0].emplace_back(i, i);
+    if (kind == laplacian && i < n_spatial())
+      result[0].emplace_back(i, i);
     else if (kind == hessian)
       for (int j = i; j < dimension; ++j)
         result.push_back({{i, j}});

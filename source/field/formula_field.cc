@@ -26,5 +26,8 @@ Matrix FormulaField::evaluate(const Points &points, const Channels::Kind kind) c
   return points.run(programs.at(kind));
 }
 
-bool FormulaField::is_smooth() const { return switches(formula).empty(); }
+bool FormulaField::is_smooth() const
+{
+  return switches(formula).empty();
+}
 } // namespace dealnn

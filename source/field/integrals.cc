@@ -4,7 +4,8 @@
 #include <dealnn/field/integrals.h>
 #include <dealnn/formula/program.h>
 
-namespace dealnn {
+namespace dealnn
+{
 std::vector<Expression> unknown_jet(const Channels &channels, const int first)
 {
   std::vector<Expression> jet;
@@ -27,19 +28,27 @@ Integrals integrate_field(const Integrands &integrands, const Batches &all, cons
   }
   const auto size = static_cast<Index>(integrands.begin()->second.size());
   const Batches batches = in_batches_of(1024, all);
-  const Vector sums = sum_in_order(static_cast<Index>(batches.size()), 2 * size, [&](const Index i) {
-    const Points &points = batches[i];
-    Vector own = Vector::Zero(2 * size);
-    const auto found = programs.find(points.place);
-    if (found == programs.end())
-      return own;
-    const auto &[program, last_column] = found->second;
-    const Channels::Kind kind = last_column == 0 ? Channels::value : (last_column <= points.dimension() ? Channels::gradient : Channels::laplacian);
-    const Matrix terms = points.weights.asDiagonal() * points.run(program, last_column < 0 ? Matrix() : field->evaluate(points, kind));
-    const auto n = static_cast<double>(points.size());
-    own << terms.colwise().sum().transpose(), (terms.rowwise() - terms.colwise().mean()).colwise().squaredNorm().transpose() * n / std::max(1., n - 1);
-    return own;
-  });
+  const Vector sums = sum_in_order(
+      static_cast<Index>(batches.size()), 2 * size,
+      [&](const Index i)
+      {
+        const Points &points = batches[i];
+        Vector own = Vector::Zero(2 * size);
+        const auto found = programs.find(points.place);
+        if (found == programs.end())
+          return own;
+        const auto &[program, last_column] = found->second;
+        const Channels::Kind kind =
+            last_column == 0 ? Channels::value
+                             : (last_column <= points.dimension() ? Channels::gradient : Channels::laplacian);
+        const Matrix terms = points.weights.asDiagonal() *
+                             points.run(program, last_column < 0 ? Matrix() : field->evaluate(points, kind));
+        const auto n = static_cast<double>(points.size());
+        own << terms.colwise().sum().transpose(),
+            (terms.rowwise() - terms.colwise().mean()).colwise().squaredNorm().transpose() * n /
+                std::max(1., n - 1);
+        return own;
+      });
   return {sums.head(size), sums.tail(size).cwiseSqrt()};
 }
 } // namespace dealnn

@@ -39,7 +39,8 @@ Matrix Points::run(const Program &program, const Matrix &jet) const
 std::string Points::describe(const Index row) const
 {
   const Vector shown = x.row(row).head(std::min(dimension(), 6));
-  return fmt::format("({:.6g}{})", fmt::join(shown.begin(), shown.end(), ", "), shown.size() < dimension() ? ", ..." : "");
+  return fmt::format("({:.6g}{})", fmt::join(shown.begin(), shown.end(), ", "),
+                     shown.size() < dimension() ? ", ..." : "");
 }
 
 Points concatenate(const Batches &batches)

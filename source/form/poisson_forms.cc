@@ -2,7 +2,8 @@
 
 #include <dealnn/form/poisson_forms.h>
 
-namespace dealnn {
+namespace dealnn
+{
 namespace
 {
 /// The harmonic mean on an interface.
@@ -35,7 +36,8 @@ Terms ritz_terms(const PoissonEquation &equation, const double penalty)
     const Expression gamma = stiffness(equation, place, penalty);
     if (place.is_interface())
     {
-      const Expression slopes = equation.normal_flux(place.region, u) / equation.k(place.region) + equation.normal_flux(place.neighbour, other) / equation.k(place.neighbour);
+      const Expression slopes = equation.normal_flux(place.region, u) / equation.k(place.region) +
+                                equation.normal_flux(place.neighbour, other) / equation.k(place.neighbour);
       term = nitsche_term(u[0] - other[0], diffusion_at(equation, place) * slopes / 2., gamma);
       continue;
     }
@@ -60,10 +62,11 @@ Terms ritz_terms(const PoissonEquation &equation, const double penalty)
   return terms;
 }
 
-Terms residual_terms(const PoissonEquation &equation, const double penalty)
+Terms residual_terms(const PoissonEquation &equation, const double penalty, const bool is_loss)
 {
   const int d = equation.domain.dimension();
-  const std::vector<Expression> u = unknown_jet({d, Channels::laplacian}), other = unknown_jet({d, Channels::gradient}, 1 + d);
+  const std::vector<Expression> u = unknown_jet({d, Channels::laplacian}),
+                                other = unknown_jet({d, Channels::gradient}, 1 + d);
   const Expression resolution = Expression(local_length) / local_degree;
   Terms terms;
   for (const auto &[place, measure] : equation.domain.places())
@@ -71,11 +74,18 @@ Terms residual_terms(const PoissonEquation &equation, const double penalty)
     const Expression &k = equation.k(place.region);
     const Expression gamma = stiffness(equation, place, penalty);
     if (place.is_interior())
-      terms[place] = {Channels::laplacian, {equation.interior_residual(place.region, u) / sqrt(k / resolution / resolution + equation.c(place.region))}};
+      terms[place] = {Channels::laplacian,
+                      {equation.interior_residual(place.region, u) /
+                       sqrt(k / resolution / resolution + equation.c(place.region))}};
     else if (place.is_interface())
     {
-      const Expression flux_jump = equation.normal_flux(place.region, u) - equation.normal_flux(place.neighbour, other);
-      terms[place] = {Channels::gradient, {sqrt(gamma) * (u[0] - other[0]), flux_jump * sqrt(resolution / (k + equation.k(place.neighbour)))}};
+      const Expression flux_jump =
+          equation.normal_flux(place.region, u) - equation.normal_flux(place.neighbour, other);
+      // A flux's error can escape through the better conductor, but a loss must also hold the poorer one.
+      const Expression conductance =
+          is_loss ? diffusion_at(equation, place) : k + equation.k(place.neighbour);
+      terms[place] = {Channels::gradient,
+                      {sqrt(gamma) * (u[0] - other[0]), flux_jump * sqrt(resolution / conductance)}};
     }
     else if (equation.is_essential(place))
       terms[place] = {Channels::value, {sqrt(gamma) * equation.boundary_residual(place, u)}};
@@ -83,7 +93,8 @@ Terms residual_terms(const PoissonEquation &equation, const double penalty)
     {
       // The weight runs from that of a flux to that of a Dirichlet mismatch as β grows.
       const Expression &beta = equation.beta(place);
-      terms[place] = {Channels::gradient, {equation.boundary_residual(place, u) / sqrt(k / resolution + beta * beta / gamma)}};
+      terms[place] = {Channels::gradient,
+                      {equation.boundary_residual(place, u) / sqrt(k / resolution + beta * beta / gamma)}};
     }
   }
   return terms;

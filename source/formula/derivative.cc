@@ -12,12 +12,13 @@ namespace
 /// The derivative of a function `f` of one argument `a`.
 Expression outer_derivative(const Expression &f, const Expression &a)
 {
-  const auto call = [](const Operation operation, const Expression &x) { return Expression::apply(operation, {x}); };
+  const auto call = [](const Operation operation, const Expression &x)
+  { return Expression::apply(operation, {x}); };
   switch (f.operation())
   {
     case Operation::negate: return -1.;
     case Operation::norm:
-case Operation::sqrt: return 0.5 / f;
+    case Operation::sqrt: return 0.5 / f;
     case Operation::abs: return call(Operation::sign, a);
     case Operation::exp: return f;
     case Operation::log: return 1. / a;
@@ -50,7 +51,8 @@ Expression chain(const Expression &f, const std::vector<Expression> &d)
     case Operation::subtract: return d[0] - d[1];
     case Operation::multiply: return d[0] * b + a * d[1];
     case Operation::divide: return (d[0] - f * d[1]) / b;
-    case Operation::power: return b * pow(a, b - 1.) * d[0] + f * (Expression::apply(Operation::log, {a}) * d[1]);
+    case Operation::power:
+      return b * pow(a, b - 1.) * d[0] + f * (Expression::apply(Operation::log, {a}) * d[1]);
     case Operation::select: return select(a, d[1], d[2]);
     case Operation::atan2: return (b * d[0] - a * d[1]) / (a * a + b * b);
     default: return d[0].is_zero() ? d[0] : outer_derivative(f, a) * d[0];
@@ -105,7 +107,8 @@ std::vector<Expression> switches(const Expression &expression)
 bool may_jump(const Expression &expression)
 {
   const std::vector<Expression> nodes = sorted_nodes({expression});
-  const auto has_cut = [](const Expression &node) { return node.operation() == Operation::atan2 || node.operation() == Operation::atan; };
+  const auto has_cut = [](const Expression &node)
+  { return node.operation() == Operation::atan2 || node.operation() == Operation::atan; };
   return !switches(expression).empty() || std::any_of(nodes.begin(), nodes.end(), has_cut);
 }
 } // namespace dealnn

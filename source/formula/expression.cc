@@ -29,7 +29,8 @@ Expression::Expression(Node content)
   static std::size_t next_sweep = 1024;
   static std::mutex mutex;
 
-  Signature signature{static_cast<std::uintptr_t>(content.operation), 0, content.variable.kind, static_cast<std::uintptr_t>(content.variable.index)};
+  Signature signature{static_cast<std::uintptr_t>(content.operation), 0, content.variable.kind,
+                      static_cast<std::uintptr_t>(content.variable.index)};
   std::memcpy(&signature[1], &content.value, sizeof(double));
   for (std::size_t i = 0; i < content.arguments.size(); ++i)
     signature[2 + i] = reinterpret_cast<std::uintptr_t>(content.arguments[i].identity());
@@ -49,7 +50,10 @@ Expression::Expression(Node content)
 
 Expression::Expression(const double value) : Expression(Node{Operation::constant, value, {}, {}, 0}) {}
 
-Expression::Expression(const Variable variable) : Expression(Node{Operation::variable, 0, variable, {}, 1U << variable.kind}) {}
+Expression::Expression(const Variable variable)
+  : Expression(Node{Operation::variable, 0, variable, {}, 1U << variable.kind})
+{
+}
 
 namespace
 {
@@ -119,18 +123,30 @@ Expression Expression::apply(const Operation operation, const std::vector<Expres
   return Expression(Node{operation, 0, {}, arguments, kinds});
 }
 
-Operation Expression::operation() const { return node->operation; }
+Operation Expression::operation() const
+{
+  return node->operation;
+}
 
-const std::vector<Expression> &Expression::arguments() const { return node->arguments; }
+const std::vector<Expression> &Expression::arguments() const
+{
+  return node->arguments;
+}
 
-Variable Expression::variable() const { return node->variable; }
+Variable Expression::variable() const
+{
+  return node->variable;
+}
 
 std::optional<double> Expression::constant() const
 {
   return node->operation == Operation::constant ? std::optional(node->value) : std::nullopt;
 }
 
-bool Expression::depends_on(const Variable::Kind kind) const { return (node->kinds & (1U << kind)) != 0; }
+bool Expression::depends_on(const Variable::Kind kind) const
+{
+  return (node->kinds & (1U << kind)) != 0;
+}
 
 std::set<Variable> Expression::variables() const
 {
@@ -141,19 +157,40 @@ std::set<Variable> Expression::variables() const
   return found;
 }
 
-Expression operator+(const Expression &a, const Expression &b) { return Expression::apply(Operation::add, {a, b}); }
+Expression operator+(const Expression &a, const Expression &b)
+{
+  return Expression::apply(Operation::add, {a, b});
+}
 
-Expression operator-(const Expression &a, const Expression &b) { return Expression::apply(Operation::subtract, {a, b}); }
+Expression operator-(const Expression &a, const Expression &b)
+{
+  return Expression::apply(Operation::subtract, {a, b});
+}
 
-Expression operator*(const Expression &a, const Expression &b) { return Expression::apply(Operation::multiply, {a, b}); }
+Expression operator*(const Expression &a, const Expression &b)
+{
+  return Expression::apply(Operation::multiply, {a, b});
+}
 
-Expression operator/(const Expression &a, const Expression &b) { return Expression::apply(Operation::divide, {a, b}); }
+Expression operator/(const Expression &a, const Expression &b)
+{
+  return Expression::apply(Operation::divide, {a, b});
+}
 
-Expression operator-(const Expression &a) { return Expression::apply(Operation::negate, {a}); }
+Expression operator-(const Expression &a)
+{
+  return Expression::apply(Operation::negate, {a});
+}
 
-Expression pow(const Expression &base, const Expression &exponent) { return Expression::apply(Operation::power, {base, exponent}); }
+Expression pow(const Expression &base, const Expression &exponent)
+{
+  return Expression::apply(Operation::power, {base, exponent});
+}
 
-Expression sqrt(const Expression &a) { return Expression::apply(Operation::sqrt, {a}); }
+Expression sqrt(const Expression &a)
+{
+  return Expression::apply(Operation::sqrt, {a});
+}
 
 Expression select(const Expression &condition, const Expression &if_true, const Expression &if_false)
 {
@@ -163,7 +200,8 @@ Expression select(const Expression &condition, const Expression &if_true, const 
 double evaluate(const Operation operation, const double a, const double b, const double c)
 {
   // A comparison with NaN stays NaN, so that a condition cannot hide a faulty formula.
-  const auto truth = [&](const bool holds) { return std::isunordered(a, b) ? NAN : static_cast<double>(holds); };
+  const auto truth = [&](const bool holds)
+  { return std::isunordered(a, b) ? NAN : static_cast<double>(holds); };
   switch (operation)
   {
     case Operation::add: return a + b;
@@ -178,7 +216,7 @@ double evaluate(const Operation operation, const double a, const double b, const
     case Operation::atan2: return std::atan2(a, b);
     case Operation::negate: return -a;
     case Operation::norm:
-case Operation::sqrt: return std::sqrt(a);
+    case Operation::sqrt: return std::sqrt(a);
     case Operation::abs: return std::abs(a);
     case Operation::sign: return truth(a > 0) - truth(a < 0);
     case Operation::floor: return std::floor(a);
@@ -219,15 +257,17 @@ std::vector<Expression> sorted_nodes(const std::vector<Expression> &roots)
     else if (seen.insert(expression->identity()).second)
     {
       stack.emplace_back(expression, true);
-      for (auto argument = expression->arguments().rbegin(); argument != expression->arguments().rend(); ++argument)
+      for (auto argument = expression->arguments().rbegin(); argument != expression->arguments().rend();
+           ++argument)
         stack.emplace_back(&*argument, false);
     }
   }
   return sorted;
 }
 
-std::vector<Expression> substitute(const std::vector<Expression> &roots,
-                                   const std::function<std::optional<Expression>(const Expression &)> &replacement)
+std::vector<Expression> substitute(
+    const std::vector<Expression> &roots,
+    const std::function<std::optional<Expression>(const Expression &)> &replacement)
 {
   std::unordered_map<const void *, Expression> replaced;
   const auto look_up = [&](std::vector<Expression> expressions)
@@ -240,7 +280,9 @@ std::vector<Expression> substitute(const std::vector<Expression> &roots,
     if (const auto answer = replacement(node))
       replaced.emplace(node.identity(), *answer);
     else
-      replaced.emplace(node.identity(), node.arguments().empty() ? node : Expression::apply(node.operation(), look_up(node.arguments())));
+      replaced.emplace(node.identity(), node.arguments().empty()
+                                            ? node
+                                            : Expression::apply(node.operation(), look_up(node.arguments())));
   return look_up(roots);
 }
 } // namespace dealnn

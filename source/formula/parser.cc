@@ -24,9 +24,15 @@ struct Function
   std::function<Expression(const Arguments &)> build;
 };
 
-Expression call(const Operation operation, const Expression &a) { return Expression::apply(operation, {a}); }
+Expression call(const Operation operation, const Expression &a)
+{
+  return Expression::apply(operation, {a});
+}
 
-Expression compare(const Operation operation, const Expression &a, const Expression &b) { return Expression::apply(operation, {a, b}); }
+Expression compare(const Operation operation, const Expression &a, const Expression &b)
+{
+  return Expression::apply(operation, {a, b});
+}
 
 std::vector<Function> make_functions()
 {
@@ -59,12 +65,14 @@ std::vector<Function> make_functions()
       {"sum", -1, sum},
       {"avg", -1, [sum](const Arguments &a) { return sum(a) / static_cast<double>(a.size()); }}};
   const std::vector<std::pair<std::string, O>> plain = {
-      {"sqrt", O::sqrt}, {"abs", O::abs}, {"sign", O::sign}, {"floor", O::floor}, {"rint", O::rint}, {"int", O::rint},
-      {"exp", O::exp}, {"log", O::log}, {"ln", O::log}, {"sin", O::sin}, {"cos", O::cos}, {"tan", O::tan},
-      {"asin", O::asin}, {"acos", O::acos}, {"atan", O::atan}, {"sinh", O::sinh}, {"cosh", O::cosh}, {"tanh", O::tanh},
-      {"asinh", O::asinh}, {"acosh", O::acosh}, {"atanh", O::atanh}, {"erf", O::erf}, {"erfc", O::erfc}};
+      {"sqrt", O::sqrt},   {"abs", O::abs},   {"sign", O::sign}, {"floor", O::floor}, {"rint", O::rint},
+      {"int", O::rint},    {"exp", O::exp},   {"log", O::log},   {"ln", O::log},      {"sin", O::sin},
+      {"cos", O::cos},     {"tan", O::tan},   {"asin", O::asin}, {"acos", O::acos},   {"atan", O::atan},
+      {"sinh", O::sinh},   {"cosh", O::cosh}, {"tanh", O::tanh}, {"asinh", O::asinh}, {"acosh", O::acosh},
+      {"atanh", O::atanh}, {"erf", O::erf},   {"erfc", O::erfc}};
   for (const auto &[name, operation] : plain)
-    functions.push_back({name, 1, [operation = operation](const Arguments &a) { return call(operation, a[0]); }});
+    functions.push_back(
+        {name, 1, [operation = operation](const Arguments &a) { return call(operation, a[0]); }});
   return functions;
 }
 
@@ -75,12 +83,21 @@ const std::vector<Function> &functions()
 }
 
 /// muparser only parses. Each callback is a stand-in whose user data say which function was meant.
-template <typename... Values>
-double stand_in(void * /*function*/, Values... /*values*/) { return 0; }
+template<typename... Values>
+double stand_in(void * /*function*/, Values... /*values*/)
+{
+  return 0;
+}
 
-double negation(double /*value*/) { return 0; }
+double negation(double /*value*/)
+{
+  return 0;
+}
 
-double identity(double /*value*/) { return 1; }
+double identity(double /*value*/)
+{
+  return 1;
+}
 
 void define_functions(mu::Parser &parser)
 {
@@ -104,7 +121,8 @@ void define_functions(mu::Parser &parser)
 
 std::map<std::string, Expression> names_in(const Scope &scope)
 {
-  std::map<std::string, Expression> names{{"pi", M_PI}, {"Pi", M_PI}, {"PI", M_PI}, {"_pi", M_PI}, {"_e", M_E}};
+  std::map<std::string, Expression> names{
+      {"pi", M_PI}, {"Pi", M_PI}, {"PI", M_PI}, {"_pi", M_PI}, {"_e", M_E}};
   Expression squared_radius;
   for (int axis = 0; axis < scope.dimension; ++axis)
   {
@@ -183,7 +201,8 @@ Expression from_byte_code(const mu::SToken *token, const std::map<const double *
 std::string explain(const mu::ParserError &error, const Scope &scope)
 {
   std::smatch name;
-  if (error.GetCode() != mu::ecUNASSIGNABLE_TOKEN || !std::regex_search(error.GetToken(), name, std::regex(R"(^[A-Za-z_]\w{0,99})")))
+  if (error.GetCode() != mu::ecUNASSIGNABLE_TOKEN ||
+      !std::regex_search(error.GetToken(), name, std::regex(R"(^[A-Za-z_]\w{0,99})")))
     return error.GetMsg();
   if (std::regex_match(name.str(), std::regex(R"(n?([xyz]|x\d+)|r)")))
   {
@@ -254,11 +273,13 @@ Constants parse_constants(const std::string &text)
     {
       const std::size_t equals = definition.find('=');
       const std::string name = definition.substr(0, definition.find_first_of("= \t"));
-      if (equals == std::string::npos || definition.find_first_not_of(" \t", name.size()) != equals || name.size() > 99 ||
-          !std::regex_match(name, std::regex(R"([A-Za-z]\w*)")))
-        throw InputError(fmt::format("expected 'name = number', not '{}' in '{}'; write decimals with a point", definition, text));
+      if (equals == std::string::npos || definition.find_first_not_of(" \t", name.size()) != equals ||
+          name.size() > 99 || !std::regex_match(name, std::regex(R"([A-Za-z]\w*)")))
+        throw InputError(fmt::format(
+            "expected 'name = number', not '{}' in '{}'; write decimals with a point", definition, text));
       if (std::regex_match(name, std::regex(R"(n?([xyz]|x\d+)|r|t|pi|Pi|PI|exact)")) ||
-          std::any_of(functions().begin(), functions().end(), [&](const Function &f) { return f.name == name; }))
+          std::any_of(functions().begin(), functions().end(),
+                      [&](const Function &f) { return f.name == name; }))
         throw InputError(fmt::format("'{}' is the name of a variable or function; choose another", name));
       if (!constants.emplace(name, parse_number(definition.substr(equals + 1), constants)).second)
         throw InputError(fmt::format("'{}' is defined twice", name));

@@ -8,7 +8,8 @@
 #include <cstring>
 #include <fstream>
 
-namespace dealnn {
+namespace dealnn
+{
 namespace fs = std::filesystem;
 
 void require_writable(const fs::path &folder)
@@ -18,7 +19,8 @@ void require_writable(const fs::path &folder)
   while (!fs::exists(existing, ignored) && existing.has_relative_path())
     existing = existing.parent_path();
   if (!fs::is_directory(existing, ignored) || access(existing.c_str(), W_OK | X_OK) != 0)
-    throw std::runtime_error(fmt::format("cannot write to '{}': '{}' is not a folder that may be written", folder.string(), existing.string()));
+    throw std::runtime_error(fmt::format("cannot write to '{}': '{}' is not a folder that may be written",
+                                         folder.string(), existing.string()));
 }
 
 void write_files(const fs::path &folder, const Files &files)
@@ -26,7 +28,8 @@ void write_files(const fs::path &folder, const Files &files)
   require_writable(folder);
   if (!folder.empty())
     fs::create_directories(folder);
-  const auto temporary = [&](const std::string &name) { return folder / fmt::format(".{}.{}.tmp", name, getpid()); };
+  const auto temporary = [&](const std::string &name)
+  { return folder / fmt::format(".{}.{}.tmp", name, getpid()); };
   for (const auto &[name, contents] : files)
   {
     std::ofstream stream(temporary(name), std::ios::binary);

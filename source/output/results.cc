@@ -4,7 +4,8 @@
 
 #include <nlohmann/json.hpp>
 
-namespace dealnn {
+namespace dealnn
+{
 namespace
 {
 using Json = nlohmann::json;
@@ -13,7 +14,7 @@ Json json_of(const Numbers &numbers)
 {
   Json object;
   for (const auto &[name, value] : numbers)
-    if (name == "dimension" || name == "cells" || name == "unknowns" || name == "degree")
+    if (name == "dimension" || name == "cells" || name == "unknowns" || name == "degree" || name == "digits")
       object[name] = std::llround(value);
     else if (std::isfinite(value))
       object[name] = value;
@@ -36,7 +37,10 @@ std::optional<double> find(const Numbers &numbers, const std::string &name)
   return found == numbers.end() ? std::nullopt : std::optional(found->second);
 }
 
-std::string cell(const std::optional<double> value) { return value ? fmt::format("{:.8g}", *value) : ""; }
+std::string cell(const std::optional<double> value)
+{
+  return value ? fmt::format("{:.8g}", *value) : "";
+}
 
 std::string row(const std::string &label, const std::string &network, const std::string &reference)
 {
@@ -44,31 +48,40 @@ std::string row(const std::string &label, const std::string &network, const std:
   return line.erase(line.find_last_not_of(' ') + 1) + "\n";
 }
 
-std::string vector_rows(const std::string &label, const std::vector<double> &own, const std::vector<double> &reference)
+std::string vector_rows(const std::string &label, const std::vector<double> &own,
+                        const std::vector<double> &reference)
 {
   std::string text;
   for (std::size_t i = 0; i < own.size(); ++i)
-    text += row(own.size() == 1 ? label : fmt::format("{} [{}]", label, i), cell(own[i]), i < reference.size() ? cell(reference[i]) : "");
+    text += row(own.size() == 1 ? label : fmt::format("{} [{}]", label, i), cell(own[i]),
+                i < reference.size() ? cell(reference[i]) : "");
   return text;
 }
 
 std::string comparison_rows(const Summary &summary)
 {
   constexpr std::size_t max_probes = 8;
-  std::string text = row("", summary.network ? summary.network->type : "function", summary.reference.empty() ? "" : fmt::format("FEM Q{}", summary.reference.at("degree")));
-  text += row("unknowns", summary.network ? std::to_string(summary.network->parameters) : "", cell(find(summary.reference, "unknowns")));
+  std::string text =
+      row("", summary.network ? summary.network->type : "function",
+          summary.reference.empty() ? "" : fmt::format("FEM Q{}", summary.reference.at("degree")));
+  text += row("unknowns", summary.network ? std::to_string(summary.network->parameters) : "",
+              cell(find(summary.reference, "unknowns")));
   text += row("energy", cell(summary.energy), cell(find(summary.reference, "energy")));
   if (summary.integral)
     text += row("integral", cell(summary.integral), cell(find(summary.reference, "integral")));
   for (std::size_t i = 0; i < std::min(summary.probes.size(), max_probes); ++i)
-    text += vector_rows(fmt::format("at ({:.24})", fmt::format("{:g}", fmt::join(summary.probes[i].point, ", "))), summary.probes[i].value, summary.probes[i].reference);
+    text +=
+        vector_rows(fmt::format("at ({:.24})", fmt::format("{:g}", fmt::join(summary.probes[i].point, ", "))),
+                    summary.probes[i].value, summary.probes[i].reference);
   for (const auto &[names, boundary] : summary.boundaries)
   {
     const bool is_balanced = boundary.numbers.count("balanced_flux") != 0;
-    text += row("flux, " + names, cell(find(boundary.numbers, is_balanced ? "balanced_flux" : "flux")), cell(find(boundary.numbers, "reference_flux")));
+    text += row("flux, " + names, cell(find(boundary.numbers, is_balanced ? "balanced_flux" : "flux")),
+                cell(find(boundary.numbers, "reference_flux")));
     text += vector_rows("force, " + names, boundary.force, boundary.reference_force);
   }
-  const auto seconds = [&](const char *name) { return fmt::format("{:.2f}", find(summary.seconds, name).value_or(0)); };
+  const auto seconds = [&](const char *name)
+  { return fmt::format("{:.2f}", find(summary.seconds, name).value_or(0)); };
   return text + row("seconds", seconds("training"), summary.reference.empty() ? "" : seconds("reference"));
 }
 
@@ -83,21 +96,44 @@ std::string listed(const std::string &label, const Numbers &numbers)
 
 Json to_json(const Summary &summary)
 {
-  Json json{{"status", name_of(summary.status)}, {"domain", json_of(summary.domain)}, {"energy", summary.energy.value_or(NAN)}, {"integral", summary.integral.value_or(NAN)},
-            {"residuals", json_of(summary.residuals)}, {"errors", {{"exact", json_of(summary.exact_errors)}, {"reference", json_of(summary.reference_errors)}}},
-            {"bound", json_of(summary.bound)}, {"reference", json_of(summary.reference)}, {"seconds", json_of(summary.seconds)}, {"notes", summary.notes}};
+  Json json{{"status", name_of(summary.status)},
+            {"domain", json_of(summary.domain)},
+            {"energy", summary.energy.value_or(NAN)},
+            {"integral", summary.integral.value_or(NAN)},
+            {"residuals", json_of(summary.residuals)},
+            {"errors",
+             {{"exact", json_of(summary.exact_errors)}, {"reference", json_of(summary.reference_errors)}}},
+            {"bound", json_of(summary.bound)},
+            {"reference", json_of(summary.reference)},
+            {"seconds", json_of(summary.seconds)},
+            {"notes", summary.notes}};
   if (!summary.figures.empty())
-    json.update({{"tolerance", summary.tolerance}, {"error", summary.figures[0].value}, {"norm", summary.figures[0].name}, {"evidence", name_of(summary.figures[0].evidence)}});
+    json.update({{"tolerance", summary.tolerance},
+                 {"error", summary.figures[0].value},
+                 {"norm", summary.figures[0].name},
+                 {"evidence", name_of(summary.figures[0].evidence)}});
   if (!summary.bound.empty())
     json["bound"]["norm"] = summary.bound_norm;
   if (const auto &network = summary.network)
-    json["network"] = {{"type", network->type}, {"parameters", network->parameters}, {"widths", network->widths}};
+    json["network"] = {
+        {"type", network->type}, {"parameters", network->parameters}, {"widths", network->widths}};
   if (const auto &training = summary.training)
-    json["training"] = {{"form", training->form}, {"optimizer", training->optimizer}, {"iterations", training->iterations}, {"loss", training->loss}};
+    json["training"] = {{"form", training->form},
+                        {"optimizer", training->optimizer},
+                        {"iterations", training->iterations},
+                        {"loss", training->loss}};
   for (const auto &[point, value, reference] : summary.probes)
     json["probes"].push_back({{"point", point}, {"value", value}, {"reference", reference}});
   for (const auto &[names, boundary] : summary.boundaries)
-    (json["boundaries"][names] = json_of(boundary.numbers)).update({{"force", boundary.force}, {"reference_force", boundary.reference_force}});
+    (json["boundaries"][names] = json_of(boundary.numbers))
+        .update({{"force", boundary.force}, {"reference_force", boundary.reference_force}});
+  if (const auto &construction = summary.construction)
+    (json["construction"] = json_of(construction->numbers))
+        .update({{"alphas", json_of(construction->alphas)},
+                 {"widths", summary.network->widths},
+                 {"width_limits", construction->width_limits}});
+  for (const Numbers &order : summary.orders)
+    json["orders"].push_back(json_of(order));
   remove_what_does_not_apply(json);
   json["failed"] = Json::array();
   for (const Figure &figure : summary.figures)
@@ -110,22 +146,56 @@ std::string history_csv(const std::vector<Progress> &history)
 {
   std::string text = "iteration,seconds,parameters,loss,error\n";
   for (const auto &[iteration, seconds, parameters, loss, error] : history)
-    text += fmt::format("{},{:.6f},{},{},{}\n", iteration, seconds, parameters, loss, std::isnan(error) ? "" : fmt::format("{:.6g}", error));
+    text += fmt::format("{},{:.6f},{},{},{}\n", iteration, seconds, parameters, loss,
+                        std::isnan(error) ? "" : fmt::format("{:.6g}", error));
   return text;
 }
 
-std::string summary_table(const Summary &summary)
+std::string comparison_table(const Summary &summary)
 {
-  std::string text = "\n" + comparison_rows(summary) + "\n" + listed("residuals", summary.residuals) + listed("from FEM", summary.reference_errors) +
-                     listed("from exact", summary.exact_errors) + listed("error bound", summary.bound) + "\n";
+  return "\n" + comparison_rows(summary) + "\n" + listed("residuals", summary.residuals) +
+         listed("from FEM", summary.reference_errors) + listed("from exact", summary.exact_errors) +
+         listed("error bound", summary.bound);
+}
+
+std::string construction_table(const Summary &summary)
+{
+  if (!summary.construction)
+    return "";
+  constexpr const char *layout = "  {:>2} {:>14} {:>14} {:>14} {:>14}\n";
+  std::string text =
+      "\n" + listed("construction", summary.construction->numbers) +
+      fmt::format("  {:<16}{} (limits {})\n", "widths", fmt::join(summary.network->widths, ", "),
+                  fmt::join(summary.construction->width_limits, ", "));
+  if (!summary.orders.empty())
+    text += "\n  Absolute errors in W^{k,2}:\n" +
+            fmt::format(layout, "k", "windowed", "network", "FEM", "Theorem 1");
+  for (std::size_t k = 0; k < summary.orders.size(); ++k)
+  {
+    const auto entry = [&](const char *name)
+    { return summary.orders[k].count(name) != 0 ? fmt::format("{:.5e}", summary.orders[k].at(name)) : "-"; };
+    text += fmt::format(layout, k, entry("windowed_error"), entry("network_error"), entry("reference_error"),
+                        entry("bound"));
+  }
+  return text;
+}
+
+std::string verdict(const Summary &summary)
+{
+  std::string text = "\n";
   std::vector<std::string> figures;
   for (const Figure &figure : summary.figures)
-    figures.push_back(figure.evidence == Evidence::none ? figure.name + " error without evidence"
-                                                        : fmt::format("{} error {:.2g} ({})", figure.name, figure.value, name_of(figure.evidence)));
-  text += fmt::format("Tolerance {:g} {}: {}.\n", summary.tolerance, summary.status == Status::met ? "met" : "NOT shown to be met", fmt::join(figures, ", "));
+    figures.push_back(
+        figure.evidence == Evidence::none
+            ? figure.name + " error without evidence"
+            : fmt::format("{} error {:.2g} ({})", figure.name, figure.value, name_of(figure.evidence)));
+  if (!figures.empty())
+    text +=
+        fmt::format("Tolerance {:g} {}: {}.\n", summary.tolerance,
+                    summary.status == Status::met ? "met" : "NOT shown to be met", fmt::join(figures, ", "));
   for (const std::string &note : summary.notes)
     text += note + "\n";
-  if (summary.figures[0].evidence == Evidence::none)
+  if (!figures.empty() && summary.figures[0].evidence == Evidence::none)
     text += "Enable the reference or the bound, loosen Tolerance, or give an exact solution.\n";
   return text;
 }
@@ -136,16 +206,30 @@ std::string describe(const PoissonEquation &equation)
   std::vector<std::string> sides;
   for (int axis = 0; axis < std::min(domain.dimension(), 3); ++axis)
     sides.push_back(fmt::format("[{:.6g}, {:.6g}]", domain.box().lower[axis], domain.box().upper[axis]));
-  std::string text = fmt::format("Domain: {} in {}{}, measure {:.6g}\n", domain.mesh() != nullptr ? fmt::format("{} cells", describe(domain).at("cells")) : fmt::format("dimension {}", domain.dimension()),
-                                 fmt::join(sides, " x "), domain.dimension() > 3 ? " x ..." : "", domain.measure());
+  std::string text =
+      fmt::format("Domain: {} in {}{}, measure {:.6g}\n",
+                  domain.mesh() != nullptr ? fmt::format("{} cells", describe(domain).at("cells"))
+                                           : fmt::format("dimension {}", domain.dimension()),
+                  fmt::join(sides, " x "), domain.dimension() > 3 ? " x ..." : "", domain.measure());
   for (int region = 0; region < domain.n_regions(); ++region)
-    text += fmt::format("  -div(k grad u) + c u = f with k = {:.60}, c = {:.60}, f = {:.60}{}\n", equation.laws[region].diffusion.text, equation.laws[region].reaction.text, equation.laws[region].source.text,
-                        domain.n_regions() > 1 ? fmt::format(" (measure {:.6g})", domain.places().at({region})) : "");
+    text += fmt::format(
+        "  -div(k grad u) + c u = f with k = {:.60}, c = {:.60}, f = {:.60}{}\n",
+        equation.laws[region].diffusion.text, equation.laws[region].reaction.text,
+        equation.laws[region].source.text,
+        domain.n_regions() > 1 ? fmt::format(" (measure {:.6g})", domain.places().at({region})) : "");
   for (int part = 0; part < equation.parts.size(); ++part)
-    if (const auto &[names, description] = equation.parts[part]; !names.empty() || domain.boundary_measure(part) > 0)
-      text += fmt::format("  {}: {:.120} (measure {:.6g})\n", names.empty() ? "unnamed faces are insulated" : names, description, domain.boundary_measure(part));
-  return text + (equation.floats ? "  Nothing fixes the level of u, so the solution with mean zero is taken.\n" : "");
+    if (const auto &[names, description] = equation.parts[part];
+        !names.empty() || domain.boundary_measure(part) > 0)
+      text += fmt::format("  {}: {:.120} (measure {:.6g})\n",
+                          names.empty() ? "unnamed faces are insulated" : names, description,
+                          domain.boundary_measure(part));
+  return text + (equation.floats
+                     ? "  Nothing fixes the level of u, so the solution with mean zero is taken.\n"
+                     : "");
 }
 
-std::string version() { return DEALNN_VERSION; }
+std::string version()
+{
+  return DEALNN_VERSION;
+}
 } // namespace dealnn

@@ -5,64 +5,77 @@
 
 #include <deal.II/base/data_out_base.h>
 
-namespace dealnn {
+namespace dealnn
+{
 namespace
 {
 constexpr double wanted_points = 40000;
 
-template <int dim>
-std::string write(const Domain &domain, const Domain &shown, const Topology &elements, const ColumnSource &source)
+template<int dim>
+std::string write(const Domain &domain, const Domain &shown, const Topology &elements,
+                  const ColumnSource &source)
 {
   const auto n = static_cast<Index>(elements.elements.size());
-  const int n_subdivisions = std::clamp(static_cast<int>(std::pow(wanted_points / static_cast<double>(n), 1. / dim)) - 1, 1, dim == 1 ? 256 : 64);
+  const int n_subdivisions =
+      std::clamp(static_cast<int>(std::pow(wanted_points / static_cast<double>(n), 1. / dim)) - 1, 1,
+                 dim == 1 ? 256 : 64);
   const auto per_patch = static_cast<Index>(std::pow(n_subdivisions + 1, dim));
   std::vector<dealii::DataOutBase::Patch<dim, dim>> patches(n);
   std::vector<std::string> names;
-  std::vector<std::tuple<unsigned int, unsigned int, std::string, dealii::DataComponentInterpretation::DataComponentInterpretation>> vectors;
+  std::vector<std::tuple<unsigned int, unsigned int, std::string,
+                         dealii::DataComponentInterpretation::DataComponentInterpretation>>
+      vectors;
 
   std::vector<std::vector<Index>> groups;
   std::map<int, std::size_t> open_groups;
   for (Index element = 0; element < n; ++element)
   {
-    const auto [open, is_new] = open_groups.emplace(shown.region_of(elements.elements[element].cell), groups.size());
+    const auto [open, is_new] =
+        open_groups.emplace(shown.region_of(elements.elements[element].cell), groups.size());
     if (is_new || per_patch * groups[open->second].size() > 4096)
       groups.resize((open->second = groups.size()) + 1);
     groups[open->second].push_back(element);
   }
-  for_each_index(static_cast<Index>(groups.size()), [&](const Index g) {
-    const auto n_own = static_cast<Index>(groups[g].size());
-    Points points(domain.box().centre().transpose().replicate(n_own * per_patch, 1), {shown.region_of(elements.elements[groups[g][0]].cell)});
-    for (Index i = 0; i < n_own; ++i)
-    {
-      // Just inside, so that what jumps between elements takes this one's value.
-      const Patch &patch = elements.elements[groups[g][i]];
-      points.x.block(i * per_patch, 0, per_patch, dim) = shown.mesh()->cells[patch.cell].map(patch.grid(dim, Array::LinSpaced(n_subdivisions + 1, 1e-9, 1 - 1e-9)));
-    }
-    Columns columns = source(points);
-    for (const auto &[name, values] : g == 0 ? columns : Columns())
-    {
-      if (values.cols() > 1)
-        vectors.emplace_back(names.size(), names.size() + values.cols() - 1, name, dealii::DataComponentInterpretation::component_is_part_of_vector);
-      names.insert(names.end(), values.cols(), name);
-    }
-    columns.emplace_back("", points.x.leftCols(dim));
-    Matrix all(points.size(), 0);
-    for (const auto &column : columns)
-    {
-      all.conservativeResize(Eigen::NoChange, all.cols() + column.second.cols());
-      all.rightCols(column.second.cols()) = column.second;
-    }
-    for (Index i = 0; i < n_own; ++i)
-    {
-      auto &patch = patches[groups[g][i]];
-      patch.n_subdivisions = n_subdivisions;
-      patch.patch_index = groups[g][i];
-      patch.reference_cell = dealii::ReferenceCells::get_hypercube<dim>();
-      patch.points_are_available = true;
-      patch.data.reinit(all.cols(), per_patch);
-      Eigen::MatrixXf::Map(&patch.data(0, 0), per_patch, all.cols()) = all.middleRows(i * per_patch, per_patch).cast<float>();
-    }
-  });
+  for_each_index(static_cast<Index>(groups.size()),
+                 [&](const Index g)
+                 {
+                   const auto n_own = static_cast<Index>(groups[g].size());
+                   Points points(domain.box().centre().transpose().replicate(n_own * per_patch, 1),
+                                 {shown.region_of(elements.elements[groups[g][0]].cell)});
+                   for (Index i = 0; i < n_own; ++i)
+                   {
+                     // Just inside, so that what jumps between elements takes this one's value.
+                     const Patch &patch = elements.elements[groups[g][i]];
+                     points.x.block(i * per_patch, 0, per_patch, dim) = shown.mesh()->cells[patch.cell].map(
+                         patch.grid(dim, Array::LinSpaced(n_subdivisions + 1, 1e-9, 1 - 1e-9)));
+                   }
+                   Columns columns = source(points);
+                   for (const auto &[name, values] : g == 0 ? columns : Columns())
+                   {
+                     if (values.cols() > 1)
+                       vectors.emplace_back(names.size(), names.size() + values.cols() - 1, name,
+                                            dealii::DataComponentInterpretation::component_is_part_of_vector);
+                     names.insert(names.end(), values.cols(), name);
+                   }
+                   columns.emplace_back("", points.x.leftCols(dim));
+                   Matrix all(points.size(), 0);
+                   for (const auto &column : columns)
+                   {
+                     all.conservativeResize(Eigen::NoChange, all.cols() + column.second.cols());
+                     all.rightCols(column.second.cols()) = column.second;
+                   }
+                   for (Index i = 0; i < n_own; ++i)
+                   {
+                     auto &patch = patches[groups[g][i]];
+                     patch.n_subdivisions = n_subdivisions;
+                     patch.patch_index = groups[g][i];
+                     patch.reference_cell = dealii::ReferenceCells::get_hypercube<dim>();
+                     patch.points_are_available = true;
+                     patch.data.reinit(all.cols(), per_patch);
+                     Eigen::MatrixXf::Map(&patch.data(0, 0), per_patch, all.cols()) =
+                         all.middleRows(i * per_patch, per_patch).cast<float>();
+                   }
+                 });
 
   dealii::DataOutBase::VtkFlags flags;
   flags.print_date_and_time = false;
@@ -81,12 +94,14 @@ std::string to_vtu(const Domain &domain, const Topology *elements, const ColumnS
     return write<2>(domain, Domain(plane), *plane.mesh->topology, source);
   }
   const Topology &topology = elements != nullptr ? *elements : *domain.mesh()->topology;
-  return (domain.dimension() == 1 ? write<1> : (domain.dimension() == 2 ? write<2> : write<3>))(domain, domain, topology, source);
+  return (domain.dimension() == 1 ? write<1> : (domain.dimension() == 2 ? write<2> : write<3>))(
+      domain, domain, topology, source);
 }
 
 ColumnSource scalar_columns(const Field &network, const Field *reference, const Field *indicator)
 {
-  return [&network, reference, indicator](const Points &points) {
+  return [&network, reference, indicator](const Points &points)
+  {
     Columns columns{{"network", network.evaluate(points, Channels::value)}};
     if (reference != nullptr)
     {

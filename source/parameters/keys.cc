@@ -4,11 +4,13 @@
 
 #include <cmath>
 
-namespace dealnn {
+namespace dealnn
+{
 void require_within(const std::string &key, const double value, const Limits &limits)
 {
   if (!(value >= limits.least))
-    throw InputError(key, fmt::format("{:.10g} is less than the least allowed, {:.10g}", value, limits.least));
+    throw InputError(key,
+                     fmt::format("{:.10g} is less than the least allowed, {:.10g}", value, limits.least));
   if (value > limits.most)
     throw InputError(key, fmt::format("{:.10g} is past the limit of {:.10g}", value, limits.most));
 }
@@ -27,7 +29,8 @@ int KeyBinder::read_integer(const std::string &text) const
 {
   const double number = read_number(text);
   if (number != std::floor(number) || std::abs(number) > std::numeric_limits<int>::max())
-    throw InputError(fmt::format("'{}' is not a whole number of at most {}", text, std::numeric_limits<int>::max()));
+    throw InputError(
+        fmt::format("'{}' is not a whole number of at most {}", text, std::numeric_limits<int>::max()));
   return static_cast<int>(number);
 }
 } // namespace dealnn

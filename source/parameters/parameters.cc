@@ -27,7 +27,8 @@ std::string path_of(const std::string &section, const std::string &key)
 std::pair<std::string, std::string> cut(const std::string &text, const char *separators)
 {
   const std::size_t at = text.find_first_of(separators);
-  return {boost::trim_copy(text.substr(0, at)), at == std::string::npos ? "" : boost::trim_copy(text.substr(at + 1))};
+  return {boost::trim_copy(text.substr(0, at)),
+          at == std::string::npos ? "" : boost::trim_copy(text.substr(at + 1))};
 }
 
 /// One statement with its continuation lines, less comments and no-break spaces.
@@ -45,7 +46,7 @@ bool read_statement(std::istream &stream, std::string &statement, int &n_lines)
   return !statement.empty();
 }
 
-template <typename Sections>
+template<typename Sections>
 void declare(dealii::ParameterHandler &handler, const Sections &sections)
 {
   for (const auto &[title, keys] : sections)
@@ -164,7 +165,8 @@ std::string Parameters::normalise(const std::filesystem::path &file, std::string
       else if (command == "include")
         throw InputError("files include each other too deeply");
       else if (!command.empty())
-        throw InputError(fmt::format("expected 'set Key = value', 'subsection Name' or 'end', not '{:.60}'", statement));
+        throw InputError(
+            fmt::format("expected 'set Key = value', 'subsection Name' or 'end', not '{:.60}'", statement));
     }
     catch (const InputError &error)
     {
@@ -192,7 +194,9 @@ void Parameters::read(const std::filesystem::path &file, const std::vector<std::
       const std::string section = slash == std::string::npos ? "" : open_section(path.substr(0, slash));
       const Key &key = find_key(section, path.substr(slash + 1));
       origins[path_of(section, key.name)] = "--set";
-      text += fmt::format(fmt::runtime(section.empty() ? "set {1} = {2}\n" : "subsection {0}\nset {1} = {2}\nend\n"), section, key.name, value);
+      text += fmt::format(
+          fmt::runtime(section.empty() ? "set {1} = {2}\n" : "subsection {0}\nset {1} = {2}\nend\n"), section,
+          key.name, value);
     }
     catch (const InputError &error)
     {
@@ -220,7 +224,8 @@ std::string Parameters::print() const
   dealii::ParameterHandler handler;
   declare(handler, sections);
   std::ostringstream stream;
-  handler.print_parameters(stream, dealii::ParameterHandler::PRM | dealii::ParameterHandler::KeepDeclarationOrder);
+  handler.print_parameters(stream,
+                           dealii::ParameterHandler::PRM | dealii::ParameterHandler::KeepDeclarationOrder);
   return stream.str();
 }
 

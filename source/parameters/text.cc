@@ -23,7 +23,8 @@ std::size_t edit_distance(const std::string &a, const std::string &b)
   {
     std::size_t diagonal = row[0]++;
     for (std::size_t j = 0; j < b.size(); ++j)
-      diagonal = std::exchange(row[j + 1], std::min({row[j] + 1, row[j + 1] + 1, diagonal + (letter == b[j] ? 0 : 1)}));
+      diagonal = std::exchange(row[j + 1],
+                               std::min({row[j] + 1, row[j + 1] + 1, diagonal + (letter == b[j] ? 0 : 1)}));
   }
   return row.back();
 }
@@ -55,8 +56,10 @@ std::vector<std::string> split_list(const std::string &text, const char separato
 std::string nearest_word(const std::string &word, const std::vector<std::string> &candidates)
 {
   const std::string wanted = folded(word);
-  const auto nearest = std::min_element(candidates.begin(), candidates.end(), [&](const auto &a, const auto &b)
-      { return edit_distance(wanted, folded(a)) < edit_distance(wanted, folded(b)); });
+  const auto nearest =
+      std::min_element(candidates.begin(), candidates.end(),
+                       [&](const auto &a, const auto &b)
+                       { return edit_distance(wanted, folded(a)) < edit_distance(wanted, folded(b)); });
   return nearest == candidates.end() ? "" : *nearest;
 }
 

@@ -6,8 +6,10 @@
 
 #include <numeric>
 
-namespace dealnn {
-ElementRule::ElementRule(MappedRule rule, const Patch &element, const int face, const Place &place) : MappedRule(std::move(rule))
+namespace dealnn
+{
+ElementRule::ElementRule(MappedRule rule, const Patch &element, const int face, const Place &place)
+  : MappedRule(std::move(rule))
 {
   points.place = place;
   for (int axis = 0; axis < dimension(); ++axis)
@@ -35,7 +37,8 @@ Matrix ElementRule::jet(const int degree, const ConstVectorView &nodal_values) c
   const Vector rise = nodal_values.array() - nodal_values[0];
   result.col(0) = apply_tensor_product(lagrange_tables(degree), rise).array() + nodal_values[0];
   for (int axis = 0; axis < dimension(); ++axis)
-    result.rightCols(dimension()) += Vector(apply_tensor_product(lagrange_tables(degree, axis), rise)).asDiagonal() * cotangents.at(axis);
+    result.rightCols(dimension()) +=
+        Vector(apply_tensor_product(lagrange_tables(degree, axis), rise)).asDiagonal() * cotangents.at(axis);
   return result;
 }
 
@@ -50,7 +53,9 @@ Vector ElementRule::moments(const int degree, const Matrix &factors) const
 {
   Vector result = tensor_moments(lagrange_tables(degree), factors.col(0));
   for (int axis = 0; axis < dimension() && factors.cols() > 1; ++axis)
-    result += tensor_moments(lagrange_tables(degree, axis), factors.rightCols(dimension()).cwiseProduct(cotangents.at(axis)).rowwise().sum());
+    result +=
+        tensor_moments(lagrange_tables(degree, axis),
+                       factors.rightCols(dimension()).cwiseProduct(cotangents.at(axis)).rowwise().sum());
   return result;
 }
 
@@ -70,7 +75,8 @@ std::vector<Matrix> ElementRule::basis(const int degree, const Channels::Kind ki
   return result;
 }
 
-ElementMesh::ElementMesh(const Domain &domain, std::shared_ptr<const Topology> the_topology) : domain(&domain), topology(std::move(the_topology)), outer_sides(size())
+ElementMesh::ElementMesh(const Domain &domain, std::shared_ptr<const Topology> the_topology)
+  : domain(&domain), topology(std::move(the_topology)), outer_sides(size())
 {
   for (int side = 0; side < topology->sides.size(); ++side)
     if (!domain.place_of(topology->sides[side], *topology).is_interior())
@@ -96,11 +102,13 @@ ElementMesh ElementMesh::refined(const Vector &indicators, const double share) c
   std::vector<bool> flags = largest(indicators, share);
   // Smaller elements would have no digits left.
   for (Index element = 0; element < size(); ++element)
-    flags[element] = flags[element] && box_around(cell(element), patch(element)).longest_side() > 1e3 * domain->box().resolution();
+    flags[element] = flags[element] && box_around(cell(element), patch(element)).longest_side() >
+                                           1e3 * domain->box().resolution();
   return refined(flags);
 }
 
-ElementMesh ElementMesh::resolving(const Partitions &partitions, const double ratio, const Index max_elements) const
+ElementMesh ElementMesh::resolving(const Partitions &partitions, const double ratio,
+                                   const Index max_elements) const
 {
   std::vector<bool> flags(size());
   for (Index element = 0; element < size(); ++element)
@@ -121,7 +129,8 @@ ElementRule ElementMesh::grid(const Index element, const Array &line, const int 
   if (side < 0)
     return {MappedRule::at(cell(element), patch(element), line), patch(element), -1, {region(element)}};
   const Side &own = topology->sides[side];
-  return {MappedRule::at(cell(element), patch(element).face_patch(own.face), line), patch(element), own.face, domain->place_of(own, *topology)};
+  return {MappedRule::at(cell(element), patch(element).face_patch(own.face), line), patch(element), own.face,
+          domain->place_of(own, *topology)};
 }
 
 namespace
@@ -155,42 +164,55 @@ std::vector<Matrix> evaluate_together(const Field &field, const Rules &rules, co
 }
 } // namespace
 
-void ElementMesh::visit(const Partitions &partitions, const int degree, const Field *field, const Channels::Kind kind, const Visitor &visitor) const
+void ElementMesh::visit(const Partitions &partitions, const int degree, const Field *field,
+                        const Channels::Kind kind, const Visitor &visitor) const
 {
   std::map<std::pair<int, int>, Partition> of_interfaces;
   for (const auto &[place, measure] : domain->places())
     if (place.is_interface())
       of_interfaces.emplace(std::pair(place.region, place.neighbour), partitions.on(place));
   const Index group = std::clamp<Index>(size() / 16, 1, 32);
-  for_each_index((size() + group - 1) / group, [&](const Index g) {
-    Rules rules;
-    Index n_points = 0;
-    const auto flush = [&] {
-      const std::vector<Matrix> jets = field != nullptr ? evaluate_together(*field, rules, kind) : std::vector<Matrix>(rules.size());
-      for (std::size_t i = 0; i < rules.size(); ++i)
-        visitor(rules[i].first, rules[i].second, jets[i]);
-      rules.clear();
-      n_points = 0;
-    };
-    const auto add = [&](const Index element, const int side) {
-      const int face = side < 0 ? -1 : topology->sides[side].face;
-      const Place place = side < 0 ? Place{region(element)} : domain->place_of(topology->sides[side], *topology);
-      const Partition &partition = place.is_interface() ? of_interfaces.at(std::minmax(place.region, place.neighbour)) : partitions.of(place.region);
-      for (const Piece &piece : pieces_of(cell(element), side < 0 ? patch(element) : patch(element).face_patch(face), partition, degree))
+  for_each_index(
+      (size() + group - 1) / group,
+      [&](const Index g)
       {
-        rules.emplace_back(element, ElementRule(MappedRule(cell(element), piece.patch, piece.orders), patch(element), face, place));
-        rules.back().second.side = side;
-        if ((n_points += rules.back().second.points.size()) > 8192)
-          flush();
-      }
-    };
-    for (Index element = g * group; element < std::min(size(), (g + 1) * group); ++element)
-    {
-      add(element, -1);
-      for (const int side : outer_sides[element])
-        add(element, side);
-    }
-    flush();
-  });
+        Rules rules;
+        Index n_points = 0;
+        const auto flush = [&]
+        {
+          const std::vector<Matrix> jets =
+              field != nullptr ? evaluate_together(*field, rules, kind) : std::vector<Matrix>(rules.size());
+          for (std::size_t i = 0; i < rules.size(); ++i)
+            visitor(rules[i].first, rules[i].second, jets[i]);
+          rules.clear();
+          n_points = 0;
+        };
+        const auto add = [&](const Index element, const int side)
+        {
+          const int face = side < 0 ? -1 : topology->sides[side].face;
+          const Place place =
+              side < 0 ? Place{region(element)} : domain->place_of(topology->sides[side], *topology);
+          const Partition &partition = place.is_interface()
+                                           ? of_interfaces.at(std::minmax(place.region, place.neighbour))
+                                           : partitions.of(place.region);
+          for (const Piece &piece :
+               pieces_of(cell(element), side < 0 ? patch(element) : patch(element).face_patch(face),
+                         partition, degree))
+          {
+            rules.emplace_back(element, ElementRule(MappedRule(cell(element), piece.patch, piece.orders),
+                                                    patch(element), face, place));
+            rules.back().second.side = side;
+            if ((n_points += rules.back().second.points.size()) > 8192)
+              flush();
+          }
+        };
+        for (Index element = g * group; element < std::min(size(), (g + 1) * group); ++element)
+        {
+          add(element, -1);
+          for (const int side : outer_sides[element])
+            add(element, side);
+        }
+        flush();
+      });
 }
 } // namespace dealnn

@@ -5,14 +5,16 @@
 #include <dealnn/formula/derivative.h>
 #include <dealnn/reference/elliptic.h>
 
-namespace dealnn {
+namespace dealnn
+{
 namespace
 {
 /// Above this many unknowns in three dimensions, multigrid beats the factorisation.
 constexpr Index multigrid_threshold = 60000;
 } // namespace
 
-Residual::Residual(const PoissonEquation &equation, const Field *field) : field(field), is_strong(field == nullptr || field->is_smooth())
+Residual::Residual(const PoissonEquation &equation, const Field *field)
+  : field(field), is_strong(field == nullptr || field->is_smooth())
 {
   const int d = equation.domain.dimension();
   for (int region = 0; region < equation.laws.size(); ++region)
@@ -20,9 +22,11 @@ Residual::Residual(const PoissonEquation &equation, const Field *field) : field(
   const std::vector<Expression> zero(d + 2);
   const std::vector<Expression> v = field != nullptr ? unknown_jet({d, Channels::laplacian}) : zero;
   const std::vector<Expression> other = field != nullptr ? unknown_jet({d, Channels::gradient}, 1 + d) : zero;
-  const auto add = [&](const Place &place) {
+  const auto add = [&](const Place &place)
+  {
     const Expression flux = is_strong && !place.is_interior() ? equation.normal_flux(place.region, v) : 0.;
-    std::vector<Expression> columns{equation.k(place.region), equation.mass(place), equation.load(place) - equation.mass(place) * v[0] - flux};
+    std::vector<Expression> columns{equation.k(place.region), equation.mass(place),
+                                    equation.load(place) - equation.mass(place) * v[0] - flux};
     if (is_strong && place.is_interior())
       columns[r] = equation.interior_residual(place.region, v);
     if (is_strong && place.is_interface())
@@ -42,12 +46,19 @@ Residual::Residual(const PoissonEquation &equation, const Field *field) : field(
   }
 }
 
-Matrix Residual::at(const Points &points, const Matrix &jet) const { return points.run(programs.at(points.place), jet); }
+Matrix Residual::at(const Points &points, const Matrix &jet) const
+{
+  return points.run(programs.at(points.place), jet);
+}
 
-Vector Residual::own_flux(const Points &points, const Matrix &jet) const { return points.run(fluxes.at(points.place), jet); }
+Vector Residual::own_flux(const Points &points, const Matrix &jet) const
+{
+  return points.run(fluxes.at(points.place), jet);
+}
 
 EllipticSystem::EllipticSystem(const PoissonEquation &equation, const ElementMesh &mesh, const int degree)
-  : space(mesh, degree), volumes(zero()), floats(equation.floats), stiffness(mesh.size(), Matrix::Zero(space.n_local(), space.n_local()))
+  : space(mesh, degree), volumes(zero()), floats(equation.floats),
+    stiffness(mesh.size(), Matrix::Zero(space.n_local(), space.n_local()))
 {
   std::map<Place, Expression> data;
   for (const auto &entry : equation.conditions)
@@ -56,20 +67,25 @@ EllipticSystem::EllipticSystem(const PoissonEquation &equation, const ElementMes
   fixed = space.interpolate_on_boundary(data);
 
   const Residual coefficients(equation, nullptr);
-  mesh.visit(equation.coefficient_rule, 2 * degree, nullptr, Channels::value, [&](const Index element, const ElementRule &rule, const Matrix &none) {
-    const Matrix values = rule.points.weights.asDiagonal() * coefficients.at(rule.points, none);
-    const bool is_inside = rule.side < 0;
-    if (is_inside)
-      volumes.col(element) += rule.moments(degree, rule.points.weights);
-    else if (values.col(Residual::mass).isZero(0))
-      return;
-    std::vector<Matrix> basis = rule.basis(degree, is_inside ? Channels::gradient : Channels::value);
-    for (std::size_t channel = values.col(Residual::mass).isZero(0) ? 1 : 0; channel < basis.size(); ++channel)
-    {
-      basis[channel].array().colwise() *= Array(values.col(channel == 0 ? Residual::mass : Residual::diffusion).cwiseSqrt());
-      add_gram(basis[channel], 1, stiffness[element]);
-    }
-  });
+  mesh.visit(equation.coefficient_rule, 2 * degree, nullptr, Channels::value,
+             [&](const Index element, const ElementRule &rule, const Matrix &none)
+             {
+               const Matrix values = rule.points.weights.asDiagonal() * coefficients.at(rule.points, none);
+               const bool is_inside = rule.side < 0;
+               if (is_inside)
+                 volumes.col(element) += rule.moments(degree, rule.points.weights);
+               else if (values.col(Residual::mass).isZero(0))
+                 return;
+               std::vector<Matrix> basis =
+                   rule.basis(degree, is_inside ? Channels::gradient : Channels::value);
+               for (std::size_t channel = values.col(Residual::mass).isZero(0) ? 1 : 0;
+                    channel < basis.size(); ++channel)
+               {
+                 basis[channel].array().colwise() *=
+                     Array(values.col(channel == 0 ? Residual::mass : Residual::diffusion).cwiseSqrt());
+                 add_gram(basis[channel], 1, stiffness[element]);
+               }
+             });
   for (Matrix &local : stiffness)
     local.triangularView<Eigen::StrictlyUpper>() = local.transpose();
   factor();
@@ -90,7 +106,8 @@ void EllipticSystem::factor()
     auto [unknowns, expansion] = space.dependence(element);
     for (int &unknown : unknowns)
       unknown = rows[unknown];
-    assembler.add(unknowns, expansion.size() == 0 ? stiffness[element] : congruent(stiffness[element], expansion));
+    assembler.add(unknowns,
+                  expansion.size() == 0 ? stiffness[element] : congruent(stiffness[element], expansion));
   }
   const SparseMatrix matrix = assembler.finish();
   const bool is_large = space.positions.cols() == 3 && matrix.rows() > multigrid_threshold;
@@ -102,13 +119,15 @@ void EllipticSystem::factor()
 Matrix EllipticSystem::apply(const Matrix &v) const
 {
   Matrix result(v.rows(), v.cols());
-  for_each_index(v.cols(), [&](const Index element) { multiply(stiffness[element], v.col(element), result.col(element)); });
+  for_each_index(v.cols(), [&](const Index element)
+                 { multiply(stiffness[element], v.col(element), result.col(element)); });
   return result;
 }
 
 Matrix EllipticSystem::solve(const Matrix &loads, const Matrix &given) const
 {
-  const Vector right = space.gather(loads - (floats ? loads.sum() / volumes.sum() : 0) * volumes - apply(given));
+  const Vector right =
+      space.gather(loads - (floats ? loads.sum() / volumes.sum() : 0) * volumes - apply(given));
   Vector unknowns = Vector::Zero(right.size());
   unknowns(free_unknowns) = inverse->solve(right(free_unknowns));
   const Matrix sum = given + space.spread(unknowns);
@@ -117,6 +136,7 @@ Matrix EllipticSystem::solve(const Matrix &loads, const Matrix &given) const
 
 void EllipticSystem::add_load(const ElementRule &rule, const Matrix &residual, VectorView load) const
 {
-  load += rule.moments(space.degree, rule.points.weights.asDiagonal() * residual.rightCols(residual.cols() - Residual::r));
+  load += rule.moments(space.degree,
+                       rule.points.weights.asDiagonal() * residual.rightCols(residual.cols() - Residual::r));
 }
 } // namespace dealnn

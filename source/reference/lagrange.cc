@@ -5,7 +5,8 @@
 #include <dealnn/formula/program.h>
 #include <dealnn/reference/lagrange.h>
 
-namespace dealnn {
+namespace dealnn
+{
 namespace
 {
 using Row = Eigen::SparseMatrix<double, Eigen::RowMajor>::InnerIterator;
@@ -15,17 +16,20 @@ std::array<long long, 5> address(const int cell, const int level, const ConstVec
 {
   std::array<long long, 5> key{cell, level};
   for (int axis = 0; axis < unit_point.size(); ++axis)
-    key.at(2 + axis) = std::clamp(static_cast<long long>(std::ldexp(unit_point[axis], level)), 0LL, (1LL << level) - 1);
+    key.at(2 + axis) =
+        std::clamp(static_cast<long long>(std::ldexp(unit_point[axis], level)), 0LL, (1LL << level) - 1);
   return key;
 }
 } // namespace
 
-LagrangeSpace::LagrangeSpace(const ElementMesh &mesh, const int degree) : mesh(mesh), degree(degree), numbering(mesh.topology->number(degree))
+LagrangeSpace::LagrangeSpace(const ElementMesh &mesh, const int degree)
+  : mesh(mesh), degree(degree), numbering(mesh.topology->number(degree))
 {
   const int d = mesh.domain->dimension();
   Matrix of_nodes(numbering.expansion.rows(), d);
   for (Index element = 0; element < mesh.size(); ++element)
-    of_nodes(numbering.nodes.col(element), Eigen::all) = mesh.cell(element).map(mesh.patch(element).grid(d, lobatto_points(degree)));
+    of_nodes(numbering.nodes.col(element), Eigen::all) =
+        mesh.cell(element).map(mesh.patch(element).grid(d, lobatto_points(degree)));
   positions = of_nodes(numbering.own_node, Eigen::all);
 }
 
@@ -56,7 +60,8 @@ LagrangeSpace::Dependence LagrangeSpace::dependence(const Index element) const
   result.expansion.setZero(n_local(), static_cast<Index>(result.unknowns.size()));
   for (Index i = 0; i < n_local(); ++i)
     for (Row entry(numbering.expansion, numbering.nodes(i, element)); entry; ++entry)
-      result.expansion(i, std::lower_bound(result.unknowns.begin(), result.unknowns.end(), entry.index()) - result.unknowns.begin()) = entry.value();
+      result.expansion(i, std::lower_bound(result.unknowns.begin(), result.unknowns.end(), entry.index()) -
+                              result.unknowns.begin()) = entry.value();
   return result;
 }
 
@@ -76,7 +81,8 @@ std::vector<std::pair<int, Index>> LagrangeSpace::on_side(const int side) const
   return found;
 }
 
-std::map<int, double> LagrangeSpace::interpolate_on_boundary(const std::map<Place, Expression> &formulas) const
+std::map<int, double> LagrangeSpace::interpolate_on_boundary(
+    const std::map<Place, Expression> &formulas) const
 {
   std::map<Place, Program> programs;
   for (const auto &[place, formula] : formulas)
@@ -100,7 +106,9 @@ std::map<int, double> LagrangeSpace::interpolate_on_boundary(const std::map<Plac
       const Vector values = points.run(program->second);
       // Formulas such as sin(r)/r fail at single points.
       points.x = (1 - 1e-9) * points.x + 1e-9 * nodes.x.colwise().mean().replicate(points.size(), 1);
-      const Vector finite = values.allFinite() ? values : Vector(values.array().isFinite().select(values, points.run(program->second)));
+      const Vector finite =
+          values.allFinite() ? values
+                             : Vector(values.array().isFinite().select(values, points.run(program->second)));
       for (Index i = 0; i < finite.size(); ++i)
       {
         auto &[count, mean] = sums[static_cast<int>(unknowns[i])];
@@ -115,15 +123,19 @@ std::map<int, double> LagrangeSpace::interpolate_on_boundary(const std::map<Plac
 
 Index ElementField::element_at(const Mesh::Location &location) const
 {
-  std::call_once(indexed, [&] {
-    for (Index element = 0; element < mesh.size(); ++element)
-    {
-      const Patch &patch = mesh.patch(element);
-      elements[address(patch.cell, -std::ilogb(patch.size(0)), Vector::Map(patch.lower.data(), mesh.domain->dimension()))] = element;
-    }
-  });
+  std::call_once(indexed,
+                 [&]
+                 {
+                   for (Index element = 0; element < mesh.size(); ++element)
+                   {
+                     const Patch &patch = mesh.patch(element);
+                     elements[address(patch.cell, -std::ilogb(patch.size(0)),
+                                      Vector::Map(patch.lower.data(), mesh.domain->dimension()))] = element;
+                   }
+                 });
   for (int level = 0;; ++level)
-    if (const auto found = elements.find(address(location.cell, level, location.unit_point)); found != elements.end())
+    if (const auto found = elements.find(address(location.cell, level, location.unit_point));
+        found != elements.end())
       return found->second;
 }
 
@@ -133,7 +145,8 @@ Matrix ElementField::jet(const Index element, const ElementRule &rule) const
   const auto n_local = static_cast<Index>(std::pow(degree + 1, d));
   Matrix result(rule.points.size(), values.rows() / n_local * (1 + d));
   for (Index component = 0; component * n_local < values.rows(); ++component)
-    result.middleCols(component * (1 + d), 1 + d) = rule.jet(degree, values.col(element).segment(component * n_local, n_local));
+    result.middleCols(component * (1 + d), 1 + d) =
+        rule.jet(degree, values.col(element).segment(component * n_local, n_local));
   return result;
 }
 
@@ -144,25 +157,33 @@ Matrix ElementField::evaluate(const Points &points, const Channels::Kind kind) c
   const int d = points.dimension();
   const auto n_local = static_cast<Index>(std::pow(degree + 1, d));
   Matrix result = Matrix::Constant(points.size(), values.rows() / n_local * Channels{d, kind}.size(), NAN);
-  for_each_index(points.size(), [&](const Index q) {
-    const auto location = mesh.domain->mesh()->locate(points.x.row(q), 2e-3);
-    if (!location)
-      return;
-    const Index element = element_at(*location);
-    Patch at = mesh.patch(element);
-    std::vector<Matrix> tables;
-    for (int axis = 0; axis < d; ++axis)
-    {
-      tables.push_back(lagrange_table(degree, Array::Constant(1, (location->unit_point[axis] - at.lower.at(axis)) / at.size(axis))));
-      at.lower.at(axis) = location->unit_point[axis];
-    }
-    if (kind == Channels::value)
-      result.row(q) = tensor_product(tables) * values.col(element).reshaped(n_local, result.cols());
-    else
-      result.row(q) = jet(element, {MappedRule::at(mesh.cell(element), at, Array::Zero(1)), mesh.patch(element), -1, points.place});
-  });
+  for_each_index(
+      points.size(),
+      [&](const Index q)
+      {
+        const auto location = mesh.domain->mesh()->locate(points.x.row(q), 2e-3);
+        if (!location)
+          return;
+        const Index element = element_at(*location);
+        Patch at = mesh.patch(element);
+        std::vector<Matrix> tables;
+        for (int axis = 0; axis < d; ++axis)
+        {
+          tables.push_back(lagrange_table(
+              degree, Array::Constant(1, (location->unit_point[axis] - at.lower.at(axis)) / at.size(axis))));
+          at.lower.at(axis) = location->unit_point[axis];
+        }
+        if (kind == Channels::value)
+          result.row(q) = tensor_product(tables) * values.col(element).reshaped(n_local, result.cols());
+        else
+          result.row(q) = jet(element, {MappedRule::at(mesh.cell(element), at, Array::Zero(1)),
+                                        mesh.patch(element), -1, points.place});
+      });
   return result;
 }
 
-Matrix degree_change(const int dimension, const int from, const int to) { return tensor_product(std::vector(dimension, lagrange_table(from, lobatto_points(to)))); }
+Matrix degree_change(const int dimension, const int from, const int to)
+{
+  return tensor_product(std::vector(dimension, lagrange_table(from, lobatto_points(to))));
+}
 } // namespace dealnn

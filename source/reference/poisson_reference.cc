@@ -4,7 +4,8 @@
 #include <dealnn/reference/elliptic.h>
 #include <dealnn/reference/poisson_reference.h>
 
-namespace dealnn {
+namespace dealnn
+{
 namespace
 {
 /// A solution less the equation's offset, which would cost digits.
@@ -20,25 +21,31 @@ class Level
 {
 public:
   Level(const PoissonEquation &equation, const ElementMesh &mesh, const int degree)
-    : equation(equation), mesh(mesh), d(equation.domain.dimension()), degree(degree), system(equation, mesh, degree)
-    , loads(system.zero()), sources(loads), masses(loads), indicators(Vector::Zero(mesh.size()))
+    : equation(equation), mesh(mesh), d(equation.domain.dimension()), degree(degree),
+      system(equation, mesh, degree), loads(system.zero()), sources(loads), masses(loads),
+      indicators(Vector::Zero(mesh.size()))
   {
     const Residual data(equation, nullptr);
-    mesh.visit(equation.data_rule, degree + 1, nullptr, Channels::value, [&](const Index element, const ElementRule &rule, const Matrix &none) {
-      Matrix values = data.at(rule.points, none);
-      values.col(Residual::r) -= equation.offset * values.col(Residual::mass);
-      system.add_load(rule, values, loads.col(element));
-      if (rule.side < 0)
-        sources.col(element) = loads.col(element);
-      masses.col(element) += rule.moments(degree, rule.points.weights.cwiseProduct(values.col(Residual::mass)));
-    });
+    mesh.visit(equation.data_rule, degree + 1, nullptr, Channels::value,
+               [&](const Index element, const ElementRule &rule, const Matrix &none)
+               {
+                 Matrix values = data.at(rule.points, none);
+                 values.col(Residual::r) -= equation.offset * values.col(Residual::mass);
+                 system.add_load(rule, values, loads.col(element));
+                 if (rule.side < 0)
+                   sources.col(element) = loads.col(element);
+                 masses.col(element) +=
+                     rule.moments(degree, rule.points.weights.cwiseProduct(values.col(Residual::mass)));
+               });
     rise = solve_for_rise(equation, system, loads);
   }
 
   void estimate(Reference &reference)
   {
     const Matrix change = degree_change(d, degree - 1, degree);
-    const Matrix difference = rise - change * solve_for_rise(equation, EllipticSystem(equation, mesh, degree - 1), change.transpose() * loads);
+    const Matrix difference =
+        rise - change * solve_for_rise(equation, EllipticSystem(equation, mesh, degree - 1),
+                                       change.transpose() * loads);
     const Vector energies = 4 * system.energies(difference).cwiseMax(0) + unresolved_source();
     const Matrix weights = system.volumes.cwiseAbs();
     const Vector squares = 4 * difference.cwiseAbs2().cwiseProduct(weights).colwise().sum();
@@ -46,11 +53,14 @@ public:
     const double mass = masses.sum(), volume = weights.sum();
     const double best_constant = mass > 0 ? masses.cwiseProduct(rise).sum() / mass : 0;
     const double whole = std::sqrt(((rise.array() + equation.offset).square() * weights.array()).sum());
-    const double spread = std::sqrt(((rise.array() - weights.cwiseProduct(rise).sum() / volume).square() * weights.array()).sum());
+    const double spread = std::sqrt(
+        ((rise.array() - weights.cwiseProduct(rise).sum() / volume).square() * weights.array()).sum());
     const bool is_constant = divisor(spread, whole) != spread;
-    reference.energy_error = std::sqrt(energies.sum() / (is_constant ? 1 : system.energies(rise.array() - best_constant).sum()));
+    reference.energy_error =
+        std::sqrt(energies.sum() / (is_constant ? 1 : system.energies(rise.array() - best_constant).sum()));
     reference.l2_error = std::sqrt(squares.sum()) / divisor(spread, whole);
-    indicators = equation.has_infinite_energy || reference.l2_error > reference.energy_error ? squares : energies;
+    indicators =
+        equation.has_infinite_energy || reference.l2_error > reference.energy_error ? squares : energies;
   }
 
   void measure(Reference &reference) const
@@ -59,7 +69,8 @@ public:
     reference.solution = std::make_shared<ElementField>(mesh, degree, rise.array() + offset);
     reference.unknowns = system.space.n_unknowns();
     reference.integral = system.volumes.cwiseProduct(reference.solution->values).sum();
-    reference.energy = system.energies(rise).sum() / 2 - loads.cwiseProduct(rise).sum() - offset * (loads.sum() + offset * masses.sum() / 2);
+    reference.energy = system.energies(rise).sum() / 2 - loads.cwiseProduct(rise).sum() -
+                       offset * (loads.sum() + offset * masses.sum() / 2);
     reference.fluxes = fluxes();
   }
 
@@ -74,7 +85,9 @@ private:
   /// By symmetry two degrees can give one solution. The source's highest modes then still show the error.
   Vector unresolved_source() const
   {
-    const Matrix modes = tensor_product(std::vector(d, legendre_tables(degree, lobatto_points(degree), 0)[0])).transpose() * sources;
+    const Matrix modes =
+        tensor_product(std::vector(d, legendre_tables(degree, lobatto_points(degree), 0)[0])).transpose() *
+        sources;
     const Matrix degrees = points_of(Grid(d, Array::LinSpaced(degree + 1, 0, degree)));
     const Vector is_high = (degrees.rowwise().maxCoeff().array() >= std::max(2, degree - 1)).cast<double>();
     std::vector<Program> diffusions;
@@ -86,12 +99,14 @@ private:
     {
       const Points centre = mesh.grid(element, Array::Constant(1, 0.5)).points;
       const double volume = system.volumes.col(element).sum();
-      squares[element] = modes.col(element).cwiseAbs2().dot(is_high) * std::pow(volume, 2. / d - 1) / (4 * degree * degree) / centre.run(diffusions[centre.place.region])(0, 0);
+      squares[element] = modes.col(element).cwiseAbs2().dot(is_high) * std::pow(volume, 2. / d - 1) /
+                         (4 * degree * degree) / centre.run(diffusions[centre.place.region])(0, 0);
     }
     return squares;
   }
 
-  /// On Dirichlet faces the gradient's flux is corrected by the nodes' reactions, which makes it conservative.
+  /// On Dirichlet faces the gradient's flux is corrected by the nodes' reactions, which makes it
+  /// conservative.
   std::map<int, double> fluxes() const
   {
     const Residual data(equation, nullptr);
@@ -106,16 +121,23 @@ private:
         const Place place = equation.domain.place_of(mesh.topology->sides[side], *mesh.topology);
         if (!place.is_boundary())
           continue;
-        for (const Piece &piece : pieces_of(mesh.cell(element), mesh.patch(element).face_patch(face), equation.data_rule, 2 * degree))
+        for (const Piece &piece : pieces_of(mesh.cell(element), mesh.patch(element).face_patch(face),
+                                            equation.data_rule, 2 * degree))
         {
-          const ElementRule rule(MappedRule(mesh.cell(element), piece.patch, piece.orders), mesh.patch(element), face, place);
-          const Matrix values = rule.points.weights.asDiagonal() * data.at(rule.points, {}), u = rule.jet(degree, rise.col(element));
+          const ElementRule rule(MappedRule(mesh.cell(element), piece.patch, piece.orders),
+                                 mesh.patch(element), face, place);
+          const Matrix values = rule.points.weights.asDiagonal() * data.at(rule.points, {}),
+                       u = rule.jet(degree, rise.col(element));
           if (!equation.is_essential(place))
           {
-            result[place.part] += values.col(Residual::r).sum() - values.col(Residual::mass).dot((u.col(0).array() + equation.offset).matrix());
+            result[place.part] +=
+                values.col(Residual::r).sum() -
+                values.col(Residual::mass).dot((u.col(0).array() + equation.offset).matrix());
             continue;
           }
-          const Vector flux = values.col(Residual::diffusion).cwiseProduct(u.rightCols(d).cwiseProduct(rule.points.normals).rowwise().sum());
+          const Vector flux =
+              values.col(Residual::diffusion)
+                  .cwiseProduct(u.rightCols(d).cwiseProduct(rule.points.normals).rowwise().sum());
           result[place.part] += flux.sum();
           own.col(element) += rule.moments(degree, flux);
           const Vector areas = rule.moments(degree, rule.points.weights);
@@ -129,7 +151,9 @@ private:
     {
       const Vector of_part = system.space.gather(share);
       for (const auto &entry : system.fixed)
-        result[part] += totals[entry.first] != 0 ? reactions[entry.first] * of_part[entry.first] / totals[entry.first] : 0;
+        result[part] += totals[entry.first] != 0
+                            ? reactions[entry.first] * of_part[entry.first] / totals[entry.first]
+                            : 0;
     }
     return result;
   }
@@ -144,11 +168,16 @@ ElementMesh first_elements(const Domain &domain)
   return mesh;
 }
 
-std::optional<Reference> solve_reference(const PoissonEquation &equation, const double tolerance, const Effort &effort)
+std::optional<Reference> solve_reference(const PoissonEquation &equation, const double tolerance,
+                                         const Effort &effort)
 {
   const int d = equation.domain.dimension();
-  const double n_cells = std::ldexp(static_cast<double>(equation.domain.mesh()->cells.size()), d * equation.domain.mesh()->refinements);
+  const double n_cells = std::ldexp(static_cast<double>(equation.domain.mesh()->cells.size()),
+                                    d * equation.domain.mesh()->refinements);
   int degree = std::clamp(static_cast<int>(std::lround(1.4 - std::log10(tolerance))), 3, d == 3 ? 5 : 8);
+  // On a fine mesh a lower degree is enough, unless the solution is singular, where no degree is.
+  while (degree > 3 && n_cells * std::pow(degree, d) > 40000)
+    --degree;
   while (degree > 2 && n_cells * std::pow(degree, d) > static_cast<double>(effort.max_unknowns) / 2)
     --degree;
   if (n_cells * std::pow(degree, d) > (d == 3 ? 6e5 : 2e6))
@@ -159,11 +188,14 @@ std::optional<Reference> solve_reference(const PoissonEquation &equation, const 
   {
     Level level(equation, mesh, degree);
     level.estimate(reference);
-    const double error = std::max(equation.has_infinite_energy ? 0 : reference.energy_error, reference.l2_error);
+    const double error =
+        std::max(equation.has_infinite_energy ? 0 : reference.energy_error, reference.l2_error);
     if (error > std::max(tolerance / 5, 1e-11) && !effort.should_stop())
     {
-      ElementMesh finer = mesh.refined(level.indicators, std::clamp(1 - std::pow(tolerance / 7 / error, 2), 0.5, 0.95));
-      if (finer.size() > mesh.size() && static_cast<double>(finer.size()) * std::pow(degree, d) <= static_cast<double>(effort.max_unknowns))
+      ElementMesh finer =
+          mesh.refined(level.indicators, std::clamp(1 - std::pow(tolerance / 7 / error, 2), 0.5, 0.95));
+      if (finer.size() > mesh.size() &&
+          static_cast<double>(finer.size()) * std::pow(degree, d) <= static_cast<double>(effort.max_unknowns))
       {
         mesh = std::move(finer);
         continue;

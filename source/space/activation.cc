@@ -22,9 +22,18 @@ using Tag = simd::CappedTag<double, simd_padding>;
 using Pack = simd::Vec<Tag>;
 constexpr Tag tag;
 
-HWY_INLINE Pack all(const double value) { return Set(tag, value); }
-HWY_INLINE Pack load(const double *from) { return LoadU(tag, from); }
-HWY_INLINE void store(const Pack value, double *to) { StoreU(value, tag, to); }
+HWY_INLINE Pack all(const double value)
+{
+  return Set(tag, value);
+}
+HWY_INLINE Pack load(const double *from)
+{
+  return LoadU(tag, from);
+}
+HWY_INLINE void store(const Pack value, double *to)
+{
+  StoreU(value, tag, to);
+}
 
 /// A function's value and first three derivatives.
 struct Taylor
@@ -42,12 +51,14 @@ HWY_INLINE Taylor hyperbolic_tangent(const Pack z)
 HWY_INLINE Taylor logistic(const Pack z)
 {
   const Taylor t = hyperbolic_tangent(all(0.5) * z);
-  return {MulAdd(all(0.5), t.value, all(0.5)), all(0.25) * t.first, all(0.125) * t.second, all(0.0625) * t.third};
+  return {MulAdd(all(0.5), t.value, all(0.5)), all(0.25) * t.first, all(0.125) * t.second,
+          all(0.0625) * t.third};
 }
 
 HWY_INLINE Taylor times_argument(const Pack z, const Taylor &gate)
 {
-  return {z * gate.value, MulAdd(z, gate.first, gate.value), MulAdd(z, gate.second, all(2) * gate.first), MulAdd(z, gate.third, all(3) * gate.second)};
+  return {z * gate.value, MulAdd(z, gate.first, gate.value), MulAdd(z, gate.second, all(2) * gate.first),
+          MulAdd(z, gate.third, all(3) * gate.second)};
 }
 
 HWY_INLINE Taylor normal_distribution(const Pack z)
@@ -60,7 +71,7 @@ HWY_INLINE Taylor normal_distribution(const Pack z)
   return {load(values.data()), density, Neg(z) * density, MulSub(z, z, all(1)) * density};
 }
 
-template <Activation activation>
+template<Activation activation>
 HWY_INLINE Taylor expand(const Pack z)
 {
   if constexpr (activation == Activation::tanh)
@@ -81,7 +92,7 @@ HWY_INLINE Taylor expand(const Pack z)
     return times_argument(z, activation == Activation::silu ? logistic(z) : normal_distribution(z));
 }
 
-template <Activation activation>
+template<Activation activation>
 void activate_with(const Neurons &neurons, const double *biases)
 {
   const auto [n, width, stride, n_first, n_summed, inputs, outputs, slopes] = neurons;
@@ -100,8 +111,9 @@ void activate_with(const Neurons &neurons, const double *biases)
 
 void activate_kernel(const Activation activation, const Neurons &neurons, const double *biases)
 {
-  constexpr std::array kernels{activate_with<Activation::tanh>, activate_with<Activation::sigmoid>, activate_with<Activation::softplus>,
-                               activate_with<Activation::sin>, activate_with<Activation::silu>, activate_with<Activation::gelu>};
+  constexpr std::array kernels{activate_with<Activation::tanh>,     activate_with<Activation::sigmoid>,
+                               activate_with<Activation::softplus>, activate_with<Activation::sin>,
+                               activate_with<Activation::silu>,     activate_with<Activation::gelu>};
   kernels.at(static_cast<std::size_t>(activation))(neurons, biases);
 }
 
@@ -134,7 +146,8 @@ void pull_kernel(const Neurons &neurons, const double *of_outputs, double *of_in
   for (std::ptrdiff_t j = 0; j < width; ++j)
     for (std::ptrdiff_t q = 0; q < n; q += Lanes(tag))
     {
-      const double *z = inputs + j * stride + q, *slope = slopes + 3 * j * n + q, *from = of_outputs + j * stride + q;
+      const double *z = inputs + j * stride + q, *slope = slopes + 3 * j * n + q,
+                   *from = of_outputs + j * stride + q;
       double *to = of_inputs + j * stride + q;
       const Pack first = load(slope), second = n_first > 0 ? load(slope + n) : all(0);
       const Pack of_laplacian = n_summed > 0 ? load(from + last) : all(0);
@@ -150,7 +163,8 @@ void pull_kernel(const Neurons &neurons, const double *of_outputs, double *of_in
       Pack of_value = MulAdd(first, load(from), second * products);
       if (n_summed > 0)
       {
-        of_value = MulAdd(MulAdd(second, load(z + last), load(slope + 2 * n) * squares), of_laplacian, of_value);
+        of_value =
+            MulAdd(MulAdd(second, load(z + last), load(slope + 2 * n) * squares), of_laplacian, of_value);
         store(first * of_laplacian, to + last);
       }
       store(of_value, to);
@@ -166,10 +180,19 @@ HWY_EXPORT(activate_kernel);
 HWY_EXPORT(push_kernel);
 HWY_EXPORT(pull_kernel);
 
-void activate(const Activation activation, const Neurons &neurons, const double *biases) { HWY_DYNAMIC_DISPATCH(activate_kernel)(activation, neurons, biases); }
+void activate(const Activation activation, const Neurons &neurons, const double *biases)
+{
+  HWY_DYNAMIC_DISPATCH(activate_kernel)(activation, neurons, biases);
+}
 
-void push_derivatives(const Neurons &neurons) { HWY_DYNAMIC_DISPATCH(push_kernel)(neurons); }
+void push_derivatives(const Neurons &neurons)
+{
+  HWY_DYNAMIC_DISPATCH(push_kernel)(neurons);
+}
 
-void pull_adjoints(const Neurons &neurons, const double *of_outputs, double *of_inputs) { HWY_DYNAMIC_DISPATCH(pull_kernel)(neurons, of_outputs, of_inputs); }
+void pull_adjoints(const Neurons &neurons, const double *of_outputs, double *of_inputs)
+{
+  HWY_DYNAMIC_DISPATCH(pull_kernel)(neurons, of_outputs, of_inputs);
+}
 } // namespace dealnn
 #endif

@@ -6,15 +6,18 @@
 
 #include <nlohmann/json.hpp>
 
-namespace dealnn {
+namespace dealnn
+{
 LayeredSpace::LayeredSpace(const Layout &layout, const Architecture &architecture, Vector output_scales)
   : Space(layout), architecture(architecture), output_scales(std::move(output_scales))
 {
   for (int axis = 0; axis < layout.dimension(); ++axis)
     input_axes.insert(input_axes.end(), layout.is_periodic(axis) ? 2 : 1, axis);
-  const auto add_layer = [&](const Index n_outputs, const bool is_activated, const bool closes_block) {
+  const auto add_layer = [&](const Index n_outputs, const bool is_activated, const bool closes_block)
+  {
     const Index n_inputs = layers.empty() ? static_cast<Index>(input_axes.size()) : layers.back().n_outputs;
-    layers.push_back({n_inputs, n_outputs, layers.empty() ? 0 : LayeredSpace::n_parameters(), is_activated, closes_block});
+    layers.push_back(
+        {n_inputs, n_outputs, layers.empty() ? 0 : LayeredSpace::n_parameters(), is_activated, closes_block});
   };
   if (architecture.is_residual)
     add_layer(architecture.width, false, false);
@@ -28,15 +31,23 @@ LayeredSpace::LayeredSpace(const Layout &layout, const Architecture &architectur
 
   // Nets turn out as smooth as polynomials with a similar number of coefficients, or smoother.
   const int d = layout.dimension();
-  const double per_axis = std::pow(1.5 * static_cast<double>(LayeredSpace::n_parameters()) / layout.n_components, 1. / d);
+  const double per_axis =
+      std::pow(1.5 * static_cast<double>(LayeredSpace::n_parameters()) / layout.n_components, 1. / d);
   const double order = d == 1 ? 64 : std::clamp(per_axis, d == 2 ? 20. : 10., d == 2 ? 48. : 16.);
-  const Vector sides = (layout.box.upper - layout.box.lower).head(layout.channels(Channels::value).n_spatial());
+  const Vector sides =
+      (layout.box.upper - layout.box.lower).head(layout.channels(Channels::value).n_spatial());
   rule = Partition(layout.box, static_cast<int>(order), sides.minCoeff(), 4);
 }
 
-std::string LayeredSpace::type() const { return architecture.is_residual ? "residual" : (architecture.depth == 1 ? "shallow" : "dense"); }
+std::string LayeredSpace::type() const
+{
+  return architecture.is_residual ? "residual" : (architecture.depth == 1 ? "shallow" : "dense");
+}
 
-std::vector<Index> LayeredSpace::widths() const { return std::vector<Index>(layers.size() - 1, architecture.width); }
+std::vector<Index> LayeredSpace::widths() const
+{
+  return std::vector<Index>(layers.size() - 1, architecture.width);
+}
 
 Vector LayeredSpace::initial_parameters(const RandomStream &stream) const
 {
@@ -44,10 +55,13 @@ Vector LayeredSpace::initial_parameters(const RandomStream &stream) const
   for (const Layer &layer : layers)
   {
     const RandomStream own = stream.child(layer.start);
-    const Index longer = std::max(layer.n_inputs, layer.n_outputs), shorter = std::min(layer.n_inputs, layer.n_outputs);
-    const Matrix basis = orthonormalised(Matrix::NullaryExpr(longer, shorter, [&](const Index i, const Index j) { return own.normal(i + j * longer); }));
+    const Index longer = std::max(layer.n_inputs, layer.n_outputs),
+                shorter = std::min(layer.n_inputs, layer.n_outputs);
+    const Matrix basis = orthonormalised(Matrix::NullaryExpr(
+        longer, shorter, [&](const Index i, const Index j) { return own.normal(i + j * longer); }));
     auto weights = Matrix::Map(parameters.data() + layer.start, layer.n_inputs, layer.n_outputs);
-    weights = (layer.n_inputs == longer ? basis : Matrix(basis.transpose())) * std::sqrt(static_cast<double>(longer) / static_cast<double>(layer.n_inputs));
+    weights = (layer.n_inputs == longer ? basis : Matrix(basis.transpose())) *
+              std::sqrt(static_cast<double>(longer) / static_cast<double>(layer.n_inputs));
     if (&layer == &layers.back())
       weights *= 0.1;
     // Without biases an odd activation would give odd functions only.
@@ -64,15 +78,20 @@ void LayeredSpace::add_constant(VectorView parameters, const int component, cons
 
 Index LayeredSpace::batch_size(const Channels::Kind kind) const
 {
-  const Index n_channels = kind == Channels::gradient && layout.n_components == 1 ? 2 : layout.channels(kind).size();
+  const Index n_channels =
+      kind == Channels::gradient && layout.n_components == 1 ? 2 : layout.channels(kind).size();
   // Some 400 kB of neurons, but enough rows for BLAS.
-  const Index n_rows = std::clamp<Index>(12288 / (architecture.width * static_cast<Index>(layers.size() - 1)), 128, 512);
+  const Index n_rows =
+      std::clamp<Index>(12288 / (architecture.width * static_cast<Index>(layers.size() - 1)), 128, 512);
   return std::max<Index>(1, n_rows / n_channels / simd_padding) * simd_padding;
 }
 
 nlohmann::json LayeredSpace::describe() const
 {
-  return {{"type", type()}, {"width", architecture.width}, {"depth", architecture.depth}, {"activation", name_of(architecture.activation)},
+  return {{"type", type()},
+          {"width", architecture.width},
+          {"depth", architecture.depth},
+          {"activation", name_of(architecture.activation)},
           {"output_scales", std::vector(output_scales.begin(), output_scales.end())}};
 }
 } // namespace dealnn

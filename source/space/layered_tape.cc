@@ -4,7 +4,8 @@
 #include <dealnn/algebra/products.h>
 #include <dealnn/space/layered.h>
 
-namespace dealnn {
+namespace dealnn
+{
 namespace
 {
 using Block = Eigen::Map<Matrix>;
@@ -45,18 +46,20 @@ private:
 
 /// Values and derivatives go through the layers together, stacked so that each layer is one matrix product.
 ///
-/// The gradient of a scalar net is taken in reverse instead. A seed then asks only for the derivative along one
-/// direction at each point, so two channels do, whatever the dimension.
+/// The gradient of a scalar net is taken in reverse instead. A seed then asks only for the derivative along
+/// one direction at each point, so two channels do, whatever the dimension.
 class LayeredTape : public Tape
 {
 public:
-  LayeredTape(const LayeredSpace &space, const double *parameters, const Points &points, const Channels::Kind kind)
-    : space(space), layers(space.layers), parameters(parameters), channels(space.layout.channels(kind))
-    , is_reverse(kind == Channels::gradient && space.layout.n_components == 1)
-    , n_points(points.size()), n((n_points + simd_padding - 1) / simd_padding * simd_padding)
-    , n_blocks(is_reverse ? 2 : channels.size()), n_inputs(layers[0].n_inputs), last(static_cast<int>(layers.size()) - 1)
-    , widest(std::max<Index>(space.architecture.width, space.layout.n_components))
-    , scratch(n * (4 * n_inputs + widest * (n_blocks + (3 * n_blocks + 3) * (last + 1))))
+  LayeredTape(const LayeredSpace &space, const double *parameters, const Points &points,
+              const Channels::Kind kind)
+    : space(space), layers(space.layers), parameters(parameters), channels(space.layout.channels(kind)),
+      is_reverse(kind == Channels::gradient && space.layout.n_components == 1), n_points(points.size()),
+      n((n_points + simd_padding - 1) / simd_padding * simd_padding),
+      n_blocks(is_reverse ? 2 : channels.size()), n_inputs(layers[0].n_inputs),
+      last(static_cast<int>(layers.size()) - 1),
+      widest(std::max<Index>(space.architecture.width, space.layout.n_components)),
+      scratch(n * (4 * n_inputs + widest * (n_blocks + (3 * n_blocks + 3) * (last + 1))))
   {
     support = {{0, space.n_parameters()}};
     features = scratch.take(2 * n * n_inputs);
@@ -65,7 +68,9 @@ public:
     for (int l = 0; l <= last; ++l)
     {
       const Index size = n * n_blocks * widest;
-      Neurons &layer = neurons.emplace_back(Neurons{n, layers[l].n_outputs, n * n_blocks, is_reverse ? 1 : channels.n_first(), kind == Channels::laplacian ? channels.n_spatial() : 0, scratch.take(size), nullptr, nullptr});
+      Neurons &layer = neurons.emplace_back(Neurons{
+          n, layers[l].n_outputs, n * n_blocks, is_reverse ? 1 : channels.n_first(),
+          kind == Channels::laplacian ? channels.n_spatial() : 0, scratch.take(size), nullptr, nullptr});
       layer.outputs = layers[l].is_activated ? scratch.take(size) : layer.inputs;
       layer.slopes = scratch.take(3 * n * widest);
       output_adjoints.push_back(is_reverse || l < 3 ? scratch.take(size) : output_adjoints[l - 3]);
@@ -84,47 +89,64 @@ public:
 
   void add_gradient(const Matrix &seed, VectorView gradient) override
   {
-    backward(seed, [&](const int l, const Block &of_inputs) {
-      Block weights(gradient.data() + layers[l].start, layers[l].n_inputs, layers[l].n_outputs);
-      const Index rows = n * dense_blocks(l);
-      multiply(inputs_of(l).topRows(rows), of_inputs.topRows(rows), weights, Transpose::first, 1);
-      gradient.segment(layers[l].bias_start(), layers[l].n_outputs) += of_inputs.topRows(n).colwise().sum();
-      if (l == 0)
-        for_each_sparse_input([&](const Index input, const Index block, const auto &values) {
-          multiply(of_inputs.middleRows(block * n, n), values, row_sums, Transpose::first);
-          weights.row(input) += row_sums;
-        });
-    });
+    backward(seed,
+             [&](const int l, const Block &of_inputs)
+             {
+               Block weights(gradient.data() + layers[l].start, layers[l].n_inputs, layers[l].n_outputs);
+               const Index rows = n * dense_blocks(l);
+               multiply(inputs_of(l).topRows(rows), of_inputs.topRows(rows), weights, Transpose::first, 1);
+               gradient.segment(layers[l].bias_start(), layers[l].n_outputs) +=
+                   of_inputs.topRows(n).colwise().sum();
+               if (l == 0)
+                 for_each_sparse_input(
+                     [&](const Index input, const Index block, const auto &values)
+                     {
+                       multiply(of_inputs.middleRows(block * n, n), values, row_sums, Transpose::first);
+                       weights.row(input) += row_sums;
+                     });
+             });
   }
 
   void rows(const Matrix &seed, MatrixView rows) override
   {
-    backward(seed, [&](const int l, const Block &of_inputs) {
-      const LayeredSpace::Layer &layer = layers[l];
-      const Block inputs = inputs_of(l);
-      for (Index j = 0; j < layer.n_outputs; ++j)
-      {
-        auto of_neuron = rows.middleCols(layer.start + j * layer.n_inputs, layer.n_inputs);
-        for (Index i = 0; i < layer.n_inputs; ++i)
-          sum_products(n_points, dense_blocks(l), inputs.col(i).data(), n, of_inputs.col(j).data(), n, of_neuron.col(i).data());
-        if (l == 0)
-          for_each_sparse_input([&](const Index input, const Index block, const auto &values) {
-            of_neuron.col(input) += values.head(n_points).cwiseProduct(of_inputs.col(j).segment(block * n, n_points));
-          });
-      }
-      rows.middleCols(layer.bias_start(), layer.n_outputs) = of_inputs.topRows(n_points);
-    });
+    backward(seed,
+             [&](const int l, const Block &of_inputs)
+             {
+               const LayeredSpace::Layer &layer = layers[l];
+               const Block inputs = inputs_of(l);
+               for (Index j = 0; j < layer.n_outputs; ++j)
+               {
+                 auto of_neuron = rows.middleCols(layer.start + j * layer.n_inputs, layer.n_inputs);
+                 for (Index i = 0; i < layer.n_inputs; ++i)
+                   sum_products(n_points, dense_blocks(l), inputs.col(i).data(), n, of_inputs.col(j).data(),
+                                n, of_neuron.col(i).data());
+                 if (l == 0)
+                   for_each_sparse_input(
+                       [&](const Index input, const Index block, const auto &values)
+                       {
+                         of_neuron.col(input) += values.head(n_points).cwiseProduct(
+                             of_inputs.col(j).segment(block * n, n_points));
+                       });
+               }
+               rows.middleCols(layer.bias_start(), layer.n_outputs) = of_inputs.topRows(n_points);
+             });
   }
 
 private:
   Block all_of(double *data, const int l) const { return {data, n * n_blocks, layers[l].n_outputs}; }
-  Block inputs_of(const int l) const { return l == 0 ? Block(features, 2 * n, n_inputs) : all_of(neurons[l - 1].outputs, l - 1); }
-  auto weights_of(const int l) const { return Matrix::Map(parameters + layers[l].start, layers[l].n_inputs, layers[l].n_outputs); }
+  Block inputs_of(const int l) const
+  {
+    return l == 0 ? Block(features, 2 * n, n_inputs) : all_of(neurons[l - 1].outputs, l - 1);
+  }
+  auto weights_of(const int l) const
+  {
+    return Matrix::Map(parameters + layers[l].start, layers[l].n_inputs, layers[l].n_outputs);
+  }
 
   /// Each input depends on one axis only, so the first layer's derivatives need no matrix product.
   int dense_blocks(const int l) const { return l == 0 && !is_reverse ? 1 : n_blocks; }
 
-  template <typename Visit>
+  template<typename Visit>
   void for_each_sparse_input(const Visit &visit) const
   {
     const Block slopes(feature_slopes, 2 * n, n_inputs);
@@ -169,11 +191,13 @@ private:
     {
       Block z = all_of(neurons[l].inputs, l);
       const Index dense = std::min<Index>(count, dense_blocks(l));
-      multiply(inputs_of(l).middleRows(first_block * n, dense * n), weights_of(l), z.middleRows(first_block * n, dense * n));
+      multiply(inputs_of(l).middleRows(first_block * n, dense * n), weights_of(l),
+               z.middleRows(first_block * n, dense * n));
       if (dense < count)
       {
         z.bottomRows((count - 1) * n).setZero();
-        for_each_sparse_input([&](const Index input, const Index block, const auto &values) { z.middleRows(block * n, n).noalias() += values * weights_of(0).row(input); });
+        for_each_sparse_input([&](const Index input, const Index block, const auto &values)
+                              { z.middleRows(block * n, n).noalias() += values * weights_of(0).row(input); });
       }
       const double *biases = parameters + layers[l].bias_start();
       if (!layers[l].is_activated && first_block == 0)
@@ -183,7 +207,8 @@ private:
       if (layers[l].is_activated && first_block + count > 1)
         push(l);
       if (layers[l].closes_block)
-        all_of(neurons[l].outputs, l).middleRows(first_block * n, count * n) += all_of(neurons[l - 2].outputs, l - 2).middleRows(first_block * n, count * n);
+        all_of(neurons[l].outputs, l).middleRows(first_block * n, count * n) +=
+            all_of(neurons[l - 2].outputs, l - 2).middleRows(first_block * n, count * n);
     }
   }
 
@@ -192,12 +217,14 @@ private:
     push_derivatives(neurons[l]);
     if (channels.kind != Channels::hessian)
       return;
-    const auto z = [&](const Index block) { return all_of(neurons[l].inputs, l).middleRows(block * n, n).array(); };
+    const auto z = [&](const Index block)
+    { return all_of(neurons[l].inputs, l).middleRows(block * n, n).array(); };
     const Block slopes(neurons[l].slopes, 3 * n, layers[l].n_outputs);
     for (int i = 0; i < channels.dimension; ++i)
       for (int j = i; j < channels.dimension; ++j)
         all_of(neurons[l].outputs, l).middleRows(second_block(i, j) * n, n) =
-          slopes.topRows(n).array() * z(second_block(i, j)) + slopes.middleRows(n, n).array() * z(1 + i) * z(1 + j);
+            slopes.topRows(n).array() * z(second_block(i, j)) +
+            slopes.middleRows(n, n).array() * z(1 + i) * z(1 + j);
   }
 
   /// Takes the adjoints of a layer's inputs to those of the outputs before it.
@@ -207,7 +234,8 @@ private:
     const bool is_skipped_over = l < last && layers[l + 1].closes_block;
     if (is_skipped_over)
       before = all_of(output_adjoints[l + 1], l + 1).middleRows(first_block * n, count * n);
-    multiply(of_inputs.middleRows(first_block * n, count * n), weights_of(l), before, Transpose::second, is_skipped_over ? 1 : 0);
+    multiply(of_inputs.middleRows(first_block * n, count * n), weights_of(l), before, Transpose::second,
+             is_skipped_over ? 1 : 0);
   }
 
   /// These adjoints stay in the second block, where they are also those of any directional derivative.
@@ -228,10 +256,14 @@ private:
     }
     jet.rightCols(channels.dimension).setZero();
     for (Index input = 0; input < n_inputs; ++input)
-      jet.col(1 + space.input_axes[input]) += inputs_of(0).col(input).segment(n, n_points).cwiseProduct(Vector::Map(feature_slopes + 2 * n * input, n_points));
+      jet.col(1 + space.input_axes[input]) +=
+          inputs_of(0)
+              .col(input)
+              .segment(n, n_points)
+              .cwiseProduct(Vector::Map(feature_slopes + 2 * n * input, n_points));
   }
 
-  template <typename Visit>
+  template<typename Visit>
   void backward(const Matrix &seed, const Visit &visit)
   {
     const Index n_seeded = is_reverse ? 1 : n_blocks;
@@ -239,12 +271,15 @@ private:
     of_outputs.topRows(n_seeded * n).setZero();
     for (Index j = 0; j < of_outputs.cols(); ++j)
       for (Index c = 0; c < n_seeded; ++c)
-        of_outputs.col(j).segment(c * n, n_points) = space.output_scales[j] * seed.col(j * channels.size() + c);
+        of_outputs.col(j).segment(c * n, n_points) =
+            space.output_scales[j] * seed.col(j * channels.size() + c);
     if (is_reverse)
     {
       inputs_of(0).bottomRows(n).setZero();
       for (Index input = 0; input < n_inputs; ++input)
-        inputs_of(0).col(input).segment(n, n_points) = seed.col(1 + space.input_axes[input]).cwiseProduct(Vector::Map(feature_slopes + 2 * n * input, n_points));
+        inputs_of(0).col(input).segment(n, n_points) =
+            seed.col(1 + space.input_axes[input])
+                .cwiseProduct(Vector::Map(feature_slopes + 2 * n * input, n_points));
       forward(1, 1);
     }
     for (int l = last; l >= 0; --l)
@@ -278,7 +313,8 @@ private:
 };
 } // namespace
 
-std::unique_ptr<Tape> LayeredSpace::record(const double *parameters, const Points &points, const Channels::Kind kind) const
+std::unique_ptr<Tape> LayeredSpace::record(const double *parameters, const Points &points,
+                                           const Channels::Kind kind) const
 {
   return std::make_unique<LayeredTape>(*this, parameters, points, kind);
 }

@@ -2,14 +2,16 @@
 
 #include <dealnn/space/network.h>
 
-namespace dealnn {
+namespace dealnn
+{
 namespace
 {
 class InterfaceTape : public Tape
 {
 public:
   /// The region's parameters come before its neighbour's.
-  InterfaceTape(std::unique_ptr<Tape> the_own, std::unique_ptr<Tape> the_other) : own(std::move(the_own)), other(std::move(the_other)), n_own(size_of(own->support))
+  InterfaceTape(std::unique_ptr<Tape> the_own, std::unique_ptr<Tape> the_other)
+    : own(std::move(the_own)), other(std::move(the_other)), n_own(size_of(own->support))
   {
     jet.resize(own->jet.rows(), 2 * own->jet.cols());
     jet << own->jet, other->jet;
@@ -61,12 +63,15 @@ Partitions Network::partitions() const
 void Network::add_constant(const int component, const double constant)
 {
   for (int region = 0; region < spaces.size(); ++region)
-    space(region).add_constant(parameters.segment(start(region), space(region).n_parameters()), component, constant);
+    space(region).add_constant(parameters.segment(start(region), space(region).n_parameters()), component,
+                               constant);
 }
 
-std::unique_ptr<Tape> Network::record(const Vector &other_parameters, const Points &points, const Channels::Kind kind) const
+std::unique_ptr<Tape> Network::record(const Vector &other_parameters, const Points &points,
+                                      const Channels::Kind kind) const
 {
-  const auto in_region = [&](const int region) {
+  const auto in_region = [&](const int region)
+  {
     std::unique_ptr<Tape> tape = space(region).record(other_parameters.data() + start(region), points, kind);
     for (Range &range : tape->support)
       range.start += start(region);

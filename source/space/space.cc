@@ -2,7 +2,8 @@
 
 #include <dealnn/space/space.h>
 
-namespace dealnn {
+namespace dealnn
+{
 Matrix Space::evaluate(const double *parameters, const Points &points, const Channels::Kind kind) const
 {
   Matrix jet(points.size(), layout.n_components * layout.channels(kind).size());

@@ -2,12 +2,22 @@
 
 #include <dealnn/space/window_tree.h>
 
-namespace dealnn {
+namespace dealnn
+{
 namespace
 {
 /// tanh steps couple all windows, so their matrices are full.
 constexpr double max_dense_parameters = 10000;
 constexpr double max_window_parameters = 6000;
+/// A factor takes some 80 bytes for each entry of its matrix. Automatic growth stops at a third of this.
+constexpr double max_entries = 1.5e8;
+
+/// A window's share of the lower triangle.
+double n_entries(const double n_parameters, const Layout &layout)
+{
+  const int n_axes = layout.channels(Channels::value).n_spatial() - static_cast<int>(layout.periodic.size());
+  return n_parameters * n_parameters * (std::pow(3, n_axes) + 1) / 2;
+}
 
 double parameter_limit(const WindowOptions &options, const int dimension)
 {
@@ -16,15 +26,25 @@ double parameter_limit(const WindowOptions &options, const int dimension)
 }
 } // namespace
 
-WindowTree::WindowTree(const Domain &domain, const Layout &layout, const WindowOptions &options, const int first_degree) : domain(domain), options(options)
+WindowTree::WindowTree(const Domain &domain, const Layout &layout, const WindowOptions &options,
+                       const int first_degree)
+  : domain(domain), options(options)
 {
   const int degree = options.degree.value_or(first_degree);
   const double per_window = layout.n_components * n_polynomials(layout.dimension(), degree);
   if (per_window > max_window_parameters)
-    throw InputError("Network/Degree", fmt::format("{} coefficients in a window are past the limit of {}", per_window, max_window_parameters));
-  const double total = domain.n_regions() * per_window * std::pow(options.windows.value_or(1), domain.dimension() - static_cast<double>(layout.periodic.size()));
-  if (const double limit = parameter_limit(options, layout.dimension()); total > limit)
-    throw InputError("Network/Windows", fmt::format("{:.3g} parameters are past the limit of {}; use fewer windows or a lower degree", total, limit));
+    throw InputError("Network/Degree", fmt::format("{} coefficients in a window are past the limit of {}",
+                                                   per_window, max_window_parameters));
+  const double total =
+      domain.n_regions() * per_window *
+      std::pow(options.windows.value_or(1), domain.dimension() - static_cast<double>(layout.periodic.size()));
+  const double by_memory =
+      std::floor(std::max(max_window_parameters, per_window * max_entries / n_entries(per_window, layout)));
+  if (const double limit = std::min(by_memory, parameter_limit(options, layout.dimension())); total > limit)
+    throw InputError(
+        "Network/Windows",
+        fmt::format("{:.3g} parameters are past the limit of {}; use fewer windows or a lower degree", total,
+                    limit));
 
   for (int region = 0; region < domain.n_regions(); ++region)
   {
@@ -37,7 +57,10 @@ WindowTree::WindowTree(const Domain &domain, const Layout &layout, const WindowO
   drop_outside();
 }
 
-bool WindowTree::can_split(const Piece &piece, const int axis) const { return axis < domain.dimension() && !piece.layout.is_periodic(axis); }
+bool WindowTree::can_split(const Piece &piece, const int axis) const
+{
+  return axis < domain.dimension() && !piece.layout.is_periodic(axis);
+}
 
 std::array<int, 2> WindowTree::cut(Piece &piece, const int leaf, const int axis, const double position)
 {
@@ -55,7 +78,8 @@ void WindowTree::divide(Piece &piece, const int leaf, const int axis, const int 
     return divide(piece, leaf, axis + 1, options.windows.value_or(1));
   const Box box = piece.cells[leaf].box;
   const int n_lower = n_parts / 2;
-  const std::array<int, 2> halves = cut(piece, leaf, axis, box.lower[axis] + box.side(axis) * n_lower / n_parts);
+  const std::array<int, 2> halves =
+      cut(piece, leaf, axis, box.lower[axis] + box.side(axis) * n_lower / n_parts);
   divide(piece, halves[0], axis, n_lower);
   divide(piece, halves[1], axis, n_parts - n_lower);
 }
@@ -69,14 +93,17 @@ void WindowTree::adopt(const Network &network)
     Piece &piece = pieces[region] = {space.layout, Partition(space.layout.box, 3), {{0, {}}}};
     const double margin = 10 * space.layout.box.resolution();
     // Cuts along window faces that cross no other window.
-    const std::function<void(int, const std::vector<Window> &)> separate = [&](const int leaf, const std::vector<Window> &held) {
+    const std::function<void(int, const std::vector<Window> &)> separate =
+        [&](const int leaf, const std::vector<Window> &held)
+    {
       const Box box = piece.cells[leaf].box;
       piece.states[leaf] = {held.empty() ? space.windows[0].degree : held[0].degree, !held.empty()};
       std::vector<std::tuple<double, int, double>> planes;
       for (const Window &window : held)
         for (int axis = 0; axis < domain.dimension(); ++axis)
           for (const double position : {window.box.lower[axis], window.box.upper[axis]})
-            planes.emplace_back(std::min(position - box.lower[axis], box.upper[axis] - position), axis, position);
+            planes.emplace_back(std::min(position - box.lower[axis], box.upper[axis] - position), axis,
+                                position);
       std::sort(planes.rbegin(), planes.rend());
       for (const auto &[room, axis, position] : planes)
       {
@@ -123,7 +150,8 @@ void WindowTree::drop_outside()
   {
     const Partition &own = cells[batch.place.region];
     // Points of faces count where they lie clearly within a cell, since slivers may hold no others.
-    const Matrix x = batch.place.is_interior() ? batch.x : Matrix(batch.x - 1e3 * own[0].box.resolution() * batch.normals);
+    const Matrix x =
+        batch.place.is_interior() ? batch.x : Matrix(batch.x - 1e3 * own[0].box.resolution() * batch.normals);
     if (batch.weights.sum() > 0)
       for (const auto &entry : own.sort(x))
         pieces[batch.place.region].states[entry.first].is_inside = true;
@@ -139,7 +167,8 @@ void WindowTree::add_indicators(const Points &points, const Vector &squares)
     Piece &piece = pieces[region];
     Matrix x = points.x;
     if (!points.place.is_interior() && points.normals.size() > 0)
-      x.leftCols(points.normals.cols()) += (region == points.place.region ? -1e3 : 1e3) * piece.layout.box.resolution() * points.normals;
+      x.leftCols(points.normals.cols()) +=
+          (region == points.place.region ? -1e3 : 1e3) * piece.layout.box.resolution() * points.normals;
     for (const auto &[leaf, rows] : piece.cells.sort(x))
       piece.states[leaf].indicator += squares(rows).sum();
   }
@@ -168,10 +197,11 @@ bool WindowTree::refine_window(Piece &piece, const int leaf)
   const int d = piece.layout.dimension();
   const bool is_alone = piece.states.size() == 1;
   int raised = state.degree + (is_alone ? std::max(2, state.degree / (d < 3 ? 2 : 4)) : (d < 3 ? 2 : 1));
-  while (raised > WindowedSpace::max_degree || piece.layout.n_components * n_polynomials(d, raised) > max_window_parameters)
+  while (raised > WindowedSpace::max_degree ||
+         piece.layout.n_components * n_polynomials(d, raised) > max_window_parameters)
     --raised;
   const bool may_raise = !options.degree && raised > state.degree;
-  const bool is_high = piece.layout.n_components * n_polynomials(d, raised) > (is_alone ? 2000 : 170) * piece.layout.n_components || raised > (is_alone ? 44 : 14);
+  const bool is_high = n_polynomials(d, raised) > (is_alone ? 2000 : 200) || raised > (is_alone ? 44 : 18);
 
   const bool was_raised = state.degree_before >= 0;
   const double gain = state.indicator_before > 0 ? std::sqrt(state.indicator / state.indicator_before) : 0;
@@ -182,7 +212,7 @@ bool WindowTree::refine_window(Piece &piece, const int leaf)
   {
     state.degree_before = -1;
     state.degree = was_raised && is_rough ? before.degree_before : state.degree;
-    state.degree = is_alone && !options.degree ? std::min(state.degree, d < 3 ? 10 : 6) : state.degree;
+    state.degree = options.degree ? state.degree : std::min(state.degree, d < 3 ? 12 : 6);
     if (split(piece, leaf))
       return true;
   }
@@ -193,7 +223,8 @@ bool WindowTree::refine_window(Piece &piece, const int leaf)
 
 void WindowTree::balance(Piece &piece)
 {
-  const auto size_of = [&](const int leaf) {
+  const auto size_of = [&](const int leaf)
+  {
     double longest = 0;
     for (int axis = 0; axis < domain.dimension(); ++axis)
       longest = std::max(longest, can_split(piece, axis) ? piece.cells[leaf].box.side(axis) : 0);
@@ -206,7 +237,8 @@ void WindowTree::balance(Piece &piece)
     {
       const Box &box = piece.cells[leaf].box;
       const Vector rim = (box.upper - box.lower) / 100;
-      for (const int other : state.is_inside ? piece.cells.leaves_meeting({box.lower - rim, box.upper + rim}) : std::vector<int>())
+      for (const int other : state.is_inside ? piece.cells.leaves_meeting({box.lower - rim, box.upper + rim})
+                                             : std::vector<int>())
         if (piece.states[other].is_inside && size_of(other) > 2.1 * size_of(leaf))
           coarse.insert(other);
     }
@@ -220,13 +252,20 @@ void WindowTree::balance(Piece &piece)
   }
 }
 
-double WindowTree::n_parameters() const
+bool WindowTree::is_within_limits() const
 {
-  double count = 0;
+  double count = 0, entries = 0;
   for (const Piece &piece : pieces)
     for (const auto &[leaf, state] : piece.states)
-      count += state.is_inside ? piece.layout.n_components * n_polynomials(piece.layout.dimension(), state.degree) : 0;
-  return count;
+    {
+      const double own =
+          state.is_inside ? piece.layout.n_components * n_polynomials(piece.layout.dimension(), state.degree)
+                          : 0;
+      count += own;
+      entries += n_entries(own, piece.layout);
+    }
+  return count <= max_window_parameters ||
+         (count <= parameter_limit(options, pieces[0].layout.dimension()) && entries <= max_entries / 3);
 }
 
 bool WindowTree::refine(const double share)
@@ -259,6 +298,6 @@ bool WindowTree::refine(const double share)
       entry.second.indicator = 0;
   }
   drop_outside();
-  return changed && n_parameters() <= parameter_limit(options, pieces[0].layout.dimension());
+  return changed && is_within_limits();
 }
 } // namespace dealnn

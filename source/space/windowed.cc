@@ -6,7 +6,8 @@
 #include <nlohmann/json.hpp>
 #include <numeric>
 
-namespace dealnn {
+namespace dealnn
+{
 double n_polynomials(const int dimension, const int degree)
 {
   double count = 1;
@@ -21,7 +22,8 @@ WindowedSpace::WindowedSpace(const Layout &layout, std::vector<Window> the_windo
   Index start = 0;
   for (int component = 0; component < layout.n_components; ++component)
     for (int window = 0; window < windows.size(); start += ranges.back().size, ++window)
-      ranges.push_back({start, static_cast<Index>(n_polynomials(layout.dimension(), degree(window, component)))});
+      ranges.push_back(
+          {start, static_cast<Index>(n_polynomials(layout.dimension(), degree(window, component)))});
   std::vector<int> all(windows.size());
   std::iota(all.begin(), all.end(), 0);
   cut_at_knots(0, all);
@@ -30,7 +32,8 @@ WindowedSpace::WindowedSpace(const Layout &layout, std::vector<Window> the_windo
 bool WindowedSpace::has_step(const int window, const int axis, const int side) const
 {
   const Box &box = windows[window].box;
-  return (side == 0 ? box.lower[axis] - layout.box.lower[axis] : layout.box.upper[axis] - box.upper[axis]) > 0.1 * box.side(axis);
+  return (side == 0 ? box.lower[axis] - layout.box.lower[axis] : layout.box.upper[axis] - box.upper[axis]) >
+         0.1 * box.side(axis);
 }
 
 Box WindowedSpace::reach(const int window) const
@@ -60,7 +63,8 @@ void WindowedSpace::cut_at_knots(const int leaf, const std::vector<int> &candida
     present.push_back(window);
     for (int axis = 0; axis < layout.dimension(); ++axis)
       if (has_step(window, axis, 0) || has_step(window, axis, 1))
-        for (const double knot : {support.lower[axis], windows[window].box.centre()[axis], support.upper[axis]})
+        for (const double knot :
+             {support.lower[axis], windows[window].box.centre()[axis], support.upper[axis]})
           best = std::max(best, {std::min(knot - box.lower[axis], box.upper[axis] - knot), axis, knot});
   }
   if (const auto [room, axis, knot] = best; axis >= 0)
@@ -75,12 +79,14 @@ void WindowedSpace::cut_at_knots(const int leaf, const std::vector<int> &candida
   for (const int window : present)
   {
     const Box &cell = windows[window].box;
-    node.length = std::min(node.length, (cell.upper - cell.lower).head(layout.channels(Channels::value).n_spatial()).minCoeff());
+    node.length = std::min(
+        node.length, (cell.upper - cell.lower).head(layout.channels(Channels::value).n_spatial()).minCoeff());
     node.degree = std::max<double>(node.degree, windows[window].degree);
   }
   const int for_steps = windows.size() == 1 ? 2 : (step == Step::tanh ? 8 : (layout.dimension() < 3 ? 5 : 3));
   // Sines need more Gauss points than polynomials do.
-  node.order = static_cast<int>(node.degree * (layout.periodic.empty() ? 1 : 1.6)) + for_steps + (layout.periodic.empty() ? 0 : 6);
+  node.order = static_cast<int>(node.degree * (layout.periodic.empty() ? 1 : 1.6)) + for_steps +
+               (layout.periodic.empty() ? 0 : 6);
   windows_of_leaf[leaf] = std::move(present);
 }
 
@@ -105,7 +111,9 @@ nlohmann::json WindowedSpace::describe() const
 {
   nlohmann::json list;
   for (const auto &[box, degree] : windows)
-    list.push_back({{"lower", std::vector(box.lower.begin(), box.lower.end())}, {"upper", std::vector(box.upper.begin(), box.upper.end())}, {"degree", degree}});
+    list.push_back({{"lower", std::vector(box.lower.begin(), box.lower.end())},
+                    {"upper", std::vector(box.upper.begin(), box.upper.end())},
+                    {"degree", degree}});
   return {{"type", type()}, {"step", name_of(step)}, {"windows", list}};
 }
 } // namespace dealnn

@@ -7,7 +7,8 @@
 
 #include <numeric>
 
-namespace dealnn {
+namespace dealnn
+{
 namespace
 {
 /// A function of one variable at some points: a column for the value and for each of two derivatives.
@@ -26,7 +27,8 @@ Profile step_profile(const Step step, const Array &x, const double position, con
   }
   const Array z = (stretch * (x - position)).max(-1).min(1);
   // Factored, so that the tail keeps its relative accuracy.
-  profile << (1 + z).cube() * (8 + z * (3 * z - 9)) / 16, 15. / 16 * stretch * (1 - z * z).square(), -15. / 4 * stretch * stretch * z * (1 - z * z);
+  profile << (1 + z).cube() * (8 + z * (3 * z - 9)) / 16, 15. / 16 * stretch * (1 - z * z).square(),
+      -15. / 4 * stretch * stretch * z * (1 - z * z);
   return profile;
 }
 
@@ -47,9 +49,11 @@ std::vector<Matrix> fourier_tables(const int degree, const Array &x, const int n
 class WindowedTape : public Tape
 {
 public:
-  WindowedTape(const WindowedSpace &space, const double *parameters, const Points &points, const Channels::Kind kind)
-    : space(space), channels(space.layout.channels(kind)), pairs(channels.pairs()), n(points.size()), d(points.dimension())
-    , n_derivatives(std::min<int>(kind, 2)), windows(space.windows_meeting(Box::around(points.x)))
+  WindowedTape(const WindowedSpace &space, const double *parameters, const Points &points,
+               const Channels::Kind kind)
+    : space(space), channels(space.layout.channels(kind)), pairs(channels.pairs()), n(points.size()),
+      d(points.dimension()), n_derivatives(std::min<int>(kind, 2)),
+      windows(space.windows_meeting(Box::around(points.x)))
   {
     list_monomials();
     Matrix sum = Matrix::Zero(n, channels.size());
@@ -70,7 +74,8 @@ public:
       for (std::size_t i = 0; i < windows.size(); ++i)
       {
         support.push_back(space.range(windows[i], component));
-        add_polynomial(tables[i], space.degree(windows[i], component), parameters + support.back().start, sum);
+        add_polynomial(tables[i], space.degree(windows[i], component), parameters + support.back().start,
+                       sum);
       }
       jet.middleCols(Index(component) * channels.size(), channels.size()) = times_reciprocal(sum);
     }
@@ -88,7 +93,8 @@ public:
     Index column = 0;
     for (int component = 0; component < space.layout.n_components; ++component)
     {
-      const Matrix own = before_division(seed.middleCols(Index(component) * channels.size(), channels.size()));
+      const Matrix own =
+          before_division(seed.middleCols(Index(component) * channels.size(), channels.size()));
       const bool is_zero = own.isZero(0);
       for (std::size_t i = 0; i < windows.size(); ++i)
       {
@@ -134,7 +140,8 @@ private:
   {
     const Box reach = space.reach(window);
     const auto &[cell, degree] = space.windows[window];
-    std::vector<Matrix> table = (space.layout.is_periodic(axis) ? fourier_tables : legendre_tables)(degree, (x - reach.lower[axis]) / reach.side(axis), n_derivatives);
+    std::vector<Matrix> table = (space.layout.is_periodic(axis) ? fourier_tables : legendre_tables)(
+        degree, (x - reach.lower[axis]) / reach.side(axis), n_derivatives);
     for (int k = 1; k <= n_derivatives; ++k)
       table[k] /= std::pow(reach.side(axis), k);
     const bool rises = space.has_step(window, axis, 0), falls = space.has_step(window, axis, 1);
@@ -207,17 +214,20 @@ private:
     result.col(0) = sum.col(0).cwiseInverse();
     for (int k = 0; k < pairs.size(); ++k)
       for (const auto &[i, j] : pairs[k])
-        result.col(1 + d + k).array() += 2 * result.col(1 + i).array() * result.col(1 + j).array() * sum.col(0).array();
+        result.col(1 + d + k).array() +=
+            2 * result.col(1 + i).array() * result.col(1 + j).array() * sum.col(0).array();
     return result;
   }
 
   Matrix times_reciprocal(const Matrix &sum) const
   {
     Matrix result = sum.array().colwise() * reciprocal.col(0).array();
-    result.rightCols(sum.cols() - 1).array() += reciprocal.rightCols(sum.cols() - 1).array().colwise() * sum.col(0).array();
+    result.rightCols(sum.cols() - 1).array() +=
+        reciprocal.rightCols(sum.cols() - 1).array().colwise() * sum.col(0).array();
     for (int k = 0; k < pairs.size(); ++k)
       for (const auto &[i, j] : pairs[k])
-        result.col(1 + d + k) += sum.col(1 + i).cwiseProduct(reciprocal.col(1 + j)) + sum.col(1 + j).cwiseProduct(reciprocal.col(1 + i));
+        result.col(1 + d + k) += sum.col(1 + i).cwiseProduct(reciprocal.col(1 + j)) +
+                                 sum.col(1 + j).cwiseProduct(reciprocal.col(1 + i));
     return result;
   }
 
@@ -231,7 +241,8 @@ private:
     return result;
   }
 
-  /// By the product rule, a seeded basis function is a sum with the seeded derivatives along one axis in each term.
+  /// By the product rule, a seeded basis function is a sum with the seeded derivatives along one axis in each
+  /// term.
   void window_rows(const Tables &table, const int degree, const Matrix &seed, MatrixView rows) const
   {
     std::vector<Matrix> both(d, Matrix::Zero(2 * n, degree + 1));
@@ -239,7 +250,8 @@ private:
     {
       both[axis].topRows(n) = table[axis][0].leftCols(degree + 1);
       for (int k = 1; k <= std::min(n_derivatives, axis < channels.n_spatial() ? 2 : 1); ++k)
-        both[axis].bottomRows(n).array() += table[axis][k].leftCols(degree + 1).array().colwise() * seed.col(k == 1 ? 1 + axis : 1 + d).array();
+        both[axis].bottomRows(n).array() += table[axis][k].leftCols(degree + 1).array().colwise() *
+                                            seed.col(k == 1 ? 1 + axis : 1 + d).array();
     }
     // The seeded product so far, and the plain one.
     Eigen::ArrayX2d factors(n, 2);
@@ -274,7 +286,8 @@ private:
 };
 } // namespace
 
-std::unique_ptr<Tape> WindowedSpace::record(const double *parameters, const Points &points, const Channels::Kind kind) const
+std::unique_ptr<Tape> WindowedSpace::record(const double *parameters, const Points &points,
+                                            const Channels::Kind kind) const
 {
   return std::make_unique<WindowedTape>(*this, parameters, points, kind);
 }

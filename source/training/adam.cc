@@ -2,14 +2,19 @@
 
 #include <dealnn/training/optimizer.h>
 
-namespace dealnn {
+namespace dealnn
+{
 namespace
 {
-/// Kingma and Ba 2015. The rate depends on the iteration alone, so a cap on the iterations changes nothing before it.
+/// Kingma and Ba 2015. The rate depends on the iteration alone, so a cap on the iterations changes nothing
+/// before it.
 class Adam : public Optimizer
 {
 public:
-  Adam(const Objective &objective, const Vector &scales) : objective(objective), scales(scales), mean(Array::Zero(scales.size())), square(mean) {}
+  Adam(const Objective &objective, const Vector &scales)
+    : objective(objective), scales(scales), mean(Array::Zero(scales.size())), square(mean)
+  {
+  }
 
   bool step(Vector &parameters, bool /*points_changed*/) override
   {
@@ -34,5 +39,8 @@ private:
 };
 } // namespace
 
-std::unique_ptr<Optimizer> make_adam(const Objective &objective, const Vector &scales) { return std::make_unique<Adam>(objective, scales); }
+std::unique_ptr<Optimizer> make_adam(const Objective &objective, const Vector &scales)
+{
+  return std::make_unique<Adam>(objective, scales);
+}
 } // namespace dealnn

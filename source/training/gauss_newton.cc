@@ -7,7 +7,8 @@
 
 #include <fmt/format.h>
 
-namespace dealnn {
+namespace dealnn
+{
 namespace
 {
 constexpr Index max_jacobian_entries = Index(1) << 26U;
@@ -16,12 +17,17 @@ constexpr Index max_jacobian_entries = Index(1) << 26U;
 void add_gram_in_parallel(const Matrix &a, Matrix &gram, const Transpose transpose)
 {
   const Index inner = transpose == Transpose::first ? a.rows() : a.cols();
-  const Index n_shares = std::clamp<Index>(inner / 128, 1, std::min<Index>(n_threads(), 1 + max_jacobian_entries / gram.size()));
+  const Index n_shares =
+      std::clamp<Index>(inner / 128, 1, std::min<Index>(n_threads(), 1 + max_jacobian_entries / gram.size()));
   std::vector<Matrix> others(n_shares - 1, Matrix::Zero(n_shares > 1 ? gram.rows() : 0, gram.cols()));
-  for_each_index(n_shares, [&](const Index i) {
-    const Index start = inner * i / n_shares, size = inner * (i + 1) / n_shares - start;
-    add_gram(transpose == Transpose::first ? a.block(start, 0, size, a.cols()) : a.block(0, start, a.rows(), size), 1, i == 0 ? gram : others[i - 1], transpose);
-  });
+  for_each_index(n_shares,
+                 [&](const Index i)
+                 {
+                   const Index start = inner * i / n_shares, size = inner * (i + 1) / n_shares - start;
+                   add_gram(transpose == Transpose::first ? a.block(start, 0, size, a.cols())
+                                                          : a.block(0, start, a.rows(), size),
+                            1, i == 0 ? gram : others[i - 1], transpose);
+                 });
   for (const Matrix &other : others)
     gram.triangularView<Eigen::Lower>() += other;
 }
@@ -29,15 +35,20 @@ void add_gram_in_parallel(const Matrix &a, Matrix &gram, const Transpose transpo
 class GaussNewton : public Optimizer
 {
 public:
-  explicit GaussNewton(const Objective &objective) : objective(objective) {}
+  GaussNewton(const Objective &objective, const Objective &metric, const double bound)
+    : objective(objective), metric(metric), bound(bound)
+  {
+  }
 
   bool step(Vector &parameters, const bool points_changed) override
   {
-    if (!objective.is_least_squares() || !keeps_jacobian())
+    if (!objective.is_least_squares() || !keeps_jacobian() || std::isfinite(bound))
       here = objective.differentiate(parameters);
     else if (points_changed || std::isnan(loss))
       here = objective.evaluate(parameters);
     loss = here.value;
+    if (&metric != &objective)
+      here.residuals = metric.evaluate(parameters).residuals;
     linearise(parameters);
     const double size = gram.trace() / static_cast<double>(objective.n_parameters());
     for (int attempt = 0; attempt < 30; ++attempt, damping *= 2 + attempt / 2.)
@@ -46,7 +57,8 @@ public:
       factor.diagonal().array() += shift = damping * size;
       if (!factor_cholesky(factor))
         continue;
-      const Vector trial = parameters + accelerated(parameters, -velocity());
+      const Vector trial =
+          (parameters + accelerated(parameters, -velocity())).cwiseMax(-bound).cwiseMin(bound);
       if (Objective::Evaluation there = objective.evaluate(trial); there.value < loss)
       {
         parameters = trial;
@@ -61,18 +73,35 @@ public:
   }
 
 private:
-  bool keeps_jacobian() const { return objective.n_residuals() * objective.n_parameters() <= max_jacobian_entries; }
-  bool is_in_samples() const { return keeps_jacobian() && objective.n_residuals() < objective.n_parameters(); }
+  bool keeps_jacobian() const
+  {
+    return metric.n_residuals() * objective.n_parameters() <= max_jacobian_entries;
+  }
+  bool is_in_samples() const { return keeps_jacobian() && metric.n_residuals() < objective.n_parameters(); }
 
   void linearise(const Vector &parameters)
   {
-    const Index size = is_in_samples() ? objective.n_residuals() : objective.n_parameters();
+    const Index size = is_in_samples() ? metric.n_residuals() : objective.n_parameters();
     if (size > max_gauss_newton_size)
-      throw InputError("Training/Optimizer", fmt::format("gauss-newton would need a matrix of size {}, past the limit of {}; use lbfgs, adam, fewer samples or a smaller net", size, max_gauss_newton_size));
+      throw InputError("Training/Optimizer",
+                       fmt::format("gauss-newton would need a matrix of size {}, past the limit of {}; use "
+                                   "lbfgs, adam, fewer samples or a smaller net",
+                                   size, max_gauss_newton_size));
     gram.setZero(size, size);
     factor.resize(size, size);
-    objective.jacobian(parameters, keeps_jacobian() ? objective.n_residuals() : 4096, jacobian,
-                       [&] { add_gram_in_parallel(jacobian, gram, is_in_samples() ? Transpose::second : Transpose::first); });
+    // Parameters that press against the bound stay where they are.
+    std::vector<Index> held;
+    for (Index i = 0; i < parameters.size(); ++i)
+      if (std::abs(parameters[i]) >= bound && parameters[i] * here.gradient[i] < 0)
+        held.push_back(i);
+    here.gradient(held).setZero();
+    metric.jacobian(parameters, keeps_jacobian() ? metric.n_residuals() : 4096, jacobian,
+                    [&]
+                    {
+                      jacobian(Eigen::all, held).setZero();
+                      add_gram_in_parallel(jacobian, gram,
+                                           is_in_samples() ? Transpose::second : Transpose::first);
+                    });
   }
 
   Vector times_jacobian(const Vector &x, const Transpose transpose) const
@@ -91,7 +120,8 @@ private:
   /// (JᵀJ + μ)⁻¹Jᵀr, which is also Jᵀ(JJᵀ + μ)⁻¹r.
   Vector fit(const Vector &residuals) const
   {
-    return is_in_samples() ? times_jacobian(solved(residuals), Transpose::first) : solved(times_jacobian(residuals, Transpose::first));
+    return is_in_samples() ? times_jacobian(solved(residuals), Transpose::first)
+                           : solved(times_jacobian(residuals, Transpose::first));
   }
 
   Vector velocity() const
@@ -99,7 +129,9 @@ private:
     if (objective.is_least_squares() && keeps_jacobian())
       return fit(here.residuals);
     // Woodbury's identity.
-    return is_in_samples() ? Vector((here.gradient - fit(times_jacobian(here.gradient, Transpose::none))) / shift) : solved(here.gradient);
+    return is_in_samples()
+               ? Vector((here.gradient - fit(times_jacobian(here.gradient, Transpose::none))) / shift)
+               : solved(here.gradient);
   }
 
   /// Bends a step so that the residuals change along a straight line.
@@ -108,12 +140,15 @@ private:
     if (!keeps_jacobian())
       return move;
     constexpr double h = 0.1;
-    const Vector curvature = ((objective.evaluate(parameters + h * move).residuals - here.residuals) / h - times_jacobian(move, Transpose::none)) * 2 / h;
+    const Vector curvature = ((metric.evaluate(parameters + h * move).residuals - here.residuals) / h -
+                              times_jacobian(move, Transpose::none)) *
+                             2 / h;
     const Vector bend = -fit(curvature) / 2;
     return bend.norm() < move.norm() ? Vector(move + bend) : move;
   }
 
-  const Objective &objective;
+  const Objective &objective, &metric;
+  double bound;
   Objective::Evaluation here;
   Matrix jacobian, gram, factor;
   /// Relative to the mean of the diagonal.
@@ -122,26 +157,10 @@ private:
 };
 } // namespace
 
-std::unique_ptr<Optimizer> make_gauss_newton(const Objective &objective) { return std::make_unique<GaussNewton>(objective); }
-
-std::optional<double> solve_quadratic(const Objective &objective, Vector &parameters, const int n_corrections)
+std::unique_ptr<Optimizer> make_gauss_newton(const Objective &objective, const Objective &metric,
+                                             const double bound)
 {
-  BlockMatrix matrix(objective.n_parameters());
-  Objective::Evaluation here = objective.assemble(parameters, matrix);
-  const Vector diagonal = matrix.diagonal().cwiseAbs();
-  std::unique_ptr<Inverse> inverse;
-  // The basis is redundant, so the matrix needs a ridge just above its rounding errors.
-  for (const double ridge : {n_corrections > 0 ? 1e-13 : 1e-11, 1e-10})
-    if (!inverse)
-      inverse = matrix.invert(ridge * diagonal.array() + 1e-30 * diagonal.maxCoeff());
-  if (!inverse)
-    return std::nullopt;
-  for (int i = 0;; ++i, here = objective.differentiate(parameters))
-  {
-    const Vector move = inverse->solve(here.gradient);
-    parameters -= move;
-    if (i == n_corrections)
-      return objective.is_least_squares() ? objective.evaluate(parameters).value : here.value - move.dot(here.gradient) / 2;
-  }
+  return std::make_unique<GaussNewton>(objective, metric, bound);
 }
+
 } // namespace dealnn

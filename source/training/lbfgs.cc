@@ -5,18 +5,25 @@
 #include <ROL_LineSearchStep.hpp>
 #include <ROL_StdVector.hpp>
 
-namespace dealnn {
+namespace dealnn
+{
 namespace
 {
 using RolVector = ROL::StdVector<double>;
 
-auto view_of(const ROL::Vector<double> &x) { return Vector::Map(dynamic_cast<const RolVector &>(x).getVector()->data(), x.dimension()); }
+auto view_of(const ROL::Vector<double> &x)
+{
+  return Vector::Map(dynamic_cast<const RolVector &>(x).getVector()->data(), x.dimension());
+}
 
 /// ROL asks for the value and the gradient in turn, and one pass gives both.
 class RolObjective : public ROL::Objective<double>
 {
 public:
-  RolObjective(const dealnn::Objective &objective, Vector scales) : objective(objective), scales(std::move(scales)) {}
+  RolObjective(const dealnn::Objective &objective, Vector scales)
+    : objective(objective), scales(std::move(scales))
+  {
+  }
 
   double value(const ROL::Vector<double> &x, double & /*tolerance*/) override
   {
@@ -26,7 +33,8 @@ public:
 
   void gradient(ROL::Vector<double> &result, const ROL::Vector<double> &x, double & /*tolerance*/) override
   {
-    Vector::Map(dynamic_cast<RolVector &>(result).getVector()->data(), x.dimension()) = at(x).gradient.cwiseProduct(scales) / unit;
+    Vector::Map(dynamic_cast<RolVector &>(result).getVector()->data(), x.dimension()) =
+        at(x).gradient.cwiseProduct(scales) / unit;
   }
 
   const dealnn::Objective::Evaluation &at(const ROL::Vector<double> &x)
@@ -51,7 +59,8 @@ private:
 class Lbfgs : public Optimizer
 {
 public:
-  Lbfgs(const Objective &objective, const Vector &scales) : function(objective, scales), x(static_cast<int>(scales.size())), move(static_cast<int>(scales.size()))
+  Lbfgs(const Objective &objective, const Vector &scales)
+    : function(objective, scales), x(static_cast<int>(scales.size())), move(static_cast<int>(scales.size()))
   {
     unbounded.deactivate();
   }
@@ -78,9 +87,19 @@ private:
   void restart(const Vector &parameters)
   {
     ROL::ParameterList settings;
-    settings.sublist("General").sublist("Secant").set("Type", "Limited-Memory BFGS").set("Maximum Storage", 50);
-    settings.sublist("Step").sublist("Line Search").sublist("Descent Method").set("Type", "Quasi-Newton Method");
-    settings.sublist("Step").sublist("Line Search").set("User Defined Initial Step Size", true).set("Initial Step Size", 1.).set("Function Evaluation Limit", 40);
+    settings.sublist("General")
+        .sublist("Secant")
+        .set("Type", "Limited-Memory BFGS")
+        .set("Maximum Storage", 50);
+    settings.sublist("Step")
+        .sublist("Line Search")
+        .sublist("Descent Method")
+        .set("Type", "Quasi-Newton Method");
+    settings.sublist("Step")
+        .sublist("Line Search")
+        .set("User Defined Initial Step Size", true)
+        .set("Initial Step Size", 1.)
+        .set("Function Evaluation Limit", 40);
     method = std::make_unique<ROL::LineSearchStep<double>>(settings);
     Vector::Map(x.getVector()->data(), parameters.size()) = parameters.cwiseQuotient(function.scales);
     state.reset();
@@ -97,5 +116,8 @@ private:
 };
 } // namespace
 
-std::unique_ptr<Optimizer> make_lbfgs(const Objective &objective, const Vector &scales) { return std::make_unique<Lbfgs>(objective, scales); }
+std::unique_ptr<Optimizer> make_lbfgs(const Objective &objective, const Vector &scales)
+{
+  return std::make_unique<Lbfgs>(objective, scales);
+}
 } // namespace dealnn

@@ -8,15 +8,18 @@
 
 #include <unordered_map>
 
-namespace dealnn {
+namespace dealnn
+{
 namespace
 {
 /// Replaces the largest subexpressions that depend on the points alone by cached columns, and lists those.
-std::vector<Expression> with_cached_data(const std::vector<Expression> &functions, std::vector<Expression> &data)
+std::vector<Expression> with_cached_data(const std::vector<Expression> &functions,
+                                         std::vector<Expression> &data)
 {
   std::unordered_map<const void *, Expression> rewritten;
   std::unordered_map<const void *, int> columns;
-  const auto operand = [&](const Expression &node) -> Expression {
+  const auto operand = [&](const Expression &node) -> Expression
+  {
     if (const auto found = rewritten.find(node.identity()); found != rewritten.end())
       return found->second;
     if (node.constant())
@@ -29,9 +32,12 @@ std::vector<Expression> with_cached_data(const std::vector<Expression> &function
   for (const Expression &node : sorted_nodes(functions))
   {
     const auto &arguments = node.arguments();
-    if (node.operation() == Operation::variable && (node.variable().kind == Variable::jet || node.identity() == Expression(imbalance).identity()))
+    if (node.operation() == Operation::variable &&
+        (node.variable().kind == Variable::jet || node.identity() == Expression(imbalance).identity()))
       rewritten.emplace(node.identity(), node);
-    else if (std::any_of(arguments.begin(), arguments.end(), [&](const Expression &argument) { return rewritten.count(argument.identity()) != 0; }))
+    else if (std::any_of(arguments.begin(), arguments.end(),
+                         [&](const Expression &argument)
+                         { return rewritten.count(argument.identity()) != 0; }))
     {
       std::vector<Expression> operands;
       std::transform(arguments.begin(), arguments.end(), std::back_inserter(operands), operand);
@@ -44,7 +50,7 @@ std::vector<Expression> with_cached_data(const std::vector<Expression> &function
 }
 
 /// Calls `copy(start in the whole, start in the support, size)` for each range.
-template <typename Copy>
+template<typename Copy>
 void for_each_range(const Support &support, const Copy &copy)
 {
   Index local = 0;
@@ -69,7 +75,8 @@ Objective::Differentiated::Differentiated(const std::vector<Expression> &functio
   program = Program(outputs);
 }
 
-Matrix Objective::Differentiated::seed(const int function, const Matrix &results, const Vector &factors, const Index n_columns) const
+Matrix Objective::Differentiated::seed(const int function, const Matrix &results, const Vector &factors,
+                                       const Index n_columns) const
 {
   Matrix result = Matrix::Zero(results.rows(), n_columns);
   for (const auto &[column, output] : slopes[function])
@@ -89,8 +96,10 @@ Objective::Objective(Network the_network, const Terms &all_terms) : network(std:
     functions.insert(functions.end(), term.squares.begin(), term.squares.end());
     functions.insert(functions.end(), term.negative_squares.begin(), term.negative_squares.end());
     functions = with_cached_data(functions, data);
-    terms.emplace(place, Compiled{term.kind, static_cast<int>(term.squares.size()), static_cast<int>(term.negative_squares.size()), Program(data), Program(functions),
-                                  Differentiated({functions[0]}), Differentiated({functions.begin() + 1, functions.end()})});
+    terms.emplace(place, Compiled{term.kind, static_cast<int>(term.squares.size()),
+                                  static_cast<int>(term.negative_squares.size()), Program(data),
+                                  Program(functions), Differentiated({functions[0]}),
+                                  Differentiated({functions.begin() + 1, functions.end()})});
   }
 }
 
@@ -100,12 +109,14 @@ void Objective::set_points(const Batches &all)
   row_starts = {0};
   for (const Points &whole : all)
     if (const auto term = terms.find(whole.place); term != terms.end())
-      for (Points &points : in_batches_of(network.space(whole.place.region).batch_size(term->second.kind), {whole}))
+      for (Points &points :
+           in_batches_of(network.space(whole.place.region).batch_size(term->second.kind), {whole}))
       {
         row_starts.push_back(row_starts.back() + points.size() * term->second.n_squares);
         batches.push_back({std::move(points), &term->second, {}});
       }
-  for_each_index(static_cast<Index>(batches.size()), [&](const Index i) { batches[i].data = batches[i].points.run(batches[i].term->data); });
+  for_each_index(static_cast<Index>(batches.size()),
+                 [&](const Index i) { batches[i].data = batches[i].points.run(batches[i].term->data); });
 
   excess = 0;
   if (!balances)
@@ -114,7 +125,10 @@ void Objective::set_points(const Batches &all)
   for (const Batch &batch : batches)
   {
     const Matrix zero = Matrix::Zero(batch.points.size(), 2 * (Index(1) + batch.points.dimension()));
-    sum += batch.term->density.seed(0, run(batch.term->density.program, batch, zero), batch.points.weights, zero.cols()).col(0).sum();
+    sum += batch.term->density
+               .seed(0, run(batch.term->density.program, batch, zero), batch.points.weights, zero.cols())
+               .col(0)
+               .sum();
     volume += batch.points.place.is_interior() ? batch.points.weights.sum() : 0;
   }
   excess = sum / volume;
@@ -124,19 +138,23 @@ Matrix Objective::run(const Program &program, const Batch &batch, const Matrix &
 {
   const std::array<double, 3> figures{batch.points.length, batch.points.degree, excess};
   Matrix results;
-  program.run({nullptr, nullptr, jet.data(), figures.data(), batch.data.data()}, batch.points.size(), results);
+  program.run({nullptr, nullptr, jet.data(), figures.data(), batch.data.data()}, batch.points.size(),
+              results);
   return results;
 }
 
-void Objective::fill_rows(Tape &tape, const Batch &batch, const int first, const int count, MatrixView rows) const
+void Objective::fill_rows(Tape &tape, const Batch &batch, const int first, const int count,
+                          MatrixView rows) const
 {
   const Matrix results = run(batch.term->roots.program, batch, tape.jet);
   const Vector factors = batch.points.weights.cwiseSqrt();
   for (int i = 0; i < count; ++i)
-    tape.rows(batch.term->roots.seed(first + i, results, factors, tape.jet.cols()), rows.middleRows(i * factors.size(), factors.size()));
+    tape.rows(batch.term->roots.seed(first + i, results, factors, tape.jet.cols()),
+              rows.middleRows(i * factors.size(), factors.size()));
 }
 
-Objective::Evaluation Objective::sweep(const Vector &parameters, const bool with_gradient, BlockMatrix *matrix) const
+Objective::Evaluation Objective::sweep(const Vector &parameters, const bool with_gradient,
+                                       BlockMatrix *matrix) const
 {
   Evaluation total{0, Vector::Zero(with_gradient ? n_parameters() : 0), Vector(n_residuals())};
   // Neighbouring batches often touch the same parameters, and then share their sums.
@@ -148,77 +166,109 @@ Objective::Evaluation Objective::sweep(const Vector &parameters, const bool with
   };
   const auto n_batches = static_cast<Index>(batches.size());
   const Index group = std::clamp<Index>(n_batches / 16, 1, 8);
-  reduce_in_order((n_batches + group - 1) / group, [&](const Index g) {
-    auto parts = std::make_shared<std::vector<Part>>();
-    double value = 0;
-    for (Index i = g * group; i < std::min(n_batches, (g + 1) * group); ++i)
-    {
-      const Batch &batch = batches[i];
-      const Compiled &term = *batch.term;
-      const Index n = batch.points.size();
-      const std::unique_ptr<Tape> tape = network.record(parameters, batch.points, term.kind);
-      const Matrix values = run(term.values, batch, tape->jet);
-      value += values.col(0).dot(batch.points.weights);
-      Matrix::Map(total.residuals.data() + row_starts[i], n, term.n_squares) = batch.points.weights.cwiseSqrt().asDiagonal() * values.middleCols(1, term.n_squares);
-      if (!with_gradient)
-        continue;
-      const Index size = size_of(tape->support);
-      if (parts->empty() || parts->back().support != tape->support)
-        parts->push_back({tape->support, Vector::Zero(size), matrix != nullptr ? Matrix::Zero(size, size) : Matrix()});
-      tape->add_gradient(term.density.seed(0, run(term.density.program, batch, tape->jet), batch.points.weights, tape->jet.cols()), parts->back().gradient);
-      Matrix rows(matrix != nullptr ? n : 0, size);
-      for (int root = 0; matrix != nullptr && root < term.n_squares + term.n_negative; ++root)
+  reduce_in_order(
+      (n_batches + group - 1) / group,
+      [&](const Index g)
       {
-        fill_rows(*tape, batch, root, 1, rows);
-        add_gram(rows, root < term.n_squares ? 1 : -1, parts->back().gram);
-      }
-    }
-    return [&total, matrix, parts, value] {
-      total.value += value;
-      for (const Part &part : *parts)
-      {
-        for_each_range(part.support, [&](const Index start, const Index local, const Index size) { total.gradient.segment(start, size) += part.gradient.segment(local, size); });
-        if (matrix != nullptr)
-          matrix->add(part.support, part.gram);
-      }
-    };
-  });
+        auto parts = std::make_shared<std::vector<Part>>();
+        double value = 0;
+        for (Index i = g * group; i < std::min(n_batches, (g + 1) * group); ++i)
+        {
+          const Batch &batch = batches[i];
+          const Compiled &term = *batch.term;
+          const Index n = batch.points.size();
+          const std::unique_ptr<Tape> tape = network.record(parameters, batch.points, term.kind);
+          const Matrix values = run(term.values, batch, tape->jet);
+          value += values.col(0).dot(batch.points.weights);
+          Matrix::Map(total.residuals.data() + row_starts[i], n, term.n_squares) =
+              batch.points.weights.cwiseSqrt().asDiagonal() * values.middleCols(1, term.n_squares);
+          if (!with_gradient)
+            continue;
+          const Index size = size_of(tape->support);
+          if (parts->empty() || parts->back().support != tape->support)
+            parts->push_back(
+                {tape->support, Vector::Zero(size), matrix != nullptr ? Matrix::Zero(size, size) : Matrix()});
+          tape->add_gradient(term.density.seed(0, run(term.density.program, batch, tape->jet),
+                                               batch.points.weights, tape->jet.cols()),
+                             parts->back().gradient);
+          Matrix rows(matrix != nullptr ? n : 0, size);
+          for (int root = 0; matrix != nullptr && root < term.n_squares + term.n_negative; ++root)
+          {
+            fill_rows(*tape, batch, root, 1, rows);
+            add_gram(rows, root < term.n_squares ? 1 : -1, parts->back().gram);
+          }
+        }
+        return [&total, matrix, parts, value]
+        {
+          total.value += value;
+          for (const Part &part : *parts)
+          {
+            for_each_range(part.support, [&](const Index start, const Index local, const Index size)
+                           { total.gradient.segment(start, size) += part.gradient.segment(local, size); });
+            if (matrix != nullptr)
+              matrix->add(part.support, part.gram);
+          }
+        };
+      });
   return total;
 }
 
-Objective::Evaluation Objective::evaluate(const Vector &parameters) const { return sweep(parameters, false, nullptr); }
+Objective::Evaluation Objective::evaluate(const Vector &parameters) const
+{
+  return sweep(parameters, false, nullptr);
+}
 
-Objective::Evaluation Objective::differentiate(const Vector &parameters) const { return sweep(parameters, true, nullptr); }
+Objective::Evaluation Objective::differentiate(const Vector &parameters) const
+{
+  return sweep(parameters, true, nullptr);
+}
 
-Objective::Evaluation Objective::assemble(const Vector &parameters, BlockMatrix &matrix) const { return sweep(parameters, true, &matrix); }
+Objective::Evaluation Objective::assemble(const Vector &parameters, BlockMatrix &matrix) const
+{
+  return sweep(parameters, true, &matrix);
+}
 
-void Objective::jacobian(const Vector &parameters, const Index max_rows, Matrix &block, const std::function<void()> &use) const
+void Objective::jacobian(const Vector &parameters, const Index max_rows, Matrix &block,
+                         const std::function<void()> &use) const
 {
   for (std::size_t first = 0, last = 0; first < batches.size(); first = last)
   {
-    last = std::max<std::size_t>(first + 1, std::upper_bound(row_starts.begin(), row_starts.end(), row_starts[first] + max_rows) - row_starts.begin() - 1);
+    last = std::max<std::size_t>(
+        first + 1, std::upper_bound(row_starts.begin(), row_starts.end(), row_starts[first] + max_rows) -
+                       row_starts.begin() - 1);
     block.resize(row_starts[last] - row_starts[first], n_parameters());
-    for_each_index(static_cast<Index>(last - first), [&](const Index k) {
-      const Batch &batch = batches[first + k];
-      auto rows = block.middleRows(row_starts[first + k] - row_starts[first], batch.points.size() * batch.term->n_squares);
-      const std::unique_ptr<Tape> tape = network.record(parameters, batch.points, batch.term->kind);
-      if (size_of(tape->support) == n_parameters())
-        return fill_rows(*tape, batch, 0, batch.term->n_squares, rows);
-      Matrix own(rows.rows(), size_of(tape->support));
-      fill_rows(*tape, batch, 0, batch.term->n_squares, own);
-      rows.setZero();
-      for_each_range(tape->support, [&](const Index start, const Index local, const Index size) { rows.middleCols(start, size) = own.middleCols(local, size); });
-    });
+    for_each_index(static_cast<Index>(last - first),
+                   [&](const Index k)
+                   {
+                     const Batch &batch = batches[first + k];
+                     auto rows = block.middleRows(row_starts[first + k] - row_starts[first],
+                                                  batch.points.size() * batch.term->n_squares);
+                     const std::unique_ptr<Tape> tape =
+                         network.record(parameters, batch.points, batch.term->kind);
+                     if (size_of(tape->support) == n_parameters())
+                       return fill_rows(*tape, batch, 0, batch.term->n_squares, rows);
+                     Matrix own(rows.rows(), size_of(tape->support));
+                     fill_rows(*tape, batch, 0, batch.term->n_squares, own);
+                     rows.setZero();
+                     for_each_range(tape->support, [&](const Index start, const Index local, const Index size)
+                                    { rows.middleCols(start, size) = own.middleCols(local, size); });
+                   });
     use();
   }
 }
 
-void Objective::densities(const Vector &parameters, const std::function<void(const Points &, const Vector &)> &use) const
+void Objective::densities(const Vector &parameters,
+                          const std::function<void(const Points &, const Vector &)> &use) const
 {
-  reduce_in_order(static_cast<Index>(batches.size()), [&](const Index i) {
-    const Batch &batch = batches[i];
-    const Vector density = run(batch.term->values, batch, network.record(parameters, batch.points, batch.term->kind)->jet).col(0);
-    return [&use, &batch, density] { use(batch.points, density.cwiseProduct(batch.points.weights)); };
-  });
+  reduce_in_order(
+      static_cast<Index>(batches.size()),
+      [&](const Index i)
+      {
+        const Batch &batch = batches[i];
+        const Vector density =
+            run(batch.term->values, batch, network.record(parameters, batch.points, batch.term->kind)->jet)
+                .col(0);
+        return [&use, &batch, density] { use(batch.points, density.cwiseProduct(batch.points.weights)); };
+      });
 }
 } // namespace dealnn

@@ -14,7 +14,8 @@ enum class Transpose
 };
 
 /// c = keep * c + op(a) * op(b), by BLAS.
-void multiply(const ConstMatrixView &a, const ConstMatrixView &b, MatrixView c, Transpose transpose = Transpose::none, double keep = 0);
+void multiply(const ConstMatrixView &a, const ConstMatrixView &b, MatrixView c,
+              Transpose transpose = Transpose::none, double keep = 0);
 
 /// Adds factor * aᵀa, or factor * aaᵀ with Transpose::second, to the lower triangle of c.
 void add_gram(const ConstMatrixView &a, double factor, MatrixView c, Transpose transpose = Transpose::first);

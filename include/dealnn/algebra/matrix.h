@@ -6,7 +6,8 @@
 
 #include <utility>
 
-namespace dealnn {
+namespace dealnn
+{
 using Index = Eigen::Index;
 using Matrix = Eigen::MatrixXd;
 using Vector = Eigen::VectorXd;

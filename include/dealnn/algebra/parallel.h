@@ -14,8 +14,8 @@ int n_threads();
 /// Runs `work` for 0 to n - 1 on TBB's threads.
 void for_each_index(Index n, const std::function<void(Index)> &work);
 
-/// The same, but each piece of work returns a step that adds its result to a total. The steps run one at a time and
-/// in order, so that sums do not depend on the threads.
+/// The same, but each piece of work returns a step that adds its result to a total. The steps run one at a
+/// time and in order, so that sums do not depend on the threads.
 void reduce_in_order(Index n, const std::function<std::function<void()>(Index)> &work);
 
 /// The sum, in order, of `size` numbers for each index.

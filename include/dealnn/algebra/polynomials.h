@@ -27,7 +27,8 @@ void lagrange_basis(int degree, double x, double *values, double *derivatives);
 /// The same at many points, a row for each.
 Matrix lagrange_table(int degree, const Array &x, bool differentiated = false);
 
-/// Legendre polynomials that are orthonormal on [0, 1], a row for each point: entry k holds the k-th derivatives.
+/// Legendre polynomials that are orthonormal on [0, 1], a row for each point: entry k holds the k-th
+/// derivatives.
 std::vector<Matrix> legendre_tables(int degree, const Array &x, int n_derivatives);
 
 using MultiIndex = std::vector<int>;

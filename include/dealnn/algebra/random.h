@@ -7,7 +7,8 @@
 
 namespace dealnn
 {
-/// Counter-based random numbers: a draw depends only on the stream and its index, never on threads or on order.
+/// Counter-based random numbers: a draw depends only on the stream and its index, never on threads or on
+/// order.
 class RandomStream
 {
 public:
@@ -16,7 +17,10 @@ public:
   /// An independent stream.
   RandomStream child(const std::uint64_t index) const { return RandomStream(~bits(index)); }
 
-  std::uint64_t bits(const std::uint64_t index) const { return mix(key + 0x9E3779B97F4A7C15ULL * (index + 1)); }
+  std::uint64_t bits(const std::uint64_t index) const
+  {
+    return mix(key + 0x9E3779B97F4A7C15ULL * (index + 1));
+  }
 
   /// In the open interval (0, 1).
   double uniform(const std::uint64_t index) const { return to_unit_interval(bits(index)); }
@@ -26,7 +30,10 @@ public:
     return std::sqrt(-2 * std::log(uniform(2 * index))) * std::cos(2 * M_PI * uniform(2 * index + 1));
   }
 
-  static double to_unit_interval(const std::uint64_t word) { return (static_cast<double>(word >> 12U) + 0.5) * 0x1p-52; }
+  static double to_unit_interval(const std::uint64_t word)
+  {
+    return (static_cast<double>(word >> 12U) + 0.5) * 0x1p-52;
+  }
 
 private:
   /// The output function of SplitMix64 (Steele, Lea and Flood 2014).

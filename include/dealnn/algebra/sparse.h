@@ -48,6 +48,7 @@ std::unique_ptr<Inverse> cholesky(const SparseMatrix &lower);
 /// Trilinos cannot run before the program has started MPI, and the library never starts it.
 bool multigrid_is_available();
 
-/// Conjugate gradients with Trilinos' algebraic multigrid, for the lower triangle of a nodal stiffness matrix.
+/// Conjugate gradients with Trilinos' algebraic multigrid, for the lower triangle of a nodal stiffness
+/// matrix.
 std::unique_ptr<Inverse> multigrid(const SparseMatrix &lower);
 } // namespace dealnn

@@ -4,7 +4,8 @@
 #include <dealnn/equation/poisson.h>
 #include <dealnn/reference/poisson_reference.h>
 
-namespace dealnn {
+namespace dealnn
+{
 /// The distance of a field v from a solution u, and the sizes of u that the verdict divides by.
 struct Comparison
 {
@@ -24,7 +25,11 @@ struct Comparison
 Comparison compare_with_exact(const PoissonEquation &equation, const Field &field, const Batches &batches);
 
 /// Integrates over the reference's elements, cut as finely as the field's partitions ask.
-Comparison compare_with_reference(const PoissonEquation &equation, const Field &field, const Partitions &partitions, const ElementField &reference);
+Comparison compare_with_reference(const PoissonEquation &equation, const Field &field,
+                                  const Partitions &partitions, const ElementField &reference);
+
+Comparison compare_with_field(const PoissonEquation &equation, const Field &field, const Field &solution,
+                              const Batches &batches);
 
 /// The sizes of the field itself.
 Comparison measure_sizes(const PoissonEquation &equation, const Field &field, const Batches &batches);

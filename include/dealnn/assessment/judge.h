@@ -7,7 +7,8 @@
 
 #include <chrono>
 
-namespace dealnn {
+namespace dealnn
+{
 struct JudgeOptions
 {
   double tolerance = 1e-2;
@@ -24,32 +25,39 @@ struct Candidate
 {
   const Field &field;
   Partitions partitions;
-/// Whether it may have kinks between the cells of the mesh.
-bool follows_cells = false;
+  /// Whether it may have kinks between the cells of the mesh.
+  bool follows_cells = false;
 };
 
 /// Adds the seconds for which it lives to a total.
 class Stopwatch
 {
 public:
+  Stopwatch() : total(own_total) {}
   explicit Stopwatch(double &total) : total(total) {}
   ~Stopwatch() { total += seconds(); }
   Stopwatch(const Stopwatch &) = delete;
   Stopwatch &operator=(const Stopwatch &) = delete;
 
-  double seconds() const { return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count(); }
+  double seconds() const
+  {
+    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  }
 
 private:
+  double own_total = 0;
   double &total;
   std::chrono::steady_clock::time_point start = std::chrono::steady_clock::now();
 };
 
-/// Each probe as a point of its region. Throws an InputError for one outside the domain or, if an end time is given,
-/// outside the time interval.
-Batches locate_probes(const Domain &domain, const std::vector<std::vector<double>> &probes, double end_time = 0);
+/// Each probe as a point of its region. Throws an InputError for one outside the domain or, if an end time is
+/// given, outside the time interval.
+Batches locate_probes(const Domain &domain, const std::vector<std::vector<double>> &probes,
+                      double end_time = 0);
 
 /// The values of a field, and of a reference that may be null, at the probes.
-std::vector<Summary::Probe> evaluate_probes(const Batches &probes, const Field &field, const Field *reference);
+std::vector<Summary::Probe> evaluate_probes(const Batches &probes, const Field &field,
+                                            const Field *reference);
 
 Numbers describe(const Domain &domain);
 } // namespace dealnn

@@ -5,7 +5,8 @@
 #include <dealnn/assessment/judge.h>
 #include <dealnn/bound/bound.h>
 
-namespace dealnn {
+namespace dealnn
+{
 /// Measures any field against a Poisson problem. It solves the reference once, when first needed.
 class PoissonJudge
 {
@@ -13,7 +14,8 @@ public:
   /// Throws an InputError for a probe outside the domain.
   PoissonJudge(const PoissonEquation &equation, JudgeOptions options);
 
-  /// The larger of the verdict's figures by the cheapest evidence, to steer training. Nothing if there is none.
+  /// The larger of the verdict's figures by the cheapest evidence, to steer training. Nothing if there is
+  /// none.
   std::optional<double> estimate(const Candidate &candidate);
 
   Summary assess(const Candidate &candidate);
@@ -30,16 +32,19 @@ private:
   Effort effort(bool is_needed, Index max_unknowns) const;
   /// Bounds on the energy norm of the solution less its best constant, from a coarse finite element solution.
   Limits solution_size();
-void find_bound(const Candidate &candidate, const Batches &points, Summary &summary);
+  void find_bound(const Candidate &candidate, const Batches &points, Summary &summary);
   void add_integrals(const Field &field, const Batches &points, Summary &summary) const;
-  double leading(double energy, double l2) const { return equation.has_infinite_energy ? l2 : std::max(energy, l2); }
+  double leading(double energy, double l2) const
+  {
+    return equation.has_infinite_energy ? l2 : std::max(energy, l2);
+  }
 
   const PoissonEquation &equation;
   JudgeOptions options;
   Batches probes;
   std::optional<std::optional<Reference>> solved_reference;
   std::optional<MeshBounder> bounder;
-std::optional<Limits> known_size;
+  std::optional<Limits> known_size;
   double reference_seconds = 0, bound_seconds = 0;
   std::vector<std::string> notes;
   int n_assessments = 0;

@@ -8,14 +8,32 @@
 #include <string>
 #include <vector>
 
-namespace dealnn {
-enum class Status { met, not_met, measured };
+namespace dealnn
+{
+enum class Status
+{
+  met,
+  not_met,
+  measured
+};
 
-inline std::vector<std::string> choice_names(Status /*tag*/) { return {"met", "not_met", "measured"}; }
+inline std::vector<std::string> choice_names(Status /*tag*/)
+{
+  return {"met", "not_met", "measured"};
+}
 
-enum class Evidence { exact, bound, reference, none };
+enum class Evidence
+{
+  exact,
+  bound,
+  reference,
+  none
+};
 
-inline std::vector<std::string> choice_names(Evidence /*tag*/) { return {"exact", "bound", "reference", "none"}; }
+inline std::vector<std::string> choice_names(Evidence /*tag*/)
+{
+  return {"exact", "bound", "reference", "none"};
+}
 
 /// Numbers by name. What does not apply is left out.
 using Numbers = std::map<std::string, double>;
@@ -23,7 +41,8 @@ using Numbers = std::map<std::string, double>;
 /// A relative error that the verdict holds against the tolerance.
 struct Figure
 {
-  /// From a distance to the reference and the reference's own error. If that is too large to decide, there is no evidence.
+  /// From a distance to the reference and the reference's own error. If that is too large to decide, there is
+  /// no evidence.
   static Figure from_reference(const std::string &name, double distance, double own_error, double allowed);
 
   bool falls_short() const { return evidence != Evidence::none && !(value + doubt <= allowed); }
@@ -82,6 +101,15 @@ struct Summary
     std::vector<double> force, reference_force;
   };
   std::map<std::string, Boundary> boundaries;
+
+  struct Construction
+  {
+    Numbers numbers, alphas;
+    std::vector<Index> width_limits;
+  };
+  std::optional<Construction> construction;
+  /// The construction's errors and bound in W^{k,2}, by k.
+  std::vector<Numbers> orders;
 
   /// Why training ended short of the tolerance, what could not be computed, and what to try.
   std::vector<std::string> notes;

@@ -3,7 +3,8 @@
 
 #include <dealnn/reference/poisson_reference.h>
 
-namespace dealnn {
+namespace dealnn
+{
 /// Absolute bounds on the energy-norm error of a field.
 struct Bound
 {
@@ -12,8 +13,8 @@ struct Bound
   std::optional<double> confidence;
   /// The upper bound's share of the part that only the Dirichlet data and the interfaces cause.
   double mismatch = 0;
-  
-/// The root mean square of the upper bound's density on each element.
+
+  /// The root mean square of the upper bound's density on each element.
   std::shared_ptr<const ElementField> indicator;
   /// The equilibrated ∮k ∂u/∂n for each part of the boundary.
   std::map<int, double> fluxes;
@@ -23,11 +24,15 @@ struct Bound
 class MeshBounder
 {
 public:
-  MeshBounder(const PoissonEquation &equation, Effort effort, const std::shared_ptr<const Topology> &first = nullptr);
+  MeshBounder(const PoissonEquation &equation, Effort effort,
+              const std::shared_ptr<const Topology> &first = nullptr);
 
-  /// Refines until the bounds are close, or the effort is spent. Nothing is returned if the integrals have not settled.
-  /// The partitions say where the field needs quadrature points.
+  /// Refines until the bounds are close, or the effort is spent. Nothing is returned if the integrals have
+  /// not settled. The partitions say where the field needs quadrature points.
   std::optional<Bound> operator()(const Field &field, const Partitions &partitions);
+
+  /// An upper bound below this is at the level of rounding, and cannot be sharpened.
+  double negligible = 0;
 
   /// Why the last call returned nothing.
   std::string obstacle;
@@ -36,14 +41,15 @@ private:
   const PoissonEquation &equation;
   Effort effort;
   ElementMesh mesh;
-  int degree;
+  int degree = 0;
 };
 
-/// Sampled integrals are moved by this many standard errors. A risk of 1 % shared among ten of them needs 3.1; the rest
-/// allows for the skew of squares.
+/// Sampled integrals are moved by this many standard errors. A risk of 1 % shared among ten of them
+/// needs 3.1; the rest allows for the skew of squares.
 constexpr double sampling_margin = 3.5;
 
-/// Bounds that hold with a confidence of 99 %, from fresh samples of a ball or cube. Nothing is returned for a field
-/// or a diffusion with kinks, or for Dirichlet data that are not one smooth formula.
-std::optional<Bound> sampled_bound(const PoissonEquation &equation, const Field &field, Index n_samples, const RandomStream &stream);
+/// Bounds that hold with a confidence of 99 %, from fresh samples of a ball or cube. Nothing is returned for
+/// a field or a diffusion with kinks, or for Dirichlet data that are not one smooth formula.
+std::optional<Bound> sampled_bound(const PoissonEquation &equation, const Field &field, Index n_samples,
+                                   const RandomStream &stream);
 } // namespace dealnn

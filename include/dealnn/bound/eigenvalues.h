@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #pragma once
 
-
-namespace dealnn {
+namespace dealnn
+{
 /// The least eigenvalue of −Δ in the unit ball with ∂u/∂n + βu = 0. An infinite β means u = 0.
 double ball_eigenvalue(int dimension, double beta);
 

@@ -3,12 +3,14 @@
 
 #include <dealnn/reference/elliptic.h>
 
-namespace dealnn {
+namespace dealnn
+{
 /// A Raviart-Thomas flux σ that balances a residual on each element and each face, with the least energy.
 ///
 /// With an element-wise potential w and its traces λ, it solves σ + e = k∇w, −div σ + cw = r inside, and
-/// Σσ·n + βλ = r on faces, in moments. The elements' unknowns are eliminated, which leaves a positive definite system
-/// for λ. On a face with hanging nodes λ lives on the finer sides, so that σ·n matches exactly.
+/// Σσ·n + βλ = r on faces, in moments. The elements' unknowns are eliminated, which leaves a positive
+/// definite system for λ. On a face with hanging nodes λ lives on the finer sides, so that σ·n matches
+/// exactly.
 class Equilibration
 {
 public:

@@ -4,11 +4,12 @@
 #include <dealnn/field/formula_field.h>
 #include <dealnn/reference/elliptic.h>
 
-namespace dealnn {
+namespace dealnn
+{
 /// A function z such that v + z is continuous and equals the Dirichlet data exactly.
 ///
-/// Its finite element part has the least energy among those that do so at the nodes. What interpolation misses, of
-/// the data and of a neighbouring region's piece of v, is added within one layer of elements.
+/// Its finite element part has the least energy among those that do so at the nodes. What interpolation
+/// misses, of the data and of a neighbouring region's piece of v, is added within one layer of elements.
 class Lifting
 {
 public:

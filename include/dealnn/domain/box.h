@@ -3,7 +3,8 @@
 
 #include <dealnn/algebra/matrix.h>
 
-namespace dealnn {
+namespace dealnn
+{
 /// An axis-parallel box.
 struct Box
 {
@@ -17,12 +18,18 @@ struct Box
   Vector centre() const { return (lower + upper) / 2; }
 
   /// Lengths below this are rounding errors of the coordinates.
-  double resolution() const { return 1e-13 * longest_side() + 1e-15 * std::max(lower.cwiseAbs().maxCoeff(), upper.cwiseAbs().maxCoeff()); }
+  double resolution() const
+  {
+    return 1e-13 * longest_side() +
+           1e-15 * std::max(lower.cwiseAbs().maxCoeff(), upper.cwiseAbs().maxCoeff());
+  }
 
-  /// Whether the boxes overlap by more than `margin` along each axis. A negative margin also accepts boxes that touch.
+  /// Whether the boxes overlap by more than `margin` along each axis. A negative margin also accepts boxes
+  /// that touch.
   bool meets(const Box &other, const double margin) const
   {
-    return (lower.array() + margin < other.upper.array()).all() && (other.lower.array() + margin < upper.array()).all();
+    return (lower.array() + margin < other.upper.array()).all() &&
+           (other.lower.array() + margin < upper.array()).all();
   }
 
   Box joined(const Box &other) const { return {lower.cwiseMin(other.lower), upper.cwiseMax(other.upper)}; }

@@ -7,7 +7,8 @@
 #include <array>
 #include <optional>
 
-namespace dealnn {
+namespace dealnn
+{
 /// A tensor grid in the unit cube: the coordinates along each axis. The first axis runs fastest.
 using Grid = std::vector<Array>;
 
@@ -60,7 +61,8 @@ struct MappedRule
   /// The same for given points along each axis. Their weights are not meant for integrals.
   static MappedRule at(const Cell &cell, const Patch &patch, const Array &line);
 
-Points points; Grid grid;
+  Points points;
+  Grid grid;
   /// The weights in the cell's unit cube.
   Array unit_weights;
   Array determinant;
@@ -69,6 +71,6 @@ Points points; Grid grid;
 
 private:
   MappedRule() = default;
-void map(const Cell &cell, int face);
+  void map(const Cell &cell, int face);
 };
 } // namespace dealnn

@@ -4,8 +4,10 @@
 #include <dealnn/domain/geometry.h>
 #include <dealnn/domain/outline.h>
 
-namespace dealnn {
-/// A geometry whose materials are grouped into regions, and whose boundary into parts. It gives weighted points.
+namespace dealnn
+{
+/// A geometry whose materials are grouped into regions, and whose boundary into parts. It gives weighted
+/// points.
 class Domain
 {
 public:
@@ -13,9 +15,9 @@ public:
   Domain(Geometry geometry, std::vector<int> regions, std::map<int, int> parts);
 
   /// One region, and one part.
-explicit Domain(const Geometry &geometry);
+  explicit Domain(const Geometry &geometry);
 
-int dimension() const { return geometry.box.dimension(); }
+  int dimension() const { return geometry.box.dimension(); }
   const Box &box() const { return geometry.box; }
   /// Null where there is none.
   const Mesh *mesh() const { return geometry.mesh.get(); }
@@ -29,8 +31,8 @@ int dimension() const { return geometry.box.dimension(); }
   const Box &region_box(const int region) const { return region_boxes[region]; }
 
   bool has_regions_of(const Domain &other) const { return regions == other.regions; }
-int part_of(const int boundary_id) const { return parts.at(boundary_id); }
-int region_of(const int cell) const { return regions[cell]; }
+  int part_of(const int boundary_id) const { return parts.at(boundary_id); }
+  int region_of(const int cell) const { return regions[cell]; }
   /// The place of a side of any refinement of the mesh, as seen from its own element.
   Place place_of(const Side &side, const Topology &topology) const;
 
@@ -43,19 +45,20 @@ int region_of(const int cell) const { return regions[cell]; }
   /// The same on each cell by itself, for fields that have kinks between cells.
   Batches batches_by_cell(const Partition &partition, int degree) const;
 
-/// Sampled points of every place, a batch for each. The boundary and the interfaces share the second count.
+  /// Sampled points of every place, a batch for each. The boundary and the interfaces share the second count.
   Batches samples(Quadrature kind, Index n_interior, Index n_boundary, const RandomStream &stream) const;
 
-  /// A rule for checks and rough figures: Gauss points of the given order, or as many samples as that suggests.
+  /// A rule for checks and rough figures: Gauss points of the given order, or as many samples as that
+  /// suggests.
   Batches survey(int order) const;
 
 private:
   void collect_patches();
-Batches on_patches(const Place &place, const Partition &partition, int degree = 0) const;
+  Batches on_patches(const Place &place, const Partition &partition, int degree = 0) const;
 
   Geometry geometry;
   std::vector<int> regions;
-std::map<int, int> parts;
+  std::map<int, int> parts;
   std::map<Place, double> measures;
   std::vector<Box> region_boxes;
   /// Interfaces are listed by the side of either region; the flag says that the normal must be reversed.
@@ -63,6 +66,5 @@ std::map<int, int> parts;
   std::shared_ptr<const Outline> outline;
   std::map<Place, std::shared_ptr<const Sampler>> samplers;
 };
-
 
 } // namespace dealnn

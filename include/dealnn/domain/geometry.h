@@ -5,7 +5,8 @@
 #include <dealnn/domain/shape.h>
 #include <dealnn/parameters/keys.h>
 
-namespace dealnn {
+namespace dealnn
+{
 /// The keys of the section `Domain`.
 struct GeometryOptions
 {

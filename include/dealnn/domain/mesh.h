@@ -7,7 +7,8 @@
 #include <set>
 #include <string>
 
-namespace dealnn {
+namespace dealnn
+{
 /// Physical names and numbers, each with the boundary or material ids that it stands for.
 using Names = std::map<std::string, std::set<int>>;
 

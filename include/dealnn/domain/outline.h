@@ -4,9 +4,10 @@
 #include <dealnn/domain/mesh.h>
 #include <dealnn/domain/partition.h>
 
-namespace dealnn {
-/// The boundary and the interfaces of a plane domain. They give exact quadrature on any partition, at a cost that
-/// does not depend on the cells inside.
+namespace dealnn
+{
+/// The boundary and the interfaces of a plane domain. They give exact quadrature on any partition, at a cost
+/// that does not depend on the cells inside.
 class Outline
 {
 public:

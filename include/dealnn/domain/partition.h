@@ -8,8 +8,10 @@
 #include <map>
 #include <vector>
 
-namespace dealnn {
-/// A k-d tree of boxes in each of which an integrand is smooth. It is how a space, or the data, ask for quadrature.
+namespace dealnn
+{
+/// A k-d tree of boxes in each of which an integrand is smooth. It is how a space, or the data, ask for
+/// quadrature.
 class Partition
 {
 public:
@@ -24,7 +26,8 @@ public:
     /// Gauss points along each axis of a leaf.
     int order = 1;
     /// The size and degree of the space here: see Points.
-    double length = INFINITY; double degree = 1;
+    double length = INFINITY;
+    double degree = 1;
 
     int axis = 0;
     double position = 0;
@@ -50,18 +53,21 @@ public:
   /// The same points in batches of one leaf each, which carry its length and degree.
   Batches sort(const Batches &batches) const;
 
-  /// The common refinement, with enough points for products of this partition's functions with the other's data.
+  /// The common refinement, with enough points for products of this partition's functions with the other's
+  /// data.
   Partition overlaid(const Partition &data) const;
 
   /// The same boxes with each order n replaced by factor * n + extra.
   Partition enriched(double factor, int extra) const;
 
-/// The same tree without its later axes, which it must not cut.
+  /// The same tree without its later axes, which it must not cut.
   Partition in_first_axes(int dimension) const;
 
-private: void overlay(int leaf, const Node &own, const Partition &data, int node);
+private:
+  void overlay(int leaf, const Node &own, const Partition &data, int node);
 
-  std::vector<Node> nodes; };
+  std::vector<Node> nodes;
+};
 
 /// A partition for each region, or one for all.
 struct Partitions

@@ -4,7 +4,8 @@
 #include <dealnn/domain/cell.h>
 #include <dealnn/domain/partition.h>
 
-namespace dealnn {
+namespace dealnn
+{
 /// A patch with the number of Gauss points along each of its axes.
 struct Piece
 {
@@ -12,7 +13,8 @@ struct Piece
   std::array<int, 3> orders;
 };
 
-/// Cuts a patch into pieces on which Gauss rules integrate what the partition describes, times a polynomial of the
-/// given degree in the cell's coordinates. The cuts are exact where the cell is parallel to the axes.
-std::vector<Piece> pieces_of(const Cell &cell, const Patch &patch, const Partition &partition, int degree = 0);
+/// Cuts a patch into pieces on which Gauss rules integrate what the partition describes, times a polynomial
+/// of the given degree in the cell's coordinates. The cuts are exact where the cell is parallel to the axes.
+std::vector<Piece> pieces_of(const Cell &cell, const Patch &patch, const Partition &partition,
+                             int degree = 0);
 } // namespace dealnn

@@ -6,14 +6,24 @@
 #include <filesystem>
 #include <functional>
 
-namespace dealnn {
+namespace dealnn
+{
 /// A mesh as a file has it: cells of any shape, in any orientation.
 struct RawMesh
 {
   /// The corners are in gmsh's order.
-  enum Shape { line, triangle, quadrilateral, tetrahedron, hexahedron, prism };
+  enum Shape
+  {
+    line,
+    triangle,
+    quadrilateral,
+    tetrahedron,
+    hexahedron,
+    prism
+  };
 
-  /// A kind of cell. Above order 1, `basis` gives the weights of its nodes at points of gmsh's reference cell.
+  /// A kind of cell. Above order 1, `basis` gives the weights of its nodes at points of gmsh's reference
+  /// cell.
   struct Type
   {
     Shape shape;
@@ -38,7 +48,8 @@ struct RawMesh
   std::map<int, std::string> face_names, cell_names;
 };
 
-/// Keeps the listed materials (all, if the list is empty), splits cells until all are hypercubes, and orients them.
+/// Keeps the listed materials (all, if the list is empty), splits cells until all are hypercubes, and orients
+/// them.
 Mesh assemble_mesh(const RawMesh &raw, const std::string &materials = "");
 
 /// Reads a .msh, .inp, .ucd or .vtk file. Throws an InputError that names it.

@@ -7,10 +7,19 @@
 
 #include <memory>
 
-namespace dealnn {
-enum class Quadrature { mesh, monte_carlo, sobol };
+namespace dealnn
+{
+enum class Quadrature
+{
+  mesh,
+  monte_carlo,
+  sobol
+};
 
-inline std::vector<std::string> choice_names(Quadrature /*tag*/) { return {"mesh", "monte-carlo", "sobol"}; }
+inline std::vector<std::string> choice_names(Quadrature /*tag*/)
+{
+  return {"mesh", "monte-carlo", "sobol"};
+}
 
 /// Points in the open unit cube, a row for each: independent ones, or Sobol points with Owen's scrambling.
 Matrix unit_samples(Quadrature kind, Index n, int dimension, const RandomStream &stream);
@@ -21,7 +30,8 @@ class Sampler
 public:
   virtual ~Sampler() = default;
 
-  /// `uniform` has as many columns as the space has axes, and one more. The mean weight estimates the measure.
+  /// `uniform` has as many columns as the space has axes, and one more. The mean weight estimates the
+  /// measure.
   virtual Points map(const Matrix &uniform) const = 0;
 
   double measure = 0;
@@ -30,7 +40,11 @@ public:
 constexpr int max_dimension = 100;
 
 /// The domains that need no mesh.
-enum class Shape { unit_ball, unit_cube };
+enum class Shape
+{
+  unit_ball,
+  unit_cube
+};
 
 Box box_around(Shape shape, int dimension);
 

@@ -7,7 +7,8 @@
 #include <memory>
 #include <vector>
 
-namespace dealnn {
+namespace dealnn
+{
 /// A face of an element. An inner face is listed once, by the finer of its two elements.
 struct Side
 {
@@ -38,8 +39,8 @@ struct Numbering
   std::vector<int> own_node;
 };
 
-/// How the cells of a mesh, or the elements refined from them, hang together. A deal.II triangulation does the work;
-/// the geometry stays with the cells.
+/// How the cells of a mesh, or the elements refined from them, hang together. A deal.II triangulation does
+/// the work; the geometry stays with the cells.
 class Topology
 {
 public:

@@ -5,17 +5,20 @@
 
 namespace dealii
 {
-template <int, int> class Triangulation;
-template <int, int> class Mapping;
+template<int, int>
+class Triangulation;
+template<int, int>
+class Mapping;
 } // namespace dealii
 
-namespace dealnn {
+namespace dealnn
+{
 /// The topology of a triangulation of hypercubes, whose active cells become the cells.
-template <int dim>
+template<int dim>
 std::shared_ptr<const Topology> topology_of(const dealii::Triangulation<dim, dim> &triangulation);
 
 /// A copy of a user's triangulation, with the geometry that the mapping gives it. Simplices are split.
-template <int dim>
+template<int dim>
 Mesh mesh_of(const dealii::Triangulation<dim, dim> &triangulation, const dealii::Mapping<dim, dim> &mapping);
 
 /// A mesh from GridGenerator::generate_from_name_and_arguments, curved as its manifolds say.

@@ -5,7 +5,11 @@
 #include <dealnn/space/layered.h>
 #include <dealnn/space/window_tree.h>
 
-namespace dealnn {
+namespace dealnn
+{
+/// What the options say, with the defaults for the rest.
+Architecture architecture_for(NetworkType type, const NetworkOptions &options, const Layout &layout);
+
 /// The networks of a run: the first one, and larger ones as far as the options leave them free.
 class NetworkChoice
 {
@@ -18,9 +22,9 @@ public:
   /// The saved network, or an untrained one.
   Network first() const { return saved ? *saved : fresh(); }
 
-  /// An untrained network in a larger space, if there is one. Windows are refined where `network` is most wrong, until
-  /// they hold a share of the squared error.
-  std::optional<Network> larger(const Network &network, const Batches &points, double share);
+  /// An untrained network in a larger space, if there is one. Windows are refined where `network` is most
+  /// wrong, and the more of them the further its error is from the target.
+  std::optional<Network> larger(const Network &network, const Batches &points, double error, double target);
 
   NetworkType type;
 

@@ -6,12 +6,24 @@
 #include <dealnn/parameters/keys.h>
 #include <dealnn/space/activation.h>
 #include <dealnn/space/windowed.h>
+#include <dealnn/theory/construction.h>
 #include <dealnn/training/optimizer.h>
 
-namespace dealnn {
-enum class NetworkType { windowed, shallow, residual, dense, constructed };
+namespace dealnn
+{
+enum class NetworkType
+{
+  windowed,
+  shallow,
+  residual,
+  dense,
+  constructed
+};
 
-inline std::vector<std::string> choice_names(NetworkType /*tag*/) { return {"windowed", "shallow", "residual", "dense", "constructed"}; }
+inline std::vector<std::string> choice_names(NetworkType /*tag*/)
+{
+  return {"windowed", "shallow", "residual", "dense", "constructed"};
+}
 
 /// The keys of the section `Network`. What is not set is chosen automatically.
 struct NetworkOptions
@@ -35,7 +47,11 @@ struct TrainingOptions
   Keys keys(const KeyBinder &bind);
   void check(const Domain &domain) const;
 
-  bool is_sampled(const Domain &domain) const { return quadrature.value_or(domain.mesh() != nullptr && !samples ? Quadrature::mesh : Quadrature::sobol) != Quadrature::mesh; }
+  bool is_sampled(const Domain &domain) const
+  {
+    return quadrature.value_or(domain.mesh() != nullptr && !samples ? Quadrature::mesh : Quadrature::sobol) !=
+           Quadrature::mesh;
+  }
 
   std::optional<Form> form;
   std::optional<OptimizerType> optimizer;
@@ -65,6 +81,7 @@ struct Options : JudgeOptions
   double time_limit = 600;
   NetworkOptions network;
   TrainingOptions training;
+  ConstructionOptions construction;
   /// Called after each iteration.
   std::function<void(const Progress &)> on_progress = [](const Progress &) {};
 };

@@ -3,17 +3,22 @@
 
 #include <dealnn/driver/task.h>
 
-namespace dealnn {
+namespace dealnn
+{
 /// The points that a network trains on, at each iteration.
 class PointSource
 {
 public:
-  PointSource(const Task &task, const Options &options, const Network &network, Form form, OptimizerType optimizer, int density);
+  PointSource(const Task &task, const Options &options, const Network &network, Form form,
+              OptimizerType optimizer, int density);
 
   /// Whether each iteration has other points.
   bool varies() const { return resamples || n_slices > 1; }
 
   Batches at(int iteration) const;
+
+  /// A few of the points, enough for the metric of an energy. Empty if there are not many more anyway.
+  Batches thinned(int iteration) const;
 
 private:
   Batches sorted(const Batches &samples) const;
@@ -22,7 +27,7 @@ private:
   Partitions partitions;
   Quadrature kind;
   RandomStream stream;
-  Index n_interior = 0, n_boundary = 0, n_slices = 1;
+  Index n_for_metric = 0, n_interior = 0, n_boundary = 0, n_slices = 1;
   bool resamples = false;
   Batches fixed;
 };

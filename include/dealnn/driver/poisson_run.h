@@ -7,11 +7,14 @@
 
 #include <nlohmann/json_fwd.hpp>
 
-namespace dealnn {
+namespace dealnn
+{
 /// A network with all that is known of it.
 struct Solution
 {
   std::shared_ptr<const Field> network;
+  /// The network or, for a constructed one, its windowed polynomial, which is far cheaper to evaluate.
+  std::shared_ptr<const Field> picture;
   Summary summary;
   std::vector<Progress> history;
   /// Null where there is none. They refer to the problem's domain, which must outlive them.

@@ -4,7 +4,8 @@
 #include <dealnn/assessment/poisson_judge.h>
 #include <dealnn/driver/task.h>
 
-namespace dealnn {
+namespace dealnn
+{
 class PoissonTask : public Task
 {
 public:
@@ -13,7 +14,10 @@ public:
   Form choose_form(std::optional<Form> wanted, bool is_linear) const override;
   Terms terms(Form form, bool is_linear, double stiffening) const override;
   Terms indicators() const override;
-  Batches gauss_points(const Partitions &partitions) const override { return domain.batches(partitions.overlaid(equation.data_rule)); }
+  Batches gauss_points(const Partitions &partitions) const override
+  {
+    return domain.batches(partitions.overlaid(equation.data_rule));
+  }
   double judge(Network &network) override;
 
 private:

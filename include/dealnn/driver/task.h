@@ -3,7 +3,8 @@
 
 #include <dealnn/driver/options.h>
 
-namespace dealnn {
+namespace dealnn
+{
 /// What the trainer needs to know of a problem.
 class Task
 {
@@ -22,7 +23,8 @@ public:
 
   virtual Batches gauss_points(const Partitions &partitions) const = 0;
 
-  virtual Batches samples(const Quadrature kind, const Index n_interior, const Index n_boundary, const RandomStream &stream) const
+  virtual Batches samples(const Quadrature kind, const Index n_interior, const Index n_boundary,
+                          const RandomStream &stream) const
   {
     return domain.samples(kind, n_interior, n_boundary, stream);
   }
@@ -30,10 +32,11 @@ public:
   /// Points for rough figures of a network.
   Batches gauss_or_sampled_points(const Network &network) const
   {
-    return domain.mesh() != nullptr ? gauss_points(network.partitions()) : network.space().partition().sort(domain.survey(16));
+    return domain.mesh() != nullptr ? gauss_points(network.partitions())
+                                    : network.space().partition().sort(domain.survey(16));
   }
 
-/// Fixes what the loss leaves open, and estimates the largest of the verdict's figures.
+  /// Fixes what the loss leaves open, and estimates the largest of the verdict's figures.
   virtual double judge(Network &network) = 0;
 
   const Domain &domain;

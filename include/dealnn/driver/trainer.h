@@ -4,9 +4,10 @@
 #include <dealnn/driver/network_choice.h>
 #include <dealnn/driver/point_source.h>
 
-namespace dealnn {
-/// The loop of training, judging and growing. Which network comes out depends on iterations alone, never on the clock,
-/// unless the time limit ends it.
+namespace dealnn
+{
+/// The loop of training, judging and growing. Which network comes out depends on iterations alone, never on
+/// the clock, unless the time limit ends it.
 class Trainer
 {
 public:
@@ -44,7 +45,7 @@ private:
   OptimizerType optimizer_type;
 
   std::optional<PointSource> source;
-  std::optional<Objective> objective;
+  std::optional<Objective> objective, metric;
   std::unique_ptr<Optimizer> optimizer;
   /// Multiples of the first number of points, and of the first Nitsche penalty.
   int density = 1;
@@ -63,8 +64,10 @@ private:
   int n_futile_stages = 0;
 
   Progress progress, best_progress;
-  double loop_seconds = 0; };
+  double loop_seconds = 0;
+};
 
 /// Trains until an assessment says that the tolerance is met, or nothing more can be done.
-Summary train_and_assess(Trainer &trainer, double tolerance, const std::function<Summary(const Network &)> &assess);
+Summary train_and_assess(Trainer &trainer, double tolerance,
+                         const std::function<Summary(const Network &)> &assess);
 } // namespace dealnn

@@ -5,7 +5,8 @@
 #include <dealnn/equation/sections.h>
 #include <dealnn/field/integrals.h>
 
-namespace dealnn {
+namespace dealnn
+{
 /// A Poisson problem on its domain, parsed and checked.
 class PoissonEquation
 {
@@ -30,7 +31,8 @@ public:
     std::string description;
   };
 
-  /// Throws an InputError for whatever is wrong with the problem. Data are integrated well enough for the tolerance.
+  /// Throws an InputError for whatever is wrong with the problem. Data are integrated well enough for the
+  /// tolerance.
   PoissonEquation(const Geometry &geometry, const PoissonProblem &problem, double tolerance);
 
   const Expression &k(const int region) const { return laws[region].diffusion.expression; }
@@ -38,13 +40,19 @@ public:
   const Expression &f(const int region) const { return laws[region].source.expression; }
   const Expression &g(const Place &place) const { return conditions.at(place).value.expression; }
   const Expression &beta(const Place &place) const { return conditions.at(place).coefficient.expression; }
-  bool is_essential(const Place &place) const { return place.is_boundary() && conditions.at(place).is_essential; }
+  bool is_essential(const Place &place) const
+  {
+    return place.is_boundary() && conditions.at(place).is_essential;
+  }
 
   /// For a jet u: k ∂u/∂n, and f + div(k∇u) − cu, which needs the Laplacian.
   Expression normal_flux(int region, const std::vector<Expression> &u) const;
   Expression interior_residual(int region, const std::vector<Expression> &u) const;
   /// g − u, or g − βu − k ∂u/∂n.
   Expression boundary_residual(const Place &place, const std::vector<Expression> &u) const;
+
+  /// The integrand of ½a(u, u) − ℓ(u).
+  Expression energy_density(const Place &place, const std::vector<Expression> &u) const;
 
   /// The weight of u² in the energy norm at a place, and the factor of u in the load.
   Expression mass(const Place &place) const;
@@ -63,8 +71,8 @@ public:
   /// Whether the Dirichlet data jump, which makes the true energy infinite.
   bool has_infinite_energy = false;
   /// Whether the data are those of a constant, to rounding. Errors are then absolute.
-bool has_constant_solution = false;
-/// A guess at the solution's level, and at how far it varies around it.
+  bool has_constant_solution = false;
+  /// A guess at the solution's level, and at how far it varies around it.
   double offset = 0, scale = 1;
 
 private:
@@ -79,6 +87,5 @@ private:
   void estimate_size(const Batches &batches);
   bool dirichlet_data_jump(double tolerance) const;
 };
-
 
 } // namespace dealnn

@@ -5,12 +5,24 @@
 
 #include <deque>
 
-namespace dealnn {
-enum class BoundaryType { dirichlet, neumann, robin, convection, penalty };
+namespace dealnn
+{
+enum class BoundaryType
+{
+  dirichlet,
+  neumann,
+  robin,
+  convection,
+  penalty
+};
 
-inline std::vector<std::string> choice_names(BoundaryType /*tag*/) { return {"dirichlet", "neumann", "robin", "convection", "penalty"}; }
+inline std::vector<std::string> choice_names(BoundaryType /*tag*/)
+{
+  return {"dirichlet", "neumann", "robin", "convection", "penalty"};
+}
 
-/// −div(k∇u) + cu = f with its conditions, as the formulas of a parameter file. An empty text is one not given.
+/// −div(k∇u) + cu = f with its conditions, as the formulas of a parameter file. An empty text is one not
+/// given.
 struct PoissonProblem
 {
   struct Material
@@ -37,6 +49,8 @@ struct PoissonProblem
   std::string constants;
   std::string diffusion = "1", reaction = "0", source = "0";
   std::string exact_solution;
+  /// If not, the exact solution only gives the data that are set to `exact`.
+  bool exact_solution_judges = true;
   std::deque<Material> materials;
   std::deque<Boundary> boundaries;
 };

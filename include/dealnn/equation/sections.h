@@ -4,10 +4,12 @@
 #include <dealnn/domain/domain.h>
 #include <dealnn/formula/parser.h>
 
-namespace dealnn {
-/// Which section, such as `Boundary left, top`, claims each id; `n` sections give the number n to unclaimed ids.
-/// Throws an InputError if a name is unknown or an id is claimed twice.
-std::map<int, int> claim_ids(const std::string &word, const std::vector<std::string> &sections, const Names &names);
+namespace dealnn
+{
+/// Which section, such as `Boundary left, top`, claims each id; `n` sections give the number n to unclaimed
+/// ids. Throws an InputError if a name is unknown or an id is claimed twice.
+std::map<int, int> claim_ids(const std::string &word, const std::vector<std::string> &sections,
+                             const Names &names);
 
 /// A user's formula, with the key that holds it.
 struct Formula
@@ -23,10 +25,16 @@ struct Formula
   Expression expression;
 };
 
-enum class Sign { any, not_negative, positive };
+enum class Sign
+{
+  any,
+  not_negative,
+  positive
+};
 
 /// Throws an InputError that names a point where the formula is not finite or has the wrong sign.
-void check_values(const Formula &formula, Sign sign, const Batches &batches, const std::function<bool(const Place &)> &applies);
+void check_values(const Formula &formula, Sign sign, const Batches &batches,
+                  const std::function<bool(const Place &)> &applies);
 
 /// A number for each cell, which differs between the two lips of a slit. One function of x cannot jump there.
 std::vector<int> sides_of_slits(const Mesh &mesh);

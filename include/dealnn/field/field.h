@@ -6,10 +6,12 @@
 
 namespace dealnn
 {
-/// The derivatives that are wanted, and their order in a jet: a matrix with a row per point and a column per channel.
+/// The derivatives that are wanted, and their order in a jet: a matrix with a row per point and a column per
+/// channel.
 struct Channels
 {
-  /// Each but the last includes those before it. `hessian` has the upper triangle, row by row, in place of the Laplacian.
+  /// Each but the last includes those before it. `hessian` has the upper triangle, row by row, in place of
+  /// the Laplacian.
   enum Kind
   {
     value,
@@ -19,17 +21,20 @@ struct Channels
   };
 
   int n_first() const { return kind == value ? 0 : dimension; }
-  int n_second() const { return kind == laplacian ? 1 : (kind == hessian ? dimension * (dimension + 1) / 2 : 0); }
+  int n_second() const
+  {
+    return kind == laplacian ? 1 : (kind == hessian ? dimension * (dimension + 1) / 2 : 0);
+  }
   int n_spatial() const { return has_time ? dimension - 1 : dimension; }
-int size() const { return 1 + n_first() + n_second(); }
+  int size() const { return 1 + n_first() + n_second(); }
 
   /// For each channel of second order, the pairs of axes whose derivatives it sums.
   std::vector<std::vector<std::pair<int, int>>> pairs() const;
 
   int dimension = 0;
   Kind kind = value;
-/// Whether the last axis is time, which the Laplacian leaves out.
-bool has_time = false;
+  /// Whether the last axis is time, which the Laplacian leaves out.
+  bool has_time = false;
 };
 
 /// A function with derivatives. It may have a piece for each region. Safe to evaluate from many threads.
@@ -44,7 +49,7 @@ public:
   /// Whether the field has square-integrable second derivatives in each region.
   virtual bool is_smooth() const { return true; }
 
-/// Whether the field may jump between regions.
-virtual bool is_piecewise() const { return false; }
+  /// Whether the field may jump between regions.
+  virtual bool is_piecewise() const { return false; }
 };
 } // namespace dealnn

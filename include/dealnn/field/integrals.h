@@ -6,8 +6,10 @@
 
 #include <map>
 
-namespace dealnn {
-/// For each place, expressions in the coordinates, the normal and a field's jet. A place without any adds nothing.
+namespace dealnn
+{
+/// For each place, expressions in the coordinates, the normal and a field's jet. A place without any adds
+/// nothing.
 using Integrands = std::map<Place, std::vector<Expression>>;
 
 struct Integrals
@@ -21,7 +23,10 @@ struct Integrals
 /// Its channels must be those of `unknown_jet` for the Laplacian.
 Integrals integrate_field(const Integrands &integrands, const Batches &batches, const Field *field);
 
-inline Vector integrate(const Integrands &integrands, const Batches &batches) { return integrate_field(integrands, batches, nullptr).values; }
+inline Vector integrate(const Integrands &integrands, const Batches &batches)
+{
+  return integrate_field(integrands, batches, nullptr).values;
+}
 
 /// The variables of the unknown field's jet, from a first column on.
 std::vector<Expression> unknown_jet(const Channels &channels, int first = 0);

@@ -21,7 +21,10 @@ struct Place
   bool is_boundary() const { return part >= 0; }
   bool is_interface() const { return neighbour >= 0; }
   bool is_interior() const { return !is_boundary() && !is_interface(); }
-  bool operator<(const Place &other) const { return std::tie(neighbour, part, region) < std::tie(other.neighbour, other.part, other.region); }
+  bool operator<(const Place &other) const
+  {
+    return std::tie(neighbour, part, region) < std::tie(other.neighbour, other.part, other.region);
+  }
   bool operator==(const Place &other) const { return !(*this < other) && !(other < *this); }
 };
 
@@ -51,7 +54,8 @@ struct Points
   /// Unit normals that point out of the region. Empty in the interior.
   Matrix normals;
   Place place;
-  /// The size and polynomial degree of the space around these points. Penalties and indicators scale with them.
+  /// The size and polynomial degree of the space around these points. Penalties and indicators scale with
+  /// them.
   double length = 1;
   double degree = 1;
 };

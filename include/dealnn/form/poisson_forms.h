@@ -4,12 +4,13 @@
 #include <dealnn/equation/poisson.h>
 #include <dealnn/form/term.h>
 
-namespace dealnn {
+namespace dealnn
+{
 /// The Deep Ritz energy. Dirichlet data and interfaces enter by Nitsche's terms, with the penalty
 /// `penalty` * k p²/h for the local degree p and size h.
 Terms ritz_terms(const PoissonEquation &equation, double penalty);
 
-/// The squares of the strong residuals, each scaled by p and h to the units of energy. They are the least-squares
-/// form, and also the error indicators of any network.
-Terms residual_terms(const PoissonEquation &equation, double penalty);
+/// The squares of the strong residuals, each scaled by p and h to the units of energy. They are the
+/// least-squares form, and also the error indicators of any network.
+Terms residual_terms(const PoissonEquation &equation, double penalty, bool is_loss = false);
 } // namespace dealnn

@@ -6,7 +6,8 @@
 
 #include <map>
 
-namespace dealnn {
+namespace dealnn
+{
 /// The density ½ Σ squares² − ½ Σ negative_squares² + linear, as expressions in the jet at one place.
 struct Term
 {
@@ -21,13 +22,21 @@ struct Term
 
 using Terms = std::map<Place, Term>;
 
-/// The mean over the interior of all linear parts' factors of u. A problem whose level floats subtracts it, so that
-/// its data balance on the very points in use.
+/// The mean over the interior of all linear parts' factors of u. A problem whose level floats subtracts it,
+/// so that its data balance on the very points in use.
 inline constexpr Variable imbalance{Variable::batch, 2};
 
-enum class Form { ritz, pinn, galerkin };
+enum class Form
+{
+  ritz,
+  pinn,
+  galerkin
+};
 
-inline std::vector<std::string> choice_names(Form /*tag*/) { return {"ritz", "pinn", "galerkin"}; }
+inline std::vector<std::string> choice_names(Form /*tag*/)
+{
+  return {"ritz", "pinn", "galerkin"};
+}
 
 inline Expression Term::density() const
 {

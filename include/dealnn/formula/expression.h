@@ -12,10 +12,42 @@ namespace dealnn
 {
 enum class Operation
 {
-  constant, variable, add, subtract, multiply, divide, power, less, less_equal, equal, select, atan2,
-  negate, sqrt,
+  constant,
+  variable,
+  add,
+  subtract,
+  multiply,
+  divide,
+  power,
+  less,
+  less_equal,
+  equal,
+  select,
+  atan2,
+  negate,
+  sqrt,
   /// The root of a sum of squares. Its powers simplify, so that r^2 has derivatives at the origin.
-  norm, abs, sign, floor, rint, exp, log, sin, cos, tan, asin, acos, atan, sinh, cosh, tanh, asinh, acosh, atanh, erf, erfc
+  norm,
+  abs,
+  sign,
+  floor,
+  rint,
+  exp,
+  log,
+  sin,
+  cos,
+  tan,
+  asin,
+  acos,
+  atan,
+  sinh,
+  cosh,
+  tanh,
+  asinh,
+  acosh,
+  atanh,
+  erf,
+  erfc
 };
 
 /// Something that has a value at each point of a batch.
@@ -36,7 +68,10 @@ struct Variable
   Kind kind = coordinate;
   int index = 0;
 
-  bool operator<(const Variable &other) const { return std::pair(kind, index) < std::pair(other.kind, other.index); }
+  bool operator<(const Variable &other) const
+  {
+    return std::pair(kind, index) < std::pair(other.kind, other.index);
+  }
 };
 
 /// An immutable expression graph. Equal subexpressions are one node, and constants are folded.
@@ -92,6 +127,7 @@ double evaluate(Operation operation, double a, double b, double c);
 std::vector<Expression> sorted_nodes(const std::vector<Expression> &roots);
 
 /// Replaces each node for which `replacement` has an answer. Arguments are replaced first.
-std::vector<Expression> substitute(const std::vector<Expression> &roots,
-                                   const std::function<std::optional<Expression>(const Expression &)> &replacement);
+std::vector<Expression> substitute(
+    const std::vector<Expression> &roots,
+    const std::function<std::optional<Expression>(const Expression &)> &replacement);
 } // namespace dealnn

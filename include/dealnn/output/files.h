@@ -1,18 +1,19 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #pragma once
 
-
 #include <filesystem>
 #include <map>
 #include <string>
 
-namespace dealnn {
+namespace dealnn
+{
 /// The contents of files by their names.
 using Files = std::map<std::string, std::string>;
 
 /// Throws unless files could be written to the folder. It changes nothing.
 void require_writable(const std::filesystem::path &folder);
 
-/// Writes all files under temporary names and only then renames them, so that a failure leaves earlier ones whole.
+/// Writes all files under temporary names and only then renames them, so that a failure leaves earlier ones
+/// whole.
 void write_files(const std::filesystem::path &folder, const Files &files);
 } // namespace dealnn

@@ -3,14 +3,21 @@
 
 #include <dealnn/driver/poisson_run.h>
 
-namespace dealnn {
+namespace dealnn
+{
 /// The entries of result.json that a summary holds.
 nlohmann::json to_json(const Summary &summary);
 
 std::string history_csv(const std::vector<Progress> &history);
 
-/// The table that a run prints at its end, with the verdict and the notes as its last lines.
-std::string summary_table(const Summary &summary);
+/// The network beside the reference, then residuals, errors and bounds.
+std::string comparison_table(const Summary &summary);
+
+/// A constructed network's constants, and its errors for each order. Empty for other networks.
+std::string construction_table(const Summary &summary);
+
+/// The last lines of a run: the verdict, and the notes.
+std::string verdict(const Summary &summary);
 
 /// What a run understood of its problem: the domain, and each condition as an equation.
 std::string describe(const PoissonEquation &equation);

@@ -10,13 +10,13 @@
 namespace dealnn
 {
 /// An enumeration that users type has a function `choice_names(Enum)` beside it, with a name for each value.
-template <typename Enum>
+template<typename Enum>
 std::string name_of(const Enum value)
 {
   return choice_names(value).at(static_cast<std::size_t>(value));
 }
 
-template <typename Enum>
+template<typename Enum>
 Enum choice_named(const std::string &text)
 {
   const std::vector<std::string> names = choice_names(Enum{});

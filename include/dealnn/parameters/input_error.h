@@ -13,7 +13,10 @@ class InputError : public std::runtime_error
 {
 public:
   explicit InputError(const std::string &message) : std::runtime_error(message) {}
-  InputError(std::string key, const std::string &message) : std::runtime_error(key + ": " + message), key(std::move(key)) {}
+  InputError(std::string key, const std::string &message)
+    : std::runtime_error(key + ": " + message), key(std::move(key))
+  {
+  }
 
   std::string key;
 };

@@ -7,7 +7,8 @@
 #include <limits>
 #include <optional>
 
-namespace dealnn {
+namespace dealnn
+{
 /// The values that a number may take, both ends included.
 struct Limits
 {
@@ -18,7 +19,8 @@ struct Limits
 /// Throws an InputError for the key if a value is outside its limits.
 void require_within(const std::string &key, double value, const Limits &limits);
 
-/// Reads a number as users type it. The parameters part cannot see the formula parser, so its owner supplies this.
+/// Reads a number as users type it. The parameters part cannot see the formula parser, so its owner supplies
+/// this.
 using NumberReader = std::function<double(const std::string &)>;
 
 /// Makes keys that are bound to variables. An empty std::optional is the word `automatic`.
@@ -27,7 +29,7 @@ class KeyBinder
 public:
   explicit KeyBinder(NumberReader read_number) : read_number(std::move(read_number)) {}
 
-  template <typename T>
+  template<typename T>
   Key operator()(const std::string &name, T &variable, const std::string &documentation) const
   {
     return {name, documentation + choices(variable), [&variable] { return print(variable); },
@@ -35,7 +37,7 @@ public:
   }
 
 private:
-  template <typename T>
+  template<typename T>
   static std::string choices(const T &value)
   {
     if constexpr (std::is_enum_v<T>)
@@ -44,10 +46,13 @@ private:
       return "";
   }
 
-  template <typename T>
-  static std::string choices(const std::optional<T> & /*value*/) { return choices(T{}); }
+  template<typename T>
+  static std::string choices(const std::optional<T> & /*value*/)
+  {
+    return choices(T{});
+  }
 
-  template <typename T>
+  template<typename T>
   static std::string print(const T &value)
   {
     if constexpr (std::is_enum_v<T>)
@@ -56,10 +61,13 @@ private:
       return fmt::format("{}", value);
   }
 
-  template <typename T>
-  static std::string print(const std::optional<T> &value) { return value ? print(*value) : "automatic"; }
+  template<typename T>
+  static std::string print(const std::optional<T> &value)
+  {
+    return value ? print(*value) : "automatic";
+  }
 
-  template <typename T>
+  template<typename T>
   void read(const std::string &text, T &value) const
   {
     if constexpr (std::is_enum_v<T>)
@@ -74,7 +82,7 @@ private:
       value = text;
   }
 
-  template <typename T>
+  template<typename T>
   void read(const std::string &text, std::optional<T> &value) const
   {
     if (folded(text) == "automatic")

@@ -33,7 +33,8 @@ public:
   /// The empty name is the top level. Keys are assigned in the order in which they were added.
   void add_section(const std::string &name, const Keys &keys);
 
-  /// Sections such as "Boundary left, top". `open` makes the variables of one, given the names after the word.
+  /// Sections such as "Boundary left, top". `open` makes the variables of one, given the names after the
+  /// word.
   void add_family(const std::string &word, std::function<Keys(const std::string &names)> open);
 
   /// Reads the file, then the overrides, each of the form "Section/Key=value".
@@ -59,8 +60,8 @@ private:
   };
 
   /// Adds a section of a family if need be, and returns its title.
-std::string open_section(const std::string &title);
-std::string normalise(const std::filesystem::path &file, std::string &section, int depth);
+  std::string open_section(const std::string &title);
+  std::string normalise(const std::filesystem::path &file, std::string &section, int depth);
   const Key &find_key(const std::string &section, const std::string &name) const;
 
   std::vector<Section> sections;

@@ -5,7 +5,8 @@
 #include <dealnn/domain/pieces.h>
 #include <dealnn/field/field.h>
 
-namespace dealnn {
+namespace dealnn
+{
 /// A rule on a piece of an element, in the coordinates of the element's own unit cube.
 struct ElementRule : MappedRule
 {
@@ -47,19 +48,22 @@ public:
   ElementMesh refined(const Vector &indicators, double share) const;
   ElementMesh refined(const std::vector<bool> &flags) const { return {*domain, topology->refined(flags)}; }
 
-  /// Refines elements that are more than `ratio` times as large as a leaf that they meet, up to a number of elements.
+  /// Refines elements that are more than `ratio` times as large as a leaf that they meet, up to a number of
+  /// elements.
   ElementMesh resolving(const Partitions &partitions, double ratio, Index max_elements) const;
 
   /// The points of a tensor grid on an element or, given a side, on that.
   ElementRule grid(Index element, const Array &line, int side = -1) const;
 
-  /// Gets an element, one of its rules, and the field's jet there. On an interface the neighbour's columns follow.
+  /// Gets an element, one of its rules, and the field's jet there. On an interface the neighbour's columns
+  /// follow.
   using Visitor = std::function<void(Index, const ElementRule &, const Matrix &)>;
 
-  /// Visits the interior of each element, then its sides on the boundary and on interfaces, with rules for the
-  /// partition times polynomials of a degree. Elements run in parallel. The field, which may be null, is evaluated
-  /// with `kind` inside and with its gradient on faces.
-  void visit(const Partitions &partitions, int degree, const Field *field, Channels::Kind kind, const Visitor &visitor) const;
+  /// Visits the interior of each element, then its sides on the boundary and on interfaces, with rules for
+  /// the partition times polynomials of a degree. Elements run in parallel. The field, which may be null, is
+  /// evaluated with `kind` inside and with its gradient on faces.
+  void visit(const Partitions &partitions, int degree, const Field *field, Channels::Kind kind,
+             const Visitor &visitor) const;
 
   const Domain *domain;
   std::shared_ptr<const Topology> topology;

@@ -6,17 +6,24 @@
 #include <dealnn/formula/program.h>
 #include <dealnn/reference/lagrange.h>
 
-namespace dealnn {
-/// What a field v leaves of a Poisson problem: the load ℓ(w) = ∫(r w + e·∇w) + ∮r w, with the faces' integral over
-/// natural boundaries and interfaces. Where v and k are smooth, r is the strong residual and e is zero, so that nothing
-/// large has to cancel. Otherwise e = −k∇v.
+namespace dealnn
+{
+/// What a field v leaves of a Poisson problem: the load ℓ(w) = ∫(r w + e·∇w) + ∮r w, with the faces' integral
+/// over natural boundaries and interfaces. Where v and k are smooth, r is the strong residual and e is zero,
+/// so that nothing large has to cancel. Otherwise e = −k∇v.
 class Residual
 {
 public:
   /// A null field stands for zero.
   Residual(const PoissonEquation &equation, const Field *field);
 
-  enum Column { diffusion, mass, r, e };
+  enum Column
+  {
+    diffusion,
+    mass,
+    r,
+    e
+  };
 
   /// The columns above for the jet that ElementMesh::visit gives. Those of e may be missing.
   Matrix at(const Points &points, const Matrix &jet) const;
@@ -39,8 +46,8 @@ class EllipticSystem
 public:
   EllipticSystem(const PoissonEquation &equation, const ElementMesh &mesh, int degree);
 
-  /// Adds the function that vanishes on the Dirichlet boundary and makes a(sum, w) = loads · w for all such w.
-  /// All three have a column per element, and `given` may jump between elements.
+  /// Adds the function that vanishes on the Dirichlet boundary and makes a(sum, w) = loads · w for all such
+  /// w. All three have a column per element, and `given` may jump between elements.
   Matrix solve(const Matrix &loads, const Matrix &given) const;
   Matrix solve(const Matrix &loads) const { return solve(loads, zero()); }
 

@@ -6,7 +6,8 @@
 
 #include <mutex>
 
-namespace dealnn {
+namespace dealnn
+{
 /// Continuous elements Q_p. A function is kept as its nodal values on each element: a column per element.
 class LagrangeSpace
 {
@@ -27,12 +28,16 @@ public:
     /// Takes them to the nodal values. Empty if they are the nodal values.
     Matrix expansion;
 
-    Matrix expand(const Matrix &values) const { return expansion.size() == 0 ? values : Matrix(expansion * values); }
+    Matrix expand(const Matrix &values) const
+    {
+      return expansion.size() == 0 ? values : Matrix(expansion * values);
+    }
   };
 
   Dependence dependence(Index element) const;
 
-  /// The unknowns that the values on a side depend on, each with the row of a node there in ElementMesh::grid.
+  /// The unknowns that the values on a side depend on, each with the row of a node there in
+  /// ElementMesh::grid.
   std::vector<std::pair<int, Index>> on_side(int side) const;
 
   /// The value of a formula at each unknown on the boundary places that have one.
@@ -50,7 +55,10 @@ class ElementField : public Field
 {
 public:
   /// Nodal values with a column per element. The rows of several components follow each other.
-  ElementField(ElementMesh mesh, int degree, Matrix values) : mesh(std::move(mesh)), degree(degree), values(std::move(values)) {}
+  ElementField(ElementMesh mesh, int degree, Matrix values)
+    : mesh(std::move(mesh)), degree(degree), values(std::move(values))
+  {
+  }
 
   /// Up to the gradient. Not finite outside the mesh.
   Matrix evaluate(const Points &points, Channels::Kind kind) const override;

@@ -4,7 +4,8 @@
 #include <dealnn/equation/poisson.h>
 #include <dealnn/reference/lagrange.h>
 
-namespace dealnn {
+namespace dealnn
+{
 /// A finite element solution, with an estimate of its own error.
 struct Reference
 {
@@ -25,14 +26,19 @@ struct Effort
   std::function<bool()> should_stop = [] { return false; };
 };
 
-/// Refines Q_p until its estimated error is a fifth of the tolerance, or the effort is spent. The estimate is twice the
-/// distance to the solution of degree p − 1, plus what the elements do not resolve of the source. Nothing is returned
-/// if the mesh itself is too large.
-std::optional<Reference> solve_reference(const PoissonEquation &equation, double tolerance, const Effort &effort);
+/// Refines Q_p until its estimated error is a fifth of the tolerance, or the effort is spent. The estimate is
+/// twice the distance to the solution of degree p − 1, plus what the elements do not resolve of the source.
+/// Nothing is returned if the mesh itself is too large.
+std::optional<Reference> solve_reference(const PoissonEquation &equation, double tolerance,
+                                         const Effort &effort);
 
 /// The mesh after its global refinements, and with enough elements for an estimate to mean something.
 ElementMesh first_elements(const Domain &domain);
 
-/// A norm to divide by: one at the rounding level of the whole function is replaced by 1, for an absolute figure.
-inline double divisor(const double norm, const double whole) { return norm > 1e-11 * whole && norm > 1e-150 ? norm : 1; }
+/// A norm to divide by: one at the rounding level of the whole function is replaced by 1, for an absolute
+/// figure.
+inline double divisor(const double norm, const double whole)
+{
+  return norm > 1e-11 * whole && norm > 1e-150 ? norm : 1;
+}
 } // namespace dealnn

@@ -1,21 +1,33 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #pragma once
 
-
 #include <cstddef>
 #include <string>
 #include <vector>
 
-namespace dealnn {
-enum class Activation { tanh, sigmoid, softplus, sin, silu, gelu };
+namespace dealnn
+{
+enum class Activation
+{
+  tanh,
+  sigmoid,
+  softplus,
+  sin,
+  silu,
+  gelu
+};
 
-inline std::vector<std::string> choice_names(Activation /*tag*/) { return {"tanh", "sigmoid", "softplus", "sin", "silu", "gelu"}; }
+inline std::vector<std::string> choice_names(Activation /*tag*/)
+{
+  return {"tanh", "sigmoid", "softplus", "sin", "silu", "gelu"};
+}
 
 /// Batches are padded to a multiple of this many points.
 constexpr std::ptrdiff_t simd_padding = 8;
 
-/// A layer of neurons on a batch. Each neuron is a column of `stride` numbers, which holds a block of `n` for each
-/// channel: the value, `n_first` derivatives and, if `n_summed` is not zero, the Laplacian over that many of them.
+/// A layer of neurons on a batch. Each neuron is a column of `stride` numbers, which holds a block of `n` for
+/// each channel: the value, `n_first` derivatives and, if `n_summed` is not zero, the Laplacian over that
+/// many of them.
 struct Neurons
 {
   std::ptrdiff_t n, width, stride;

@@ -4,7 +4,8 @@
 #include <dealnn/space/activation.h>
 #include <dealnn/space/space.h>
 
-namespace dealnn {
+namespace dealnn
+{
 struct Architecture
 {
   int width = 16;
@@ -15,7 +16,8 @@ struct Architecture
 };
 
 /// Shallow, dense and residual nets. A residual net starts with an affine map h = Ax + a, and each block adds
-/// σ(Vσ(Wh + b) + b′) to h. The box is mapped to [-1, 1] first, and each output is multiplied by a fixed scale.
+/// σ(Vσ(Wh + b) + b′) to h. The box is mapped to [-1, 1] first, and each output is multiplied by a fixed
+/// scale.
 class LayeredSpace : public Space
 {
 public:
@@ -41,7 +43,8 @@ public:
   void add_constant(VectorView parameters, int component, double constant) const override;
   const Partition &partition() const override { return rule; }
   Index batch_size(Channels::Kind kind) const override;
-  std::unique_ptr<Tape> record(const double *parameters, const Points &points, Channels::Kind kind) const override;
+  std::unique_ptr<Tape> record(const double *parameters, const Points &points,
+                               Channels::Kind kind) const override;
   nlohmann::json describe() const override;
 
   const Architecture architecture;

@@ -5,7 +5,8 @@
 
 #include <filesystem>
 
-namespace dealnn {
+namespace dealnn
+{
 /// A space for each region, with the parameters that pick a function from it.
 class Network : public Field
 {
@@ -24,7 +25,8 @@ public:
   void add_constant(int component, double constant);
 
   /// A tape for other parameters. On an interface its jet has the region's channels, then the neighbour's.
-  std::unique_ptr<Tape> record(const Vector &other_parameters, const Points &points, Channels::Kind kind) const;
+  std::unique_ptr<Tape> record(const Vector &other_parameters, const Points &points,
+                               Channels::Kind kind) const;
 
   Spaces spaces;
   Vector parameters;

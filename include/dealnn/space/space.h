@@ -8,13 +8,17 @@
 
 #include <nlohmann/json_fwd.hpp>
 
-namespace dealnn {
+namespace dealnn
+{
 /// What the functions of a space map from and to.
 struct Layout
 {
   int dimension() const { return box.dimension(); }
   Channels channels(const Channels::Kind kind) const { return {dimension(), kind, has_time}; }
-  bool is_periodic(const int axis) const { return std::find(periodic.begin(), periodic.end(), axis) != periodic.end(); }
+  bool is_periodic(const int axis) const
+  {
+    return std::find(periodic.begin(), periodic.end(), axis) != periodic.end();
+  }
 
   /// The space works in this box's own scale.
   Box box;
@@ -24,8 +28,8 @@ struct Layout
   std::vector<int> periodic{};
 };
 
-/// One evaluation of a network on a batch, with its derivatives in the parameters. A seed has the shape of the jet,
-/// and stands for the sum of their products at each point.
+/// One evaluation of a network on a batch, with its derivatives in the parameters. A seed has the shape of
+/// the jet, and stands for the sum of their products at each point.
 class Tape
 {
 public:
@@ -68,7 +72,8 @@ public:
   virtual Index batch_size(Channels::Kind kind) const = 0;
 
   /// The parameters must outlive the tape.
-  virtual std::unique_ptr<Tape> record(const double *parameters, const Points &points, Channels::Kind kind) const = 0;
+  virtual std::unique_ptr<Tape> record(const double *parameters, const Points &points,
+                                       Channels::Kind kind) const = 0;
 
   /// The jet at any number of points, in any order.
   virtual Matrix evaluate(const double *parameters, const Points &points, Channels::Kind kind) const;

@@ -5,7 +5,8 @@
 #include <dealnn/space/network.h>
 #include <dealnn/space/windowed.h>
 
-namespace dealnn {
+namespace dealnn
+{
 /// What the user fixed; the rest adapts.
 struct WindowOptions
 {
@@ -14,13 +15,13 @@ struct WindowOptions
   Step step = Step::polynomial;
 };
 
-/// The windows of each region as they grow. Whether a window is split or gains in degree depends on how its error
-/// answered to the last change: where the solution is smooth, a higher degree makes it fall fast.
+/// The windows of each region as they grow. Whether a window is split or gains in degree depends on how its
+/// error answered to the last change: where the solution is smooth, a higher degree makes it fall fast.
 class WindowTree
 {
 public:
-  /// `layout` has the box of the whole domain and, if there is time, the interval. Throws an InputError if the options
-  /// ask for too much.
+  /// `layout` has the box of the whole domain and, if there is time, the interval. Throws an InputError if
+  /// the options ask for too much.
   WindowTree(const Domain &domain, const Layout &layout, const WindowOptions &options, int first_degree);
 
   /// Goes on from the windows of a saved network.
@@ -60,7 +61,7 @@ private:
   bool refine_window(Piece &piece, int leaf);
   void balance(Piece &piece);
   void drop_outside();
-  double n_parameters() const;
+  bool is_within_limits() const;
 
   const Domain &domain;
   WindowOptions options;

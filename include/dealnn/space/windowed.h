@@ -3,10 +3,18 @@
 
 #include <dealnn/space/space.h>
 
-namespace dealnn {
-enum class Step { polynomial, tanh };
+namespace dealnn
+{
+enum class Step
+{
+  polynomial,
+  tanh
+};
 
-inline std::vector<std::string> choice_names(Step /*tag*/) { return {"polynomial", "tanh"}; }
+inline std::vector<std::string> choice_names(Step /*tag*/)
+{
+  return {"polynomial", "tanh"};
+}
 
 struct Window
 {
@@ -15,9 +23,10 @@ struct Window
   int degree = 0;
 };
 
-/// Sums of windows times local polynomials of a total degree. A window is a product of soft steps, divided by the sum
-/// of all windows, so cells of any sizes give a partition of unity. Along a periodic axis the polynomials are
-/// trigonometric. In a space with several components the last, a pressure, has one degree less.
+/// Sums of windows times local polynomials of a total degree. A window is a product of soft steps, divided by
+/// the sum of all windows, so cells of any sizes give a partition of unity. Along a periodic axis the
+/// polynomials are trigonometric. In a space with several components the last, a pressure, has one degree
+/// less.
 class WindowedSpace : public Space
 {
 public:
@@ -30,11 +39,15 @@ public:
   Index n_parameters() const override { return ranges.back().start + ranges.back().size; }
   bool is_linear() const override { return true; }
   std::vector<Index> widths() const override { return {static_cast<Index>(windows.size())}; }
-  Vector initial_parameters(const RandomStream & /*stream*/) const override { return Vector::Zero(n_parameters()); }
+  Vector initial_parameters(const RandomStream & /*stream*/) const override
+  {
+    return Vector::Zero(n_parameters());
+  }
   void add_constant(VectorView parameters, int component, double constant) const override;
   const Partition &partition() const override { return rule; }
   Index batch_size(Channels::Kind /*kind*/) const override { return 512; }
-  std::unique_ptr<Tape> record(const double *parameters, const Points &points, Channels::Kind kind) const override;
+  std::unique_ptr<Tape> record(const double *parameters, const Points &points,
+                               Channels::Kind kind) const override;
   nlohmann::json describe() const override;
 
   /// The box in which a window's polynomials are orthonormal. With polynomial steps it vanishes outside.
@@ -45,13 +58,19 @@ public:
 
   int degree(const int window, const int component) const
   {
-    return std::max(0, windows[window].degree - (component > 0 && component + 1 == layout.n_components ? 1 : 0));
+    return std::max(0,
+                    windows[window].degree - (component > 0 && component + 1 == layout.n_components ? 1 : 0));
   }
 
-  /// A polynomial's coefficients: by the other axes' degrees as in multi_indices_up_to, then by the first axis's.
-  const Range &range(const int window, const int component) const { return ranges[component * windows.size() + window]; }
+  /// A polynomial's coefficients: by the other axes' degrees as in multi_indices_up_to, then by the first
+  /// axis's.
+  const Range &range(const int window, const int component) const
+  {
+    return ranges[component * windows.size() + window];
+  }
 
-  /// Whether a window has a step at the lower (0) or upper (1) face of its cell. It has none at the edge of the box.
+  /// Whether a window has a step at the lower (0) or upper (1) face of its cell. It has none at the edge of
+  /// the box.
   bool has_step(int window, int axis, int side) const;
 
   const std::vector<Window> windows;

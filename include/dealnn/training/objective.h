@@ -5,7 +5,8 @@
 #include <dealnn/formula/program.h>
 #include <dealnn/space/network.h>
 
-namespace dealnn {
+namespace dealnn
+{
 /// The integral of some terms over batches of points, as a function of a network's parameters.
 class Objective
 {
@@ -34,14 +35,17 @@ public:
   /// Also the gradient.
   Evaluation differentiate(const Vector &parameters) const;
 
-  /// Also the Gauss-Newton matrix with the negative squares: for a linear space and linear terms, the Hessian.
+  /// Also the Gauss-Newton matrix with the negative squares: for a linear space and linear terms, the
+  /// Hessian.
   Evaluation assemble(const Vector &parameters, BlockMatrix &matrix) const;
 
   /// Fills `block` with about `max_rows` rows of the residuals' Jacobian at a time, and calls `use` for each.
-  void jacobian(const Vector &parameters, Index max_rows, Matrix &block, const std::function<void()> &use) const;
+  void jacobian(const Vector &parameters, Index max_rows, Matrix &block,
+                const std::function<void()> &use) const;
 
   /// Hands each batch to `use`, in order, with the weighted density at its points.
-  void densities(const Vector &parameters, const std::function<void(const Points &, const Vector &)> &use) const;
+  void densities(const Vector &parameters,
+                 const std::function<void(const Points &, const Vector &)> &use) const;
 
 private:
   /// Expressions in the jet, each followed by its nonzero derivatives.

@@ -3,10 +3,19 @@
 
 #include <dealnn/training/objective.h>
 
-namespace dealnn {
-enum class OptimizerType { gauss_newton, lbfgs, adam };
+namespace dealnn
+{
+enum class OptimizerType
+{
+  gauss_newton,
+  lbfgs,
+  adam
+};
 
-inline std::vector<std::string> choice_names(OptimizerType /*tag*/) { return {"gauss-newton", "lbfgs", "adam"}; }
+inline std::vector<std::string> choice_names(OptimizerType /*tag*/)
+{
+  return {"gauss-newton", "lbfgs", "adam"};
+}
 
 /// Minimises an objective, one iteration at a time. The objective must outlive it.
 class Optimizer
@@ -23,15 +32,18 @@ public:
 /// The Gauss-Newton matrix, in parameters or in samples, is a full one of at most this size.
 constexpr Index max_gauss_newton_size = 12000;
 
-/// Levenberg-Marquardt with geodesic acceleration (Transtrum and Sethna 2012). For a Ritz energy its metric is the
-/// energy's own, which makes it the energy natural gradient.
-std::unique_ptr<Optimizer> make_gauss_newton(const Objective &objective);
+/// Levenberg-Marquardt with geodesic acceleration (Transtrum and Sethna 2012). For a Ritz energy its metric
+/// is the energy's own, which makes it the energy natural gradient. No parameter's size may exceed `bound`.
+/// `metric` is the objective itself or, for an energy, the same on fewer points.
+std::unique_ptr<Optimizer> make_gauss_newton(const Objective &objective, const Objective &metric,
+                                             double bound = INFINITY);
 
 /// These two work on the parameters divided by `scales`.
 std::unique_ptr<Optimizer> make_lbfgs(const Objective &objective, const Vector &scales);
 std::unique_ptr<Optimizer> make_adam(const Objective &objective, const Vector &scales);
 
-/// Moves to the minimum of a quadratic objective, and returns the loss there; nothing if the objective is not convex.
-/// Each correction is one more step with the same factor, and gains digits that rounding in the matrix has cost.
-std::optional<double> solve_quadratic(const Objective &objective, Vector &parameters, int n_corrections);
+/// Moves to the minimum of a quadratic objective, and returns the loss there; nothing if the objective is not
+/// convex. Below a relative `accuracy` of 1e-6, conjugate gradients with the same factor regain what its
+/// ridge has cost.
+std::optional<double> solve_quadratic(const Objective &objective, Vector &parameters, double accuracy);
 } // namespace dealnn

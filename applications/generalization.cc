@@ -1,0 +1,67 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+
+#include "poisson_application.h"
+
+#include <dealnn/driver/study.h>
+#include <dealnn/output/results.h>
+
+#include <iostream>
+
+namespace dealnn
+{
+class Generalization : public PoissonApplication
+{
+public:
+  Generalization()
+    : PoissonApplication("dealnn-generalization",
+                         "Measures and bounds the gap between the sampled and the true Deep Ritz energy.")
+  {
+    parameters.add_section("Study", settings.keys(bind));
+  }
+
+private:
+  Outcome run() override
+  {
+    connect(options);
+    settings.on_progress = [this](const std::string &part, const Index done, const Index total)
+    { show_progress(fmt::format("{}: {} of {}", part, done, total)); };
+    const Study study =
+        study_generalization(make_geometry(geometry, case_file.parent_path()), problem, options, settings);
+
+    nlohmann::json result = to_json(study.summary);
+    result["gap"] = {{"sizes", study.sizes}, {"measured", study.gaps}, {"slope", study.gap_slope}};
+    if (!study.bounds.empty())
+      result["gap"].update({{"bound", study.bounds}, {"constant", study.constant}});
+    result["trained"] = {
+        {"sizes", study.sizes}, {"gap", study.trained_gaps}, {"error", study.trained_errors}};
+    if (!study.penalties.empty())
+      result["penalty"] = {
+          {"values", study.penalties}, {"distance", study.distances}, {"slope", study.penalty_slope}};
+    return {result, {}, table(study) + verdict(study.summary)};
+  }
+
+  static std::string table(const Study &study)
+  {
+    std::string text = fmt::format("\n  {:>8} {:>12} {:>12} {:>12} {:>14}\n", "n", "gap", "bound",
+                                   "trained gap", "trained error");
+    for (std::size_t i = 0; i < study.sizes.size(); ++i)
+      text += fmt::format("  {:>8} {:>12.4g} {:>12} {:>12.4g} {:>14.4g}\n", study.sizes[i], study.gaps[i],
+                          study.bounds.empty() ? "-" : fmt::format("{:.4g}", study.bounds[i]),
+                          study.trained_gaps[i], study.trained_errors[i]);
+    text += fmt::format("  The gap falls as n^{:.3f}.\n", study.gap_slope);
+    if (study.penalties.empty())
+      return text;
+    text += fmt::format("\n  {:>8} {:>38}\n", "lambda", "L2 distance to the Dirichlet solution");
+    for (std::size_t i = 0; i < study.penalties.size(); ++i)
+      text += fmt::format("  {:>8g} {:>38.4g}\n", study.penalties[i], study.distances[i]);
+    return text + fmt::format("  The distance falls as lambda^{:.3f}.\n", study.penalty_slope);
+  }
+
+  StudyOptions settings;
+};
+} // namespace dealnn
+
+int main(int argc, char **argv)
+{
+  return dealnn::Generalization().main(argc, argv);
+}

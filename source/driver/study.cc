@@ -1,0 +1,322 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+
+#include <dealnn/algebra/dense.h>
+#include <dealnn/algebra/parallel.h>
+#include <dealnn/driver/network_choice.h>
+#include <dealnn/driver/study.h>
+#include <dealnn/field/formula_field.h>
+#include <dealnn/form/poisson_forms.h>
+#include <dealnn/theory/generalization_bound.h>
+
+#include <boost/math/statistics/linear_regression.hpp>
+
+#include <mutex>
+
+namespace dealnn
+{
+namespace
+{
+constexpr Index n_fixed_nets = 16;
+constexpr double max_samples = 1e5;
+
+std::vector<double> ascending_list(const std::string &key, const std::string &text,
+                                   const std::string &constants, const Limits &limits)
+{
+  std::vector<double> values;
+  try
+  {
+    for (const std::vector<double> &row : parse_rows(text, parse_constants(constants)))
+      values.insert(values.end(), row.begin(), row.end());
+  }
+  catch (const InputError &error)
+  {
+    throw InputError(key, error.what());
+  }
+  for (const double value : values)
+    require_within(key, value, limits);
+  if (!std::is_sorted(values.begin(), values.end(), std::less_equal<>()) || values.size() > 32)
+    throw InputError(key, "give at most 32 values, in ascending order");
+  return values;
+}
+
+class Experiment
+{
+public:
+  Experiment(const Geometry &geometry, const PoissonProblem &problem, const Options &options,
+             const StudyOptions &settings)
+    : geometry(geometry), problem(problem), options(options), settings(settings),
+      equation(geometry, problem, 1e-4), domain(equation.domain), stream(options.seed)
+  {
+    type = options.network.type.value_or(NetworkType::residual);
+    if (type == NetworkType::windowed || type == NetworkType::constructed || !options.network.file.empty())
+      throw InputError("Network/Type", "the study is of fresh shallow, dense and residual nets");
+    options.network.check(type);
+    for (const auto &[place, measure] : domain.places())
+    {
+      if (equation.is_essential(place) || place.is_interface())
+        throw InputError("Boundary " + (place.is_boundary() ? equation.parts[place.part].names : "all") +
+                             "/Type",
+                         "the study needs one material and no Dirichlet boundary; use the type penalty");
+      energy[place] = {equation.energy_density(place, unknown_jet({domain.dimension(), Channels::gradient}))};
+    }
+    // Unscaled, so that the weight bound is that of the net as the theory has it.
+    const Layout layout{box_around(Shape::unit_ball, domain.dimension())};
+    space = std::make_shared<LayeredSpace>(layout, architecture_for(type, options.network, layout),
+                                           Vector::Ones(1));
+    require_within("Network/Width", static_cast<double>(space->n_parameters()), {1, max_parameters});
+  }
+
+  void measure_gap(Study &study) const
+  {
+    const Batches many = true_points(100 * study.sizes.back());
+    std::vector<Network> nets(n_fixed_nets, Network({space}));
+    Vector truths(n_fixed_nets);
+    for (Index i = 0; i < n_fixed_nets; ++i)
+    {
+      nets[i].parameters =
+          settings.weight_bound *
+          (2 * unit_samples(Quadrature::monte_carlo, space->n_parameters(), 1, stream.child(0).child(i))
+                   .array() -
+           1);
+      truths[i] = energy_of(nets[i], many);
+    }
+    study.gaps =
+        repeated("gap", study.sizes, 1,
+                 [&](const Batches &samples, const RandomStream & /*own*/)
+                 {
+                   return Vector::Constant(
+                       1, Vector::NullaryExpr(n_fixed_nets, [&](const Index i)
+                                              { return std::abs(energy_of(nets[i], samples) - truths[i]); })
+                              .maxCoeff());
+                 })[0];
+    study.gap_slope = fitted_slope(study.sizes, study.gaps);
+
+    const Place sphere = equation.conditions.begin()->first;
+    const std::optional<NetBounds> bounds =
+        net_bounds(space->architecture, domain.dimension(), settings.weight_bound);
+    if (!bounds || domain.shape() != Shape::unit_ball || equation.k(0).constant() != 1. ||
+        !equation.c(0).is_zero() || !equation.g(sphere).is_zero() || !equation.beta(sphere).constant())
+    {
+      study.summary.notes.emplace_back("No bound on the gap: it holds in the unit ball, for k = 1, c = 0, a "
+                                       "constant penalty with the value 0, and a bounded activation.");
+      return;
+    }
+    double largest_source = 0;
+    for (const Points &points : many)
+      largest_source = std::max(largest_source, points.run(Program({equation.f(0)})).cwiseAbs().maxCoeff());
+    study.constant = gap_constant(*bounds, space->n_parameters(), domain.dimension(), settings.weight_bound,
+                                  *equation.beta(sphere).constant(), largest_source);
+    for (const double n : study.sizes)
+      study.bounds.push_back(study.constant / std::sqrt(n));
+  }
+
+  void train_on_samples(Study &study) const
+  {
+    const std::shared_ptr<const Field> solution =
+        equation.exact ? std::make_shared<FormulaField>(equation.exact->expression, domain.dimension())
+                       : accurate_solution(equation, true, study);
+    const Batches many = true_points(16 * study.sizes.back()), few = true_points(8192);
+    const Terms terms = ritz_terms(equation, 1);
+    const double bound = settings.weight_bound;
+    const auto means = repeated(
+        "trained", study.sizes, 2,
+        [&](const Batches &samples, const RandomStream &own)
+        {
+          Network network({space}, own);
+          network.parameters *= std::min(1., 0.9 * bound / network.parameters.cwiseAbs().maxCoeff());
+          Objective objective(network, terms);
+          objective.set_points(samples);
+          const OptimizerType wanted = options.training.optimizer.value_or(OptimizerType::gauss_newton);
+          const auto optimizer = wanted == OptimizerType::adam
+                                     ? make_adam(objective, Vector::Ones(space->n_parameters()))
+                                     : make_gauss_newton(objective, objective, bound);
+          for (int i = options.training.iterations.value_or(wanted == OptimizerType::adam ? 1000 : 20);
+               i > 0 && optimizer->step(network.parameters, false); --i)
+            network.parameters = network.parameters.cwiseMax(-bound).cwiseMin(bound);
+          return Vector(Eigen::Vector2d(std::abs(energy_of(network, samples) - energy_of(network, many)),
+                                        compare_with_field(equation, network, *solution, few).energy()));
+        });
+    study.trained_gaps = means[0];
+    study.trained_errors = means[1];
+  }
+
+  void vary_penalty(Study &study) const
+  {
+    const auto with_penalty = [&](const std::optional<double> lambda)
+    {
+      PoissonProblem changed = problem;
+      changed.exact_solution_judges = false;
+      for (PoissonProblem::Boundary &boundary : changed.boundaries)
+        if (boundary.type == BoundaryType::penalty)
+          boundary = {boundary.names, lambda ? BoundaryType::penalty : BoundaryType::dirichlet,
+                      boundary.value, lambda ? fmt::format("{}", *lambda) : ""};
+      return PoissonEquation(geometry, changed, 1e-4);
+    };
+    const PoissonEquation limit = with_penalty(std::nullopt);
+    const std::shared_ptr<const Field> dirichlet = accurate_solution(limit, true, study);
+    for (const double lambda : study.penalties)
+    {
+      settings.on_progress("penalty", static_cast<Index>(study.distances.size()),
+                           static_cast<Index>(study.penalties.size()));
+      study.distances.push_back(compare_with_field(limit,
+                                                   *accurate_solution(with_penalty(lambda), false, study),
+                                                   *dirichlet, true_points(16384))
+                                    .l2_distance);
+    }
+    study.penalty_slope = fitted_slope(study.penalties, study.distances);
+  }
+
+  void describe_in(Summary &summary) const
+  {
+    summary.status = Status::measured;
+    summary.domain = describe(domain);
+    summary.network = {name_of(type), space->n_parameters(), space->widths()};
+  }
+
+private:
+  double energy_of(const Network &network, const Batches &points) const
+  {
+    return integrate_field(energy, points, &network).values[0];
+  }
+
+  Batches true_points(const double n) const
+  {
+    if (domain.mesh() != nullptr)
+      return domain.batches(
+          Partition(domain.box(), domain.dimension() == 3 ? 20 : 64).overlaid(equation.data_rule));
+    return domain.samples(Quadrature::sobol, static_cast<Index>(n), static_cast<Index>(n), stream.child(1));
+  }
+
+  /// A freely trained network: of the best kind for the domain, or of the study's own.
+  std::shared_ptr<const Field> accurate_solution(const PoissonEquation &which, const bool may_choose,
+                                                 Study &study) const
+  {
+    Options own = options;
+    own.tolerance = std::min(options.tolerance, domain.mesh() != nullptr && may_choose ? 1e-4 : 1e-3);
+    own.use_reference = own.use_bound = false;
+    own.probes.clear();
+    own.training = {};
+    own.training.iterations = 200;
+    own.network.type = type;
+    if (may_choose)
+      own.network = {domain.mesh() != nullptr ? NetworkType::windowed : NetworkType::residual,
+                     {},
+                     {},
+                     {},
+                     {},
+                     {},
+                     {},
+                     {}};
+    const Solution solution = solve(which, own);
+    const auto by_error = [](const Progress &a, const Progress &b)
+    { return !std::isnan(a.error) && !(b.error <= a.error); };
+    if (const auto best = std::min_element(solution.history.begin(), solution.history.end(), by_error);
+        best != solution.history.end() && !(best->error <= 10 * own.tolerance))
+      study.summary.notes.push_back(fmt::format("A freely trained network kept a relative residual of "
+                                                "{:.2g}, which the errors and distances include.",
+                                                best->error));
+    return solution.network;
+  }
+
+  /// For each of the figures that `measure` returns, its mean over the repetitions at each size.
+  std::vector<std::vector<double>> repeated(
+      const std::string &part, const std::vector<double> &sizes, const int n_figures,
+      const std::function<Vector(const Batches &, const RandomStream &)> &measure) const
+  {
+    const Index total = settings.repetitions * static_cast<Index>(sizes.size());
+    std::vector<std::vector<double>> means(n_figures, std::vector<double>(sizes.size()));
+    reduce_in_order(total,
+                    [&](const Index i)
+                    {
+                      if (options.should_stop())
+                        throw std::runtime_error("interrupted; nothing was written");
+                      const Index size = i / settings.repetitions;
+                      const auto n = static_cast<Index>(sizes[size]);
+                      const RandomStream own =
+                          stream.child(1 + n_figures).child(n).child(i % settings.repetitions);
+                      const Vector figures = measure(
+                          domain.samples(options.training.quadrature.value_or(Quadrature::monte_carlo), n, n,
+                                         own.child(0)),
+                          own.child(1));
+                      return [&, i, size, figures]
+                      {
+                        for (int figure = 0; figure < n_figures; ++figure)
+                          means[figure][size] += figures[figure] / settings.repetitions;
+                        settings.on_progress(part, i + 1, total);
+                      };
+                    });
+    return means;
+  }
+
+  const Geometry &geometry;
+  const PoissonProblem &problem;
+  const Options &options;
+  const StudyOptions &settings;
+  PoissonEquation equation;
+  const Domain &domain;
+  RandomStream stream;
+  NetworkType type;
+  Integrands energy;
+  std::shared_ptr<const LayeredSpace> space;
+};
+} // namespace
+
+Keys StudyOptions::keys(const KeyBinder &bind)
+{
+  return {bind("Sample sizes", sample_sizes,
+               "At least three counts n, each for the interior and for the boundary; at most 100000."),
+          bind("Repetitions", repetitions, "Independent samples of each size."),
+          bind("Weight bound", weight_bound, "B: in the parts gap and trained, each weight lies in [-B, B]."),
+          bind("Penalties", penalties, "At least two values of lambda for the penalty boundaries, or none.")};
+}
+
+double fitted_slope(const std::vector<double> &x, const std::vector<double> &y)
+{
+  const auto logarithms = [](std::vector<double> values)
+  {
+    std::transform(values.begin(), values.end(), values.begin(),
+                   [](const double value) { return std::log(value); });
+    return values;
+  };
+  return boost::math::statistics::simple_ordinary_least_squares(logarithms(x), logarithms(y)).second;
+}
+
+Study study_generalization(const Geometry &geometry, const PoissonProblem &problem, const Options &options,
+                           const StudyOptions &settings)
+{
+  Study study;
+  study.sizes = ascending_list("Study/Sample sizes", settings.sample_sizes, problem.constants,
+                               {2, std::min(max_samples, 1e6 / geometry.box.dimension())});
+  if (study.sizes.size() < 3 ||
+      std::any_of(study.sizes.begin(), study.sizes.end(), [](const double n) { return n != std::floor(n); }))
+    throw InputError("Study/Sample sizes", "a slope needs at least three sizes, each a whole number");
+  study.penalties = ascending_list("Study/Penalties", settings.penalties, problem.constants, {1e-12});
+  if (study.penalties.size() == 1)
+    throw InputError("Study/Penalties", "a slope needs at least two values");
+  require_within("Study/Repetitions", settings.repetitions, {1, 10000});
+  require_within("Study/Weight bound", settings.weight_bound, {1e-6, 1e6});
+  if (options.training.optimizer == OptimizerType::lbfgs)
+    throw InputError("Training/Optimizer", "bounded weights are trained by gauss-newton or adam");
+  if (options.training.quadrature == Quadrature::mesh)
+    throw InputError("Training/Quadrature", "the study is of sampled points");
+
+  const SerialBlas serial_blas;
+  const Experiment experiment(geometry, problem, options, settings);
+  experiment.describe_in(study.summary);
+  experiment.measure_gap(study);
+  experiment.train_on_samples(study);
+  // A value derived from the exact solution would make every penalty give the same solution.
+  const auto is_penalised = [](const PoissonProblem::Boundary &boundary)
+  { return boundary.type == BoundaryType::penalty && folded(boundary.value) != "exact"; };
+  if (!study.penalties.empty() &&
+      std::none_of(problem.boundaries.begin(), problem.boundaries.end(), is_penalised))
+  {
+    study.penalties.clear();
+    study.summary.notes.emplace_back(
+        "No penalty study: it needs a penalty boundary whose Value is not 'exact'.");
+  }
+  if (!study.penalties.empty())
+    experiment.vary_penalty(study);
+  return study;
+}
+} // namespace dealnn

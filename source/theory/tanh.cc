@@ -1,0 +1,97 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+
+#include <dealnn/theory/precision.h>
+#include <dealnn/theory/tanh.h>
+
+#include <boost/math/tools/polynomial.hpp>
+#include <boost/math/tools/roots.hpp>
+
+#include <map>
+#include <mutex>
+
+namespace dealnn
+{
+namespace
+{
+// The coefficients alternate, and cancel to some 0.4 k digits.
+using Number = Real<100>;
+using Polynomial = boost::math::tools::polynomial<Number>;
+
+const Polynomial &polynomial(const int k)
+{
+  if (k < 1 || k > max_tanh_order + 1)
+    throw std::out_of_range("the order of a derivative of tanh must be from 1 to " +
+                            std::to_string(max_tanh_order));
+  static const std::vector<Polynomial> all = []
+  {
+    std::vector<Polynomial> found{Polynomial{1}};
+    while (found.size() <= max_tanh_order)
+      found.push_back(Polynomial{0, 1} * found.back() - Polynomial{0.5, 0., -0.5} * found.back().prime());
+    return found;
+  }();
+  return all[k - 1];
+}
+
+double value_at(const Polynomial &p, const double x)
+{
+  return p.is_zero() ? 0 : static_cast<double>(p(tanh(Number(x))));
+}
+
+/// The x ≥ 0 at which p(tanh x) changes sign, in descending order.
+std::vector<double> sign_changes(const Polynomial &p, const int k)
+{
+  const auto f = [&](const double x) { return value_at(p, x); };
+  std::vector<double> roots;
+  const double step = 0.2 / k;
+  for (int i = static_cast<int>((0.4 * k + 2) / step); i > 0; --i)
+    if (const double a = (i - 0.999) * step, b = (i + 0.001) * step; f(a) * f(b) < 0)
+      roots.push_back(boost::math::tools::bisect(f, a, b, boost::math::tools::eps_tolerance<double>()).first);
+  return roots;
+}
+} // namespace
+
+std::vector<double> tanh_polynomial(const int k)
+{
+  std::vector<double> coefficients;
+  for (const Number &coefficient : polynomial(k).data())
+    coefficients.push_back(static_cast<double>(coefficient));
+  return coefficients;
+}
+
+double tanh_derivative(const int k, const double x)
+{
+  return k == 0 ? std::tanh(x)
+                : static_cast<double>(pow(Number(-2), k - 1) / pow(cosh(Number(x)), 2) *
+                                      polynomial(k)(tanh(Number(x))));
+}
+
+double tanh_complement(const double x)
+{
+  return 2 / (1 + std::exp(2 * x));
+}
+
+TanhConstants tanh_constants(const int k)
+{
+  static std::mutex mutex;
+  static std::map<int, TanhConstants> known{{0, {1, -INFINITY, 0}}};
+  const std::lock_guard lock(mutex);
+  if (known.count(k) != 0)
+    return known[k];
+  const Polynomial &p = polynomial(k);
+  TanhConstants constants{std::max(1., std::abs(value_at(p, 0))), -INFINITY,
+                          k == 1 ? 0 : sign_changes(polynomial(k + 1), k).at(0)};
+  for (const double x : sign_changes(p.prime(), k))
+    constants.largest = std::max(constants.largest, std::abs(value_at(p, x)));
+  if (constants.largest > 1)
+    constants.decays_from = sign_changes(p + Number(1), k).at(0);
+  return known[k] = constants;
+}
+
+double tanh_derivative_bound(const int k, const double x)
+{
+  const TanhConstants constants = tanh_constants(k);
+  const double tail = std::ldexp(std::exp(-2 * std::abs(x)), k + 1) *
+                      (std::abs(x) > constants.decays_from ? 1 : constants.largest);
+  return k == 0 ? 1 : std::min(tail, std::ldexp(constants.largest, k - 1));
+}
+} // namespace dealnn

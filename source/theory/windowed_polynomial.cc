@@ -1,0 +1,292 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+
+#include <dealnn/algebra/parallel.h>
+#include <dealnn/domain/cell.h>
+#include <dealnn/domain/shape.h>
+#include <dealnn/theory/precision.h>
+#include <dealnn/theory/steps.h>
+#include <dealnn/theory/windowed_polynomial.h>
+
+#include <Eigen/QR>
+#include <boost/math/special_functions/factorials.hpp>
+
+namespace dealnn
+{
+namespace
+{
+constexpr double max_tensor_points = 2.5e6;
+constexpr Index n_sampled_points = 1 << 18;
+
+/// The distances from a node at which panels end.
+std::vector<double> panel_ends(const WindowGrid &grid)
+{
+  std::vector<double> ends{0};
+  if (grid.step == Step::polynomial)
+  {
+    const double knot = std::abs(std::remainder(1 / grid.steepness, grid.delta));
+    if (knot > 1e-9 * grid.delta && knot < (0.5 - 1e-9) * grid.delta)
+      ends.push_back(knot);
+  }
+  else
+    for (const double end : {1., 2.5, 6., 16.})
+      if (end / grid.steepness < 0.4 * grid.delta)
+        ends.push_back(end / grid.steepness);
+  ends.push_back(grid.delta / 2);
+  return ends;
+}
+
+/// The derivative D^index of each monomial, a column, at the rows of s.
+Matrix monomials(const Matrix &s, const int degree, const MultiIndex &index)
+{
+  const std::vector<MultiIndex> &powers = multi_indices_up_to(static_cast<int>(s.cols()), degree);
+  Matrix values = Matrix::Ones(s.rows(), static_cast<Index>(powers.size()));
+  for (Index j = 0; j < values.cols(); ++j)
+    for (int axis = 0; axis < s.cols(); ++axis)
+    {
+      for (int i = 0; i < index[axis]; ++i)
+        values.col(j) *= powers[j][axis] - i;
+      for (int i = index[axis]; i < powers[j][axis]; ++i)
+        values.col(j).array() *= s.col(axis).array();
+    }
+  return values;
+}
+} // namespace
+
+Index WindowGrid::n_cells() const
+{
+  return std::accumulate(cells.begin(), cells.end(), Index(1), std::multiplies<>());
+}
+
+MultiIndex WindowGrid::position(Index cell) const
+{
+  MultiIndex result;
+  for (const int n : cells)
+    result.push_back(static_cast<int>(std::exchange(cell, cell / n) % n));
+  return result;
+}
+
+LineRule WindowGrid::line_rule(const int axis, const int per_panel) const
+{
+  const std::vector<double> ends = panel_ends(*this);
+  const LineRule &gauss = gauss_rule(per_panel);
+  const Index n = 2 * static_cast<Index>(ends.size() - 1) * cells[axis] * per_panel;
+  LineRule rule{Array(n), Array(n)};
+  Index start = 0;
+  for (int cell = 0; cell < cells[axis]; ++cell)
+    for (const int side : {0, 1})
+      for (std::size_t i = 0; i + 1 < ends.size(); ++i, start += per_panel)
+      {
+        rule.points.segment(start, per_panel) =
+            node(axis, cell + side) + (1 - 2 * side) * (ends[i] + (ends[i + 1] - ends[i]) * gauss.points);
+        rule.weights.segment(start, per_panel) = (ends[i + 1] - ends[i]) * gauss.weights;
+      }
+  return rule;
+}
+
+Batches integration_points(const WindowGrid &grid, const int degree)
+{
+  const int d = grid.dimension();
+  // One cell may hold much of the function.
+  int per_panel = std::clamp(64 / *std::min_element(grid.cells.begin(), grid.cells.end()), degree + 4, 40);
+  const auto count = [&] {
+    return static_cast<double>(grid.n_cells()) * std::pow(2 * (panel_ends(grid).size() - 1) * per_panel, d);
+  };
+  while (per_panel > 5 && count() > max_tensor_points / 3)
+    --per_panel;
+  Grid lines, weights;
+  for (int axis = 0; axis < d; ++axis)
+  {
+    const LineRule rule = grid.line_rule(axis, per_panel);
+    lines.push_back(rule.points);
+    weights.push_back(rule.weights);
+  }
+  if (count() <= max_tensor_points)
+  {
+    Points points(points_of(lines));
+    points.weights = points_of(weights).rowwise().prod();
+    return in_batches_of(1024, {points});
+  }
+  Points points(unit_samples(Quadrature::sobol, n_sampled_points, d, RandomStream()));
+  points.weights.setConstant(n_sampled_points, count() / n_sampled_points);
+  for (Index q = 0; q < points.size(); ++q)
+    for (int axis = 0; axis < d; ++axis)
+    {
+      const auto i = static_cast<Index>(points.x(q, axis) * static_cast<double>(lines[axis].size()));
+      points.x(q, axis) = lines[axis][i];
+      points.weights[q] *= weights[axis][i];
+    }
+  return in_batches_of(1024, {points});
+}
+
+WindowedPolynomial::WindowedPolynomial(WindowGrid the_grid, const int degree, const Field &function,
+                                       const LocalPolynomials kind)
+  : grid(std::move(the_grid)), degree(degree),
+    coefficients(multi_indices_up_to(grid.dimension(), degree).size(), grid.n_cells()),
+    polynomial(polynomial_step(grid.step_order, 2 / grid.steepness))
+{
+  for_each_index(grid.n_cells(),
+                 [&](const Index cell) { coefficients.col(cell) = fit(function, kind, cell); });
+}
+
+Vector WindowedPolynomial::fit(const Field &function, const LocalPolynomials kind, const Index cell) const
+{
+  const int d = grid.dimension();
+  const MultiIndex position = grid.position(cell);
+  const std::vector<MultiIndex> &indices = multi_indices_up_to(d, degree);
+  // A rule on the cell, or on it and its neighbours within the box, with weights that sum to one.
+  const auto rule_on = [&](const int reach, const int order)
+  {
+    Grid lines, weights;
+    for (int axis = 0; axis < d; ++axis)
+    {
+      const double from = -0.5 - std::min(reach, position[axis]),
+                   to = 0.5 + std::min(reach, grid.cells[axis] - 1 - position[axis]);
+      lines.emplace_back(from + (to - from) * gauss_rule(order).points);
+      weights.push_back(gauss_rule(order).weights);
+    }
+    return std::pair(points_of(lines), Vector(points_of(weights).rowwise().prod()));
+  };
+  const auto in_space = [&](Matrix s)
+  {
+    for (int axis = 0; axis < d; ++axis)
+      s.col(axis) = grid.node(axis, position[axis] + 0.5) + grid.delta * s.col(axis).array();
+    return s;
+  };
+  const int order =
+      std::max(degree + (d < 3 ? 7 : 2),
+               static_cast<int>(std::pow(4096. / static_cast<double>(grid.n_cells()), 1. / d)) % 64);
+
+  if (kind == LocalPolynomials::projection)
+    for (const int reach : {0, 1})
+    {
+      const auto [s, weights] = rule_on(reach, order * (1 + reach) % max_gauss_points);
+      const Vector values = function.evaluate(Points(in_space(s)), Channels::value);
+      if (reach == 0 && !values.allFinite())
+        continue;
+      const Vector roots = values.array().isFinite().select(weights.cwiseSqrt(), 0);
+      return Matrix(roots.asDiagonal() * monomials(s, degree, indices[0]))
+          .completeOrthogonalDecomposition()
+          .solve(Vector(values.array().isFinite().select(roots.cwiseProduct(values), 0)));
+    }
+
+  // The Taylor polynomial matches the means over the centre alone.
+  const auto [s, weights] = kind == LocalPolynomials::taylor ? rule_on(0, 1) : rule_on(1, order);
+  Vector means =
+      dynamic_cast<const Differentiable &>(function).derivatives(in_space(s), degree).transpose() * weights;
+  const Vector of_monomials = monomials(s, degree, indices[0]).transpose() * weights;
+  Matrix matrix = Matrix::Zero(means.size(), means.size());
+  for (Index i = 0; i < means.size(); ++i)
+  {
+    means[i] *= std::pow(grid.delta, sum_of(indices[i]));
+    for (Index j = i; j < means.size(); ++j)
+    {
+      MultiIndex rest = indices[j];
+      std::transform(rest.begin(), rest.end(), indices[i].begin(), rest.begin(), std::minus<>());
+      if (*std::min_element(rest.begin(), rest.end()) >= 0)
+        matrix(i, j) = factorial_of(indices[j]) / factorial_of(rest) *
+                       of_monomials[std::find(indices.begin(), indices.end(), rest) - indices.begin()];
+    }
+  }
+  return matrix.triangularView<Eigen::Upper>().solve(means);
+}
+
+void WindowedPolynomial::step_at(const double y, const int order, double *values) const
+{
+  thread_local std::vector<double> series;
+  if (grid.step == Step::tanh)
+    tanh_series(grid.steepness * y, order, series);
+  double scale = 1;
+  for (int k = 0; k <= order; scale *= grid.steepness * ++k)
+    values[k] = grid.step == Step::tanh ? scale * series[k] : polynomial(k, y);
+}
+
+void WindowedPolynomial::axis_table(const int axis, const double x, const int order, int &first,
+                                    Matrix &table) const
+{
+  // Beyond this distance a step is constant to rounding.
+  const double reach = (grid.step == Step::tanh ? 19 : 1) / grid.steepness;
+  const auto cell_at = [&](const double y) {
+    return static_cast<int>(std::clamp((y - grid.box.lower[axis]) / grid.delta, 0., grid.cells[axis] - 1.));
+  };
+  first = cell_at(x - reach);
+  const int count = cell_at(x + reach) - first + 1;
+  table.resize(Index(count) * (degree + 1), order + 1);
+  Eigen::Array<double, Eigen::Dynamic, 1, 0, 32> before = Array::Zero(order + 1), after = before, product;
+  before[0] = 1;
+  for (int i = 0; i < count; ++i, before = after)
+  {
+    after.setZero()[0] = -1;
+    if (i + 1 < count)
+      step_at(x - grid.node(axis, first + i + 1), order, after.data());
+    const double s = (x - grid.node(axis, first + i + 0.5)) / grid.delta;
+    product = (before - after) / 2;
+    for (int power = 0; power <= degree; ++power)
+    {
+      table.row(Index(i) * (degree + 1) + power) = product;
+      for (int k = order; k >= 0; --k)
+        product[k] = s * product[k] + (k > 0 ? k * product[k - 1] / grid.delta : 0);
+    }
+  }
+}
+
+Matrix WindowedPolynomial::derivatives(const Matrix &x, const int order) const
+{
+  const int d = grid.dimension();
+  const std::vector<MultiIndex> &powers = multi_indices_up_to(d, degree),
+                                &indices = multi_indices_up_to(d, order);
+  Matrix result = Matrix::Zero(static_cast<Index>(indices.size()), x.rows());
+  std::vector<Matrix> tables(d);
+  MultiIndex first(d), offset(d);
+  for (Index q = 0; q < x.rows(); ++q)
+  {
+    Index n_windows = 1;
+    for (int axis = 0; axis < d; ++axis)
+    {
+      if (q == 0 || x(q, axis) != x(q - 1, axis))
+        axis_table(axis, x(q, axis), order, first[axis], tables[axis]);
+      n_windows *= tables[axis].rows() / (degree + 1);
+    }
+    for (Index window = 0; window < n_windows; ++window)
+    {
+      Index cell = 0, stride = 1, rest = window;
+      for (int axis = 0; axis < d; stride *= grid.cells[axis++])
+      {
+        const Index count = tables[axis].rows() / (degree + 1);
+        offset[axis] = static_cast<int>(rest % count) * (degree + 1);
+        cell += stride * (first[axis] + rest % count);
+        rest /= count;
+      }
+      for (Index j = 0; j < coefficients.rows(); ++j)
+        for (Index i = 0; i < result.rows(); ++i)
+        {
+          double term = coefficients(j, cell);
+          for (int axis = 0; axis < d; ++axis)
+            term *= tables[axis](offset[axis] + powers[j][axis], indices[i][axis]);
+          result(i, q) += term;
+        }
+    }
+  }
+  return result.transpose();
+}
+
+Partition WindowedPolynomial::partition() const
+{
+  const double half =
+      std::min(grid.step == Step::tanh ? 3 / grid.steepness : 1 / grid.steepness, grid.delta / 4);
+  Partition result(grid.box, degree + (grid.dimension() < 3 ? 9 : 4));
+  // Cut 2j − 1 lies before node j, and cut 2j after it.
+  const std::function<void(int, int, int, int)> cut =
+      [&](const int leaf, const int axis, const int from, const int to)
+  {
+    if (from > to)
+      return axis + 1 < grid.dimension() ? cut(leaf, axis + 1, 1, 2 * grid.cells[axis + 1] - 2) : void();
+    const int middle = (from + to) / 2;
+    const std::array<int, 2> halves =
+        result.split(leaf, axis, grid.node(axis, std::ceil(middle / 2.)) + (middle % 2 == 0 ? half : -half));
+    cut(halves[0], axis, from, middle - 1);
+    cut(halves[1], axis, middle + 1, to);
+  };
+  cut(0, 0, 1, 2 * grid.cells[0] - 2);
+  return result;
+}
+} // namespace dealnn
