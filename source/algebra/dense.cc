@@ -2,6 +2,8 @@
 
 #include <dealnn/algebra/dense.h>
 
+#include <set>
+
 // The Fortran names: on deal.II's link line the CBLAS names bind to GSL's slow routines.
 // NOLINTBEGIN(readability-identifier-naming)
 extern "C"
@@ -21,6 +23,7 @@ extern "C"
   void dgeqrf_(const int *, const int *, double *, const int *, double *, double *, const int *, int *);
   void dorgqr_(const int *, const int *, const int *, double *, const int *, const double *, double *,
                const int *, int *);
+  const char *openblas_get_corename();
   int openblas_get_num_threads();
   void openblas_set_num_threads(int);
 }
@@ -32,6 +35,15 @@ namespace
 {
 constexpr double one = 1;
 constexpr int unit_stride = 1;
+
+/// OpenBLAS's AVX-512 kernels do aᵀb without copying, and half as fast again, but only for results of about
+/// 32 x 32.
+bool prefers_tiles()
+{
+  static const bool prefers =
+      std::set<std::string>{"SkylakeX", "Cooperlake", "SapphireRapids"}.count(openblas_get_corename()) != 0;
+  return prefers;
+}
 
 struct Shape
 {
@@ -53,7 +65,16 @@ void multiply(const ConstMatrixView &a, const ConstMatrixView &b, MatrixView c, 
   const bool first = transpose == Transpose::first;
   const bool second = transpose == Transpose::second;
   const int inner = first ? sa.rows : sa.columns;
-  if (sc.columns == 1 && inner > 0)
+  constexpr Index tile = 32;
+  if (first && c.size() > 1200 && c.size() <= 128 * 128 && inner >= 32 && inner <= 512 && prefers_tiles())
+    for (Index i = 0; i < c.rows(); i += tile)
+      for (Index j = 0; j < c.cols(); j += tile)
+      {
+        const Index rows = std::min(tile, c.rows() - i), columns = std::min(tile, c.cols() - j);
+        multiply(a.middleCols(i, rows), b.middleCols(j, columns), c.block(i, j, rows, columns), transpose,
+                 keep);
+      }
+  else if (sc.columns == 1 && inner > 0)
     dgemv_(first ? "T" : "N", &sa.rows, &sa.columns, &one, a.data(), &sa.stride, b.data(),
            second ? &sb.stride : &unit_stride, &keep, c.data(), &unit_stride);
   else

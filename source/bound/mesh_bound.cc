@@ -271,9 +271,6 @@ try
       const bool is_rounding = bound.upper < negligible;
       bound.upper += is_rounding ? negligible : negligible / 100;
       bound.lower = is_rounding ? 0 : std::max(0., bound.lower - negligible / 100);
-      if (getenv("DBG"))
-        fmt::print("bound: el {} deg {} lo {:.3g} mis {:.3g} up {:.3g} settled {}\n", mesh.size(), degree,
-                   bound.lower, bound.mismatch, bound.upper, round.is_settled);
       n_futile = best && bound.upper > 0.98 * best->upper ? n_futile + 3 : 0;
       if ((round.is_settled || is_rounding) && std::isfinite(bound.upper))
         best = bound;

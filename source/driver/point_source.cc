@@ -19,17 +19,28 @@ PointSource::PointSource(const Task &task, const Options &options, const Network
 
   const bool is_linear = network.space().is_linear();
   const Index n_parameters = network.parameters.size() / task.layout.n_components;
-  resamples = wanted.resample.value_or(!wanted.samples && optimizer == OptimizerType::adam);
+  // For a large net, Gauss-Newton steps on small fresh batches gain far more in a second than steps on all
+  // the points.
+  const bool is_large =
+      optimizer == OptimizerType::gauss_newton && !is_linear && network.parameters.size() > 3000;
+  resamples = wanted.resample.value_or(!wanted.samples && (optimizer == OptimizerType::adam || is_large));
   // A sampled energy is off by 1/√n even at the solution, whereas sampled residuals vanish there.
-  Index n = std::max<Index>(1024, n_parameters * (is_linear ? 16 : 1)) * (form == Form::ritz ? 8 : 1);
+  Index n =
+      std::max<Index>(form == Form::ritz || is_linear ? 1024 : 448, n_parameters * (is_linear ? 16 : 1)) *
+      (form == Form::ritz ? 8 : 1);
   if (form == Form::ritz && optimizer == OptimizerType::gauss_newton && !is_linear)
     n_for_metric = std::max<Index>(512, 6 * n_parameters / d);
   if (resamples && optimizer == OptimizerType::adam)
-    n = 512;
+    n = form == Form::pinn && d > 16 ? 64 : 512;
+  else if (resamples && is_large)
+    n = d > 16 ? 8 : 64;
+  // In high dimensions nearly all that fixes the solution is on the boundary.
+  const double boundary_share =
+      d < 3 ? 0.25 : (d < 5 ? 0.5 : (form == Form::ritz && n > 8 ? 1 : (n > 64 ? 2 : 7)));
   n_interior = wanted.samples ? *wanted.samples : std::min<Index>(n * density, 2000000);
   n_boundary = wanted.boundary_samples
                    ? *wanted.boundary_samples
-                   : std::max<Index>(d < 3 ? n_interior / 4 : (d < 5 ? n_interior / 2 : n_interior), 16);
+                   : std::max<Index>(std::llround(boundary_share * static_cast<double>(n_interior)), 16);
   const Index batch = std::min<Index>(wanted.batch_size.value_or(n_interior), n_interior);
   if (resamples)
     n_boundary = (n_boundary * batch + n_interior - 1) / std::exchange(n_interior, batch);

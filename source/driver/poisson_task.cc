@@ -62,8 +62,9 @@ Form PoissonTask::choose_form(const std::optional<Form> wanted, const bool is_li
 Terms PoissonTask::terms(const Form form, const bool is_linear, const double stiffening) const
 {
   // A net can steepen at the boundary far more than polynomials can, so its Nitsche penalty is larger.
-  return form == Form::ritz ? ritz_terms(equation, (is_linear ? 8 : 50) * stiffening)
-                            : residual_terms(equation, is_linear ? 4 : 1, true);
+  return form == Form::ritz
+             ? ritz_terms(equation, (is_linear ? 8 : 50) * stiffening)
+             : residual_terms(equation, is_linear ? 4 : std::min(1., 2. / domain.dimension()), true);
 }
 
 Terms PoissonTask::indicators() const

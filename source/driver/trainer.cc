@@ -124,7 +124,7 @@ bool Trainer::descend(const double target)
     return true;
   judge();
   stage.judged_loss = progress.loss;
-  stage.next_judging = stage.n_steps + stage.n_steps / 8 + (is_newton ? 2 : 25);
+  stage.next_judging = stage.n_steps + stage.n_steps / 8 + (is_newton && !source->varies() ? 2 : 25);
   if (stage.error < 0.8 * stage.error_at_gain)
   {
     stage.error_at_gain = stage.error;
@@ -133,7 +133,8 @@ bool Trainer::descend(const double target)
   // A sampled energy soon goes on falling by fitting its noise alone.
   const bool fits_noise =
       form == Form::ritz && options.training.is_sampled(task.domain) && !options.training.samples;
-  const int patience = std::max(is_newton ? (fits_noise ? 8 : 25) : 2000, stage.last_gain);
+  const int patience =
+      std::max(is_newton ? (source->varies() ? 500 : (fits_noise ? 8 : 25)) : 2000, stage.last_gain);
   stage.is_over = !has_moved || stage.n_steps > stage.last_gain + patience;
   return true;
 }

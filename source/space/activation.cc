@@ -43,7 +43,9 @@ struct Taylor
 
 HWY_INLINE Taylor hyperbolic_tangent(const Pack z)
 {
-  const Pack t = Tanh(tag, z);
+  // Twice as fast as Highway's Tanh. The last term passes on a NaN, which Exp would drop.
+  const Pack decay = Exp(tag, all(-2) * Min(Abs(z), all(20)));
+  const Pack t = CopySign((all(1) - decay) / (all(1) + decay), z) + all(0) * z;
   const Pack slope = NegMulAdd(t, t, all(1));
   return {t, slope, all(-2) * t * slope, slope * NegMulAdd(all(6), slope, all(4))};
 }

@@ -33,7 +33,7 @@ LayeredSpace::LayeredSpace(const Layout &layout, const Architecture &architectur
   const int d = layout.dimension();
   const double per_axis =
       std::pow(1.5 * static_cast<double>(LayeredSpace::n_parameters()) / layout.n_components, 1. / d);
-  const double order = d == 1 ? 64 : std::clamp(per_axis, d == 2 ? 20. : 10., d == 2 ? 48. : 16.);
+  const double order = d == 1 ? 64 : std::clamp(per_axis, d == 2 ? 16. : 10., d == 2 ? 48. : 16.);
   const Vector sides =
       (layout.box.upper - layout.box.lower).head(layout.channels(Channels::value).n_spatial());
   rule = Partition(layout.box, static_cast<int>(order), sides.minCoeff(), 4);

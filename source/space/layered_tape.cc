@@ -95,8 +95,8 @@ public:
                Block weights(gradient.data() + layers[l].start, layers[l].n_inputs, layers[l].n_outputs);
                const Index rows = n * dense_blocks(l);
                multiply(inputs_of(l).topRows(rows), of_inputs.topRows(rows), weights, Transpose::first, 1);
-               gradient.segment(layers[l].bias_start(), layers[l].n_outputs) +=
-                   of_inputs.topRows(n).colwise().sum();
+               multiply(of_inputs.topRows(n), ones,
+                        gradient.segment(layers[l].bias_start(), layers[l].n_outputs), Transpose::first, 1);
                if (l == 0)
                  for_each_sparse_input(
                      [&](const Index input, const Index block, const auto &values)
@@ -195,9 +195,16 @@ private:
                z.middleRows(first_block * n, dense * n));
       if (dense < count)
       {
-        z.bottomRows((count - 1) * n).setZero();
-        for_each_sparse_input([&](const Index input, const Index block, const auto &values)
-                              { z.middleRows(block * n, n).noalias() += values * weights_of(0).row(input); });
+        const Index n_set = space.layout.periodic.empty() ? 1 + channels.dimension : 1;
+        z.bottomRows((count - n_set) * n).setZero();
+        for_each_sparse_input(
+            [&](const Index input, const Index block, const auto &values)
+            {
+              if (block < n_set)
+                z.middleRows(block * n, n).noalias() = values * weights_of(0).row(input);
+              else
+                z.middleRows(block * n, n).noalias() += values * weights_of(0).row(input);
+            });
       }
       const double *biases = parameters + layers[l].bias_start();
       if (!layers[l].is_activated && first_block == 0)
@@ -309,6 +316,7 @@ private:
   double *adjoint = nullptr;
   std::vector<Neurons> neurons;
   std::vector<double *> output_adjoints;
+  Vector ones = Vector::Ones(n);
   Vector row_sums = Vector(layers[0].n_outputs);
 };
 } // namespace

@@ -58,13 +58,20 @@ public:
       if (!factor_cholesky(factor))
         continue;
       const Vector trial =
-          (parameters + accelerated(parameters, -velocity())).cwiseMax(-bound).cwiseMin(bound);
+          (parameters +
+           (points_changed && is_in_samples() ? Vector(-velocity()) : accelerated(parameters, -velocity())))
+              .cwiseMax(-bound)
+              .cwiseMin(bound);
       if (Objective::Evaluation there = objective.evaluate(trial); there.value < loss)
       {
         parameters = trial;
         here = std::move(there);
         loss = here.value;
-        damping = std::max(damping / 3, 1e-18);
+        // A step that fits a small batch exactly would undo what earlier ones have taught.
+        const double for_batches =
+            is_in_samples() ? 0.03 * static_cast<double>(parameters.size()) / static_cast<double>(gram.rows())
+                            : 1e-8;
+        damping = std::max(damping / 3, points_changed ? for_batches : 1e-18);
         return true;
       }
     }
@@ -152,7 +159,7 @@ private:
   Objective::Evaluation here;
   Matrix jacobian, gram, factor;
   /// Relative to the mean of the diagonal.
-  double damping = 1e-2;
+  double damping = 1;
   double shift = 0;
 };
 } // namespace

@@ -1,0 +1,13 @@
+# The script behind dealnn_add_test.
+execute_process(COMMAND ${PROGRAM} ${CASE} --output ${OUTPUT} RESULT_VARIABLE status)
+if(NOT status EQUAL 0)
+  message(FATAL_ERROR "The run ended with the status ${status}.")
+endif()
+file(READ ${OUTPUT}/result.json result)
+string(JSON tolerance GET "${result}" tolerance)
+string(JSON distance ERROR_VARIABLE is_missing GET "${result}" errors reference l2)
+if(is_missing)
+  message(FATAL_ERROR "There is no FEM reference.")
+elseif(NOT distance LESS_EQUAL tolerance)
+  message(FATAL_ERROR "The distance from the FEM reference, ${distance}, exceeds the tolerance.")
+endif()

@@ -1,0 +1,22 @@
+add_executable(dealnn-paper construction/paper.cc)
+target_link_libraries(dealnn-paper PRIVATE dealnn)
+
+# The test `package` builds this one against the installed library. The target serves clang-tidy.
+add_executable(annulus EXCLUDE_FROM_ALL plugin/annulus.cc)
+target_link_libraries(annulus PRIVATE dealnn)
+
+add_test(NAME example.paper COMMAND dealnn-paper)
+add_test(NAME example.surface COMMAND dealnn-approximate ${CMAKE_CURRENT_SOURCE_DIR}/construction/surface.prm --output output/surface)
+add_test(NAME example.generalization COMMAND dealnn-generalization ${CMAKE_CURRENT_SOURCE_DIR}/generalization/shallow.prm --output output/shallow)
+foreach(dimension 10 100)
+  add_test(NAME example.dimension-${dimension}
+           COMMAND dealnn-poisson ${CMAKE_CURRENT_SOURCE_DIR}/ball/dimension-${dimension}.prm --output output/dimension-${dimension})
+endforeach()
+dealnn_add_test(NAME example.dimension-3 PARAMETERS ball/dimension-3.prm)
+dealnn_add_test(NAME example.l-shape PARAMETERS poisson/l-shape.prm)
+
+configure_file(plate/plate.prm plate.prm COPYONLY)
+add_test(NAME example.plate.mesh COMMAND gmsh -2 -v 1 ${CMAKE_CURRENT_SOURCE_DIR}/plate/plate.geo -o plate.msh)
+dealnn_add_test(NAME example.plate PARAMETERS ${CMAKE_CURRENT_BINARY_DIR}/plate.prm)
+set_tests_properties(example.plate.mesh PROPERTIES FIXTURES_SETUP plate_mesh)
+set_tests_properties(example.plate PROPERTIES FIXTURES_REQUIRED plate_mesh)

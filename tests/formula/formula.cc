@@ -1,0 +1,65 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+
+#include "helpers.h"
+
+#include <dealnn/field/formula_field.h>
+#include <dealnn/formula/parser.h>
+
+namespace dealnn
+{
+namespace
+{
+Matrix jet_at(const std::string &text, const double x, const double y,
+              const Channels::Kind kind = Channels::value)
+{
+  return FormulaField(parse_formula(text, {{{"k", 3}}, 2}), 2)
+      .evaluate(Points(Eigen::RowVector2d(x, y)), kind);
+}
+
+TEST(Formula, FollowsMuparsersSyntax)
+{
+  const std::map<std::string, double> expected{{"-x^2", -4},
+                                               {"2^3^2", 512},
+                                               {"if(x < y, 1, k)", 3},
+                                               {"x > y ? pi : 0", M_PI},
+                                               {"atan2(y, x)", std::atan2(-1, 2)},
+                                               {"log(exp(x1))", 2},
+                                               {"r^2", 5},
+                                               {"min(x, x2) + max(x, y)", 1},
+                                               {"x > 0 && y > 0", 0},
+                                               {"x >= 2 || y != -1", 1},
+                                               {"pow(x, k)", 8},
+                                               {"1e-3*abs(y)", 1e-3}};
+  for (const auto &[text, value] : expected)
+    EXPECT_NEAR(jet_at(text, 2, -1)(0, 0), value, 1e-13) << text;
+}
+
+TEST(Formula, DerivativesMatchDifferences)
+{
+  const double h = 1e-5;
+  for (const std::string name : {"sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "tanh", "asinh",
+                                 "atanh", "exp", "log", "log10", "sqrt", "abs", "erfc"})
+  {
+    const std::string text = name + "(x*y/r) * y^x + atan2(x, y)";
+    const Matrix jet = jet_at(text, 0.4, 0.7, Channels::hessian);
+    const Matrix along_x =
+        (jet_at(text, 0.4 + h, 0.7, Channels::gradient) - jet_at(text, 0.4 - h, 0.7, Channels::gradient)) /
+        (2 * h);
+    const Matrix along_y =
+        (jet_at(text, 0.4, 0.7 + h, Channels::gradient) - jet_at(text, 0.4, 0.7 - h, Channels::gradient)) /
+        (2 * h);
+    Eigen::RowVectorXd expected(5);
+    expected << along_x(0), along_y(0), along_x(1), along_x(2), along_y(2);
+    EXPECT_LT((jet.rightCols(5) - expected).norm(), 1e-7) << name;
+  }
+}
+
+TEST(Formula, RefusesWhatMuparserWouldMisread)
+{
+  for (const std::string text : {"0,5", "x=3", "2x", "x**2", "sin(x", "x7", "nx"})
+    EXPECT_REFUSED(parse_formula(text, {{}, 5}), text);
+  EXPECT_REFUSED(parse_constants("x = 1"), "x");
+  EXPECT_DOUBLE_EQ(parse_constants("a = 2, b = atan2(a, 1)/a").at("b"), std::atan2(2, 1) / 2);
+}
+} // namespace
+} // namespace dealnn
