@@ -1,7 +1,7 @@
 add_library(dealnn_application STATIC application.cc)
 target_link_libraries(dealnn_application PUBLIC dealnn PRIVATE CLI11::CLI11)
 
-foreach(name poisson approximate generalization)
+foreach(name poisson approximate generalization navier-stokes)
   string(REPLACE "-" "_" source ${name})
   add_executable(dealnn-${name} ${source}.cc)
   target_link_libraries(dealnn-${name} PRIVATE dealnn_application)

@@ -63,6 +63,14 @@ Key Application::constants_key(std::string &text)
   return key;
 }
 
+Application::Outcome Application::outcome_of(const Solution &solution, Files pictures)
+{
+  pictures.insert({{"history.csv", history_csv(solution.history)}, {"network.json", solution.save().dump()}});
+  return {to_json(solution.summary), std::move(pictures),
+          comparison_table(solution.summary) + construction_table(solution.summary) +
+              verdict(solution.summary)};
+}
+
 Key Application::directory_key()
 {
   return bind("Directory", directory,

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #pragma once
 
-#include <dealnn/driver/options.h>
+#include <dealnn/driver/poisson_run.h>
 #include <dealnn/formula/parser.h>
 #include <dealnn/output/files.h>
 
@@ -27,6 +27,9 @@ protected:
     Files files;
     std::string table;
   };
+
+  /// The results of a solver, beside its pictures.
+  static Outcome outcome_of(const Solution &solution, Files pictures);
 
   /// Called once the parameter file is read.
   virtual Outcome run() = 0;

@@ -29,12 +29,7 @@ private:
     const std::string picture =
         to_vtu(equation.domain, solution.elements.get(),
                scalar_columns(*solution.picture, solution.reference.get(), solution.indicator.get()));
-    return {to_json(solution.summary),
-            {{"history.csv", history_csv(solution.history)},
-             {"network.json", solution.save().dump()},
-             {"solution.vtu", picture}},
-            comparison_table(solution.summary) + construction_table(solution.summary) +
-                verdict(solution.summary)};
+    return outcome_of(solution, {{"solution.vtu", picture}});
   }
 };
 } // namespace dealnn

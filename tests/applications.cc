@@ -90,7 +90,7 @@ TEST_F(CommandLine, CtrlCEndsTrainingAndStillWrites)
   folder.write("case.prm", square);
   // The signal is sent once the program has said what it understood.
   const std::string command = "'" PROGRAM_FOLDER "/dealnn-poisson' case.prm --set Tolerance=1e-7 --set "
-                                                 "Network/Type=dense --set Training/Optimizer=adam >said & "
+                              "Network/Type=dense --set Training/Optimizer=adam >said & "
                               "until grep -qs Domain said; do sleep 0.1; done; kill -INT $!; wait $!";
   EXPECT_EQ(folder.run(command), 2);
   EXPECT_THAT(result()["notes"].dump(), testing::HasSubstr("interrupted"));
@@ -98,9 +98,9 @@ TEST_F(CommandLine, CtrlCEndsTrainingAndStillWrites)
 
 TEST_F(CommandLine, TheParameterReferenceIsCurrent)
 {
-  for (const std::filesystem::path file :
-       std::filesystem::directory_iterator(SOURCE_FOLDER "/docs/parameters"))
+  for (const auto &entry : std::filesystem::directory_iterator(SOURCE_FOLDER "/docs/parameters"))
   {
+    const std::filesystem::path &file = entry.path();
     EXPECT_EQ(folder.run(fmt::format("'{}/{}' --print-parameters", PROGRAM_FOLDER, file.stem().string())), 0);
     EXPECT_EQ(folder.read("log"), read_file(file, 1000000)) << "regenerate " << file;
   }

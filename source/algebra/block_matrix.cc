@@ -18,8 +18,8 @@ void BlockMatrix::add(const Support &support, const Matrix &local)
   for (auto j = support.begin(); j != support.end(); column += (j++)->size)
   {
     auto &block_column = blocks[j->start];
-    Index row = column;
-    for (auto i = j; i != support.end(); row += (i++)->size)
+    Index row = is_symmetric ? column : 0;
+    for (auto i = is_symmetric ? j : support.begin(); i != support.end(); row += (i++)->size)
     {
       const auto part = local.block(row, column, i->size, j->size);
       if (const auto [block, is_new] = block_column.try_emplace(i->start, part); !is_new)
@@ -44,34 +44,34 @@ std::unique_ptr<Inverse> BlockMatrix::invert(const Vector &shift) const
       n_entries += block.second.size();
 
   // Past this share of entries the factor is full anyway.
-  if (n_entries > size * size / 6)
+  if (n_entries > size * size / (is_symmetric ? 6 : 4))
   {
-    Matrix lower = Matrix::Zero(size, size);
+    Matrix full = Matrix::Zero(size, size);
     for (const auto &[j, column] : blocks)
       for (const auto &[i, block] : column)
-        lower.block(i, j, block.rows(), block.cols()) = block;
-    lower.diagonal() += shift;
-    return cholesky(std::move(lower));
+        full.block(i, j, block.rows(), block.cols()) = block;
+    full.diagonal() += shift;
+    return is_symmetric ? cholesky(std::move(full)) : lu(std::move(full));
   }
 
-  SparseMatrix lower(size, size);
-  lower.reserve(n_entries + size);
+  SparseMatrix sparse(size, size);
+  sparse.reserve(n_entries + size);
   for (Index j = 0; j < size; ++j)
   {
-    lower.startVec(j);
-    double &diagonal_entry = lower.insertBack(j, j) = shift[j];
+    sparse.startVec(j);
     const auto next = blocks.upper_bound(j);
-    if (next == blocks.begin())
+    if (next == blocks.begin() ||
+        j - std::prev(next)->first >= std::prev(next)->second.begin()->second.cols())
+    {
+      sparse.insertBack(j, j) = shift[j];
       continue;
+    }
     const auto &[start, column] = *std::prev(next);
-    if (j - start >= column.at(start).cols())
-      continue;
-    diagonal_entry += column.at(start)(j - start, j - start);
     for (const auto &[first_row, block] : column)
-      for (Index i = std::max(j + 1, first_row); i < first_row + block.rows(); ++i)
-        lower.insertBack(i, j) = block(i - first_row, j - start);
+      for (Index i = std::max(is_symmetric ? j : 0, first_row); i < first_row + block.rows(); ++i)
+        sparse.insertBack(i, j) = block(i - first_row, j - start) + (i == j ? shift[j] : 0);
   }
-  lower.finalize();
-  return cholesky(lower);
+  sparse.finalize();
+  return is_symmetric ? cholesky(sparse) : lu(std::move(sparse));
 }
 } // namespace dealnn

@@ -85,8 +85,11 @@ Domain::Domain(Geometry the_geometry, std::vector<int> the_regions, std::map<int
     parts(std::move(the_parts)), region_boxes{geometry.box}
 {
   if (mesh() != nullptr)
+  {
+    find_periodic_faces();
     collect_patches();
-  if (shape())
+  }
+  if (shape() && periodic().empty())
   {
     std::map<Place, std::vector<int>> faces{{Place(), {}}};
     for (int face = 0; face < n_faces(*shape(), dimension()); ++face)
@@ -104,6 +107,35 @@ Domain::Domain(Geometry the_geometry, std::vector<int> the_regions, std::map<int
 Domain::Domain(const Geometry &geometry)
   : Domain(geometry, std::vector<int>(geometry.mesh ? geometry.mesh->cells.size() : 1), one_part(geometry))
 {
+}
+
+void Domain::find_periodic_faces()
+{
+  const double grain = 1e-7 * box().longest_side();
+  for (const int axis : periodic())
+  {
+    std::array<std::set<std::vector<long long>>, 2> centres;
+    for (const Side &side : mesh()->topology->sides)
+    {
+      const Box own =
+          side.neighbour < 0 ? box_around(mesh()->cells[side.element], Patch().face_patch(side.face)) : box();
+      const bool is_upper = own.lower[axis] > box().upper[axis] - grain;
+      if (!is_upper && own.upper[axis] > box().lower[axis] + grain)
+        continue;
+      periodic_faces.emplace(side.element, side.face);
+      std::vector<long long> rounded(dimension());
+      for (int other = 0; other < dimension(); ++other)
+        rounded[other] =
+            other == axis ? 0 : std::llround((own.centre()[other] - box().lower[other]) / grain + 0.137);
+      centres.at(is_upper ? 1 : 0).insert(rounded);
+    }
+    if (centres[0].empty() || centres[0] != centres[1])
+      throw InputError(
+          "Domain/Periodic",
+          fmt::format(
+              "the mesh's faces at the two ends of the {} axis do not match; in gmsh, make them Periodic",
+              "xyz"[axis]));
+  }
 }
 
 void Domain::collect_patches()
@@ -143,7 +175,9 @@ Place Domain::place_of(const Side &side, const Topology &topology) const
 {
   const int region = region_of(topology.elements[side.element].cell);
   if (side.neighbour < 0)
-    return {region, parts.at(side.boundary_id)};
+    return {region, periodic_faces.count({topology.elements[side.element].cell, side.face}) != 0
+                        ? periodic_part
+                        : parts.at(side.boundary_id)};
   const int other = region_of(topology.elements[side.neighbour].cell);
   return {region, -1, other == region ? -1 : other};
 }
@@ -160,7 +194,9 @@ double Domain::boundary_measure(const std::optional<int> part) const
 {
   double sum = 0;
   for (const auto &[place, measure] : measures)
-    sum += place.is_boundary() && part.value_or(place.part) == place.part ? measure : 0;
+    sum += place.is_boundary() && place.part != periodic_part && part.value_or(place.part) == place.part
+               ? measure
+               : 0;
   return sum;
 }
 

@@ -45,7 +45,7 @@ Geometry unrefined_geometry(const GeometryOptions &options, const std::filesyste
   // The only generators whose names have a capital letter.
   const std::map<std::string, std::string> spelt{{"hyper_l", "hyper_L"},
                                                  {"subdivided_hyper_l", "subdivided_hyper_L"}};
-  return generated_mesh(spelt.count(name) != 0 ? spelt.at(name) : name, options.arguments, dimension);
+  return generated_mesh(spelt.count(name) != 0 ? spelt.at(name) : name, folded(options.arguments), dimension);
 }
 } // namespace
 
@@ -60,6 +60,7 @@ Keys GeometryOptions::keys(const KeyBinder &bind)
       bind("Arguments", arguments, "The generator's arguments, separated by colons."),
       bind("Dimension", dimension,
            "For a generator: 1 to 3, or to 100 without a mesh. Automatic is 2, or the mesh file's."),
+      bind("Periodic", periodic, "For flow: the axes along which it repeats, as in: x, y."),
       bind("Refinements", refinements, "Global refinements of the mesh on which the FEM reference starts.")};
 }
 
@@ -85,6 +86,14 @@ Geometry make_geometry(const GeometryOptions &options, const std::filesystem::pa
 {
   require_within("Domain/Refinements", options.refinements, {0, 30});
   Geometry geometry = unrefined_geometry(options, folder);
+  for (const std::string &name : split_list(options.periodic, ','))
+  {
+    const std::vector<std::string> names{"x", "y", "z", "x1", "x2", "x3"};
+    const auto axis = static_cast<int>(std::find(names.begin(), names.end(), folded(name)) - names.begin());
+    if (axis == names.size() || axis % 3 >= geometry.box.dimension())
+      throw InputError("Domain/Periodic", fmt::format("'{}' is not an axis of this domain", name));
+    geometry.periodic.insert(axis % 3);
+  }
   if (options.refinements == 0)
     return geometry;
   if (!geometry.mesh)

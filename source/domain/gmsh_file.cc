@@ -20,8 +20,8 @@ namespace
 class PrivateCopy
 {
 public:
-  explicit PrivateCopy(const std::string &bytes)
-    : folder((std::filesystem::temp_directory_path() / "dealnn-XXXXXX").string())
+  PrivateCopy(const std::string &bytes, std::string name)
+    : name(std::move(name)), folder((std::filesystem::temp_directory_path() / "dealnn-XXXXXX").string())
   {
     if (mkdtemp(folder.data()) == nullptr ||
         !(std::ofstream(path(), std::ios::binary) << bytes << std::flush))
@@ -37,10 +37,10 @@ public:
   PrivateCopy(const PrivateCopy &) = delete;
   PrivateCopy &operator=(const PrivateCopy &) = delete;
 
-  std::string path() const { return folder + "/mesh.msh"; }
+  std::string path() const { return folder + "/" + name; }
 
 private:
-  std::string folder;
+  std::string name, folder;
 };
 
 struct GmshSession
@@ -60,7 +60,11 @@ struct GmshSession
 class ModelReader
 {
 public:
-  explicit ModelReader(const bool entities_are_groups) : entities_are_groups(entities_are_groups) {}
+  /// `listed_groups`, if there are any, has the group of each element in the file's order.
+  ModelReader(const bool entities_are_groups, std::vector<int> listed_groups)
+    : entities_are_groups(entities_are_groups), listed_groups(std::move(listed_groups))
+  {
+  }
 
   RawMesh read()
   {
@@ -99,11 +103,12 @@ private:
       std::vector<std::vector<std::size_t>> element_tags, node_tags;
       gmsh::model::mesh::getElements(types, element_tags, node_tags, dimension, entity.second);
       for (std::size_t i = 0; i < types.size(); ++i)
-        read_elements(types[i], node_tags[i], {groups.begin(), groups.end()});
+        read_elements(types[i], element_tags[i], node_tags[i], {groups.begin(), groups.end()});
     }
   }
 
-  void read_elements(const int type, const std::vector<std::size_t> &tags, const std::set<int> &groups)
+  void read_elements(const int type, const std::vector<std::size_t> &numbers,
+                     const std::vector<std::size_t> &tags, std::set<int> groups)
   {
     std::string name;
     std::vector<double> unused;
@@ -113,6 +118,8 @@ private:
       add_type(type, name, order, n_corners);
     for (std::size_t start = 0; start < tags.size(); start += n_nodes)
     {
+      if (!listed_groups.empty())
+        groups = {listed_groups.at(numbers[start / n_nodes] - 1)};
       std::vector<int> nodes(n_nodes);
       for (int i = 0; i < n_nodes; ++i)
         nodes[i] = node_numbers.at(tags[start + i]);
@@ -158,12 +165,63 @@ private:
   }
 
   bool entities_are_groups;
+  std::vector<int> listed_groups;
   RawMesh raw;
   std::unordered_map<std::size_t, int> node_numbers;
   std::map<std::vector<int>, std::size_t> cell_numbers;
   std::map<int, int> type_numbers;
 };
+std::string with_plain_lines(std::string text)
+{
+  std::replace(text.begin(), text.end(), '\r', '\n');
+  text.erase(std::unique(text.begin(), text.end(),
+                         [](const char a, const char b) { return a == '\n' && b == '\n'; }),
+             text.end());
+  return text;
+}
+
+Mesh read_copy(const std::string &bytes, const std::string &name, const bool entities_are_groups,
+               const std::vector<int> &listed_groups, const std::string &materials)
+{
+  static std::mutex mutex;
+  const std::lock_guard lock(mutex);
+  const PrivateCopy copy(bytes, name);
+  const GmshSession session;
+  try
+  {
+    gmsh::option::setNumber("Mesh.SwitchElementTags", entities_are_groups ? 1 : 0);
+    gmsh::merge(copy.path());
+    return assemble_mesh(ModelReader(entities_are_groups, listed_groups).read(), materials);
+  }
+  catch (const std::string &message)
+  {
+    throw InputError("gmsh cannot read it: " + boost::replace_all_copy(message, copy.path(), "the file"));
+  }
+}
 } // namespace
+
+Mesh read_vtk(const std::string &bytes, const std::string &materials)
+{
+  const std::size_t data = bytes.find("DATASET UNSTRUCTURED_GRID");
+  if (!boost::starts_with(boost::trim_left_copy(bytes.substr(0, 256)), "# vtk DataFile") ||
+      data == std::string::npos || !boost::contains(bytes, "CELL_TYPES"))
+    throw InputError("it is not a whole legacy VTK file of an unstructured grid");
+  if (boost::contains(bytes, "OFFSETS") || !boost::contains(bytes.substr(0, data), "ASCII"))
+    throw InputError("VTK files must be ASCII, of a version before 5");
+  // gmsh reads the cells but not their data.
+  std::vector<int> groups;
+  if (const std::size_t array =
+          std::min(bytes.find("SCALARS MaterialID"), bytes.find("SCALARS CellEntityIds"));
+      array != std::string::npos)
+  {
+    std::istringstream numbers(bytes.substr(std::min(bytes.find("LOOKUP_TABLE", array), bytes.size())));
+    std::string word;
+    numbers >> word >> word;
+    groups.assign(std::istream_iterator<int>(numbers), {});
+  }
+  return read_copy("# vtk DataFile Version 2.0\nmesh\nASCII\n" + with_plain_lines(bytes.substr(data)),
+                   "mesh.vtk", false, groups, materials);
+}
 
 Mesh read_gmsh(const std::string &bytes, const std::string &materials)
 {
@@ -174,30 +232,9 @@ Mesh read_gmsh(const std::string &bytes, const std::string &materials)
     throw InputError("it does not start with '$MeshFormat' and version 2 or 4, as a gmsh mesh does");
   if (bytes.find("$EndElements") == std::string::npos)
     throw InputError("it breaks off before '$EndElements'");
-  std::string tidy = boost::trim_left_copy(bytes);
-  if (format[2] == "0")
-  {
-    std::replace(tidy.begin(), tidy.end(), '\r', '\n');
-    tidy.erase(std::unique(tidy.begin(), tidy.end(),
-                           [](const char a, const char b) { return a == '\n' && b == '\n'; }),
-               tidy.end());
-  }
-
-  static std::mutex mutex;
-  const std::lock_guard lock(mutex);
-  const PrivateCopy copy(tidy);
-  const GmshSession session;
-  try
-  {
-    // In format 2 groups belong to elements, but gmsh hands them out by entity.
-    const bool entities_are_groups = format[1] == "2";
-    gmsh::option::setNumber("Mesh.SwitchElementTags", entities_are_groups ? 1 : 0);
-    gmsh::merge(copy.path());
-    return assemble_mesh(ModelReader(entities_are_groups).read(), materials);
-  }
-  catch (const std::string &message)
-  {
-    throw InputError("gmsh cannot read it: " + boost::replace_all_copy(message, copy.path(), "the file"));
-  }
+  const std::string trimmed = boost::trim_left_copy(bytes);
+  // In format 2 groups belong to elements, but gmsh hands them out by entity.
+  return read_copy(format[2] == "0" ? with_plain_lines(trimmed) : trimmed, "mesh.msh", format[1] == "2", {},
+                   materials);
 }
 } // namespace dealnn

@@ -30,8 +30,9 @@ public:
     seeds = (seeds * (box.upper - box.lower).asDiagonal()).rowwise() + box.lower.transpose();
     at_seeds = functions(Points(seeds));
     at_seeds = at_seeds.array().isFinite().select(at_seeds, 0);
-    scales = at_seeds.colwise().maxCoeff() - at_seeds.colwise().minCoeff() +
-             1e-4 * at_seeds.cwiseAbs().colwise().maxCoeff();
+    scales = ((at_seeds.rowwise() - at_seeds.colwise().mean()).colwise().stableNorm() +
+              1e-4 * at_seeds.colwise().stableNorm()) /
+             std::sqrt(seeds.rows());
     std::vector<Index> rows(seeds.rows());
     std::iota(rows.begin(), rows.end(), 0);
     examine(0, std::move(rows));
@@ -71,6 +72,9 @@ private:
     const Matrix values = functions(Points(points_of(grid)));
     const Index n = rule.points.size();
 
+    // Everything is measured by its share in the L² norm, so a small leaf may be rough unless its values are
+    // large.
+    const double share = std::sqrt(box.volume() / partition[0].box.volume());
     // The largest Legendre coefficient of each degree, a row, along each axis.
     Matrix spectrum = Matrix::Zero(n, d);
     double unseen = 0;
@@ -80,9 +84,11 @@ private:
       if (!values.col(f).allFinite())
         continue;
       const double highest = values.col(f).maxCoeff(), lowest = values.col(f).minCoeff();
-      scales[f] = std::max({scales[f], highest - lowest, 1e-300});
-      const Array sizes =
-          apply_tensor_product(std::vector<Matrix>(d, analysis), values.col(f)).array().abs() / scales[f];
+      const Array coefficients =
+          apply_tensor_product(std::vector<Matrix>(d, analysis), values.col(f)).array().abs();
+      scales[f] =
+          std::max({scales[f], share * coefficients.tail(coefficients.size() - 1).maxCoeff(), 1e-300});
+      const Array sizes = (coefficients - 1e-13 * coefficients.maxCoeff()) / scales[f];
       for (Index i = 0; i < sizes.size(); ++i)
         for (Index axis = 0, rest = i; axis < d; ++axis, rest /= n)
           spectrum(rest % n, axis) = std::max(spectrum(rest % n, axis), sizes[i]);
@@ -91,9 +97,7 @@ private:
                                       scales[f]);
     }
 
-    // What counts is the share in integrals, so small leaves may be rough.
-    const double share = std::sqrt(box.volume() / partition[0].box.volume());
-    const double threshold = std::min(std::max(accuracy / share, 1e-11), 1e-3);
+    const double threshold = std::max(accuracy, 1e-11) / share;
     Index degree = n - 1;
     while (degree > 0 && spectrum.row(degree).maxCoeff() <= threshold)
       --degree;
@@ -136,7 +140,12 @@ Partition scan(const std::vector<Expression> &formulas, const Box &box, const do
     const bool can_hide = node.operation() == Operation::exp || node.operation() == Operation::select;
     if ((can_hide || std::any_of(formulas.begin(), formulas.end(), is_node)) &&
         node.depends_on(Variable::coordinate) && !node.depends_on(Variable::normal))
+    {
       varying.push_back(node);
+      // Wider copies of a peak draw the leaves towards it, and keep its flanks from hiding in a large one.
+      for (double flattening = 16; node.operation() == Operation::exp && flattening < 1e5; flattening *= 16)
+        varying.push_back(Expression::apply(Operation::exp, {node.arguments()[0] / flattening}));
+    }
   }
   if (varying.empty() || box.dimension() > 3)
     return {box, 1};

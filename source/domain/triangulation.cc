@@ -120,9 +120,7 @@ Mesh read_grid(const std::string &text, const std::string &format, const std::st
   dealii::Triangulation<dim> triangulation;
   dealii::GridIn<dim> reader(triangulation);
   std::istringstream stream(text);
-  if (format == "vtk")
-    reader.read_vtk(stream);
-  else if (format == "abaqus")
+  if (format == "abaqus")
     reader.read_abaqus(stream);
   else
     reader.read_ucd(stream);
@@ -136,23 +134,14 @@ int dimension_of(const std::string &text, const std::string &format)
   { return std::regex_search(where, std::regex(pattern, std::regex::icase)); };
   if (format == "abaqus")
     return has(text, R"(type\s*=\s*D?C3D)") ? 3 : 2;
-  if (format == "ucd")
-    return boost::contains(text, "hex") ? 3 : (boost::contains(text, "quad") ? 2 : 1);
-  const std::size_t start = std::min(text.find("CELL_TYPES"), text.size());
-  std::istringstream types(text.substr(start));
-  std::string word;
-  types >> word >> word;
-  int dimension = 1;
-  for (int type = 0; types >> type;)
-    dimension = std::max(dimension, type >= 10 ? 3 : (type >= 5 ? 2 : 1));
-  return dimension;
+  return boost::contains(text, "hex") ? 3 : (boost::contains(text, "quad") ? 2 : 1);
 }
 
-Mesh read_with_deal(std::string text, const std::string &extension, const std::string &materials)
+Mesh read_with_deal(std::string text, const std::string &materials)
 {
   boost::erase_all(text, "\r");
   boost::trim_left(text);
-  const std::string format = extension == ".vtk" ? "vtk" : (boost::starts_with(text, "*") ? "abaqus" : "ucd");
+  const std::string format = boost::starts_with(text, "*") ? "abaqus" : "ucd";
   const int dimension = dimension_of(text, format);
   if (dimension == 1)
     return read_grid<1>(text, format, materials);
@@ -211,9 +200,11 @@ Mesh read_mesh(const std::filesystem::path &file, const std::string &materials)
     const std::string extension = folded(file.extension().string());
     if (extension == ".msh")
       return read_gmsh(bytes, materials);
-    if (extension != ".inp" && extension != ".ucd" && extension != ".vtk")
+    if (extension == ".vtk")
+      return read_vtk(bytes, materials);
+    if (extension != ".inp" && extension != ".ucd")
       throw InputError("its name must end in .msh, .inp, .ucd or .vtk");
-    return read_with_deal(std::move(bytes), extension, materials);
+    return read_with_deal(std::move(bytes), materials);
   }
   catch (const std::exception &error)
   {

@@ -28,6 +28,8 @@ Solution solve_by_construction(const PoissonEquation &equation, const Options &o
     wanted.polynomials = LocalPolynomials::projection;
   const Field &function = exact ? static_cast<const Field &>(*exact) : *judge.reference()->solution;
 
+  const auto partition_of = [&](const WindowedPolynomial &windowed)
+  { return windowed.grid.partition(domain.dimension(), windowed.degree + (domain.dimension() < 3 ? 9 : 4)); };
   double seconds = 0;
   const auto construct = [&](const double delta)
   {
@@ -41,7 +43,7 @@ Solution solve_by_construction(const PoissonEquation &equation, const Options &o
   const auto suffices = [&](const double delta)
   {
     const auto made = construct(delta);
-    const double error = judge.estimate({made->windowed, made->windowed.partition()}).value_or(0);
+    const double error = judge.estimate({made->windowed, partition_of(made->windowed)}).value_or(0);
     return error <= 0.95 * options.tolerance || options.should_stop() || seconds > options.time_limit;
   };
   const auto construction =
@@ -52,7 +54,7 @@ Solution solve_by_construction(const PoissonEquation &equation, const Options &o
   // The network costs a thousand times what its windowed polynomial does at each point. So that is what is
   // integrated, and their sampled distance is added to the errors.
   const WindowedPolynomial &windowed = construction->windowed;
-  const Candidate candidate{windowed, windowed.partition()};
+  const Candidate candidate{windowed, partition_of(windowed)};
   const Comparison sizes = measure_sizes(equation, windowed, domain.batches(candidate.partitions));
   const std::optional<Construction::Measures> measures =
       exact ? std::optional(

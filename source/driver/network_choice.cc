@@ -22,8 +22,9 @@ Architecture architecture_for(const NetworkType type, const NetworkOptions &opti
 {
   const int d = layout.dimension();
   // A layer narrower than the dimension cannot see all directions.
-  const int width = std::max(type == NetworkType::shallow ? 48 : (type == NetworkType::dense ? 16 : 12),
-                             (type == NetworkType::shallow ? 2 : 1) * (d + d / 8 + 4));
+  const int width = std::max(
+      type == NetworkType::shallow ? 48 : (type == NetworkType::dense || layout.n_components > 1 ? 16 : 12),
+      (type == NetworkType::shallow ? 2 : 1) * (d + d / 8 + 4));
   return {options.width.value_or(width), options.depth.value_or(type == NetworkType::dense ? 2 : 1),
           type == NetworkType::residual, options.activation.value_or(Activation::tanh)};
 }
@@ -74,6 +75,14 @@ try
       throw InputError(complaint);
   };
   saved = network_from_json(read_file(file, max_file_bytes));
+  if (const auto [slab, n_slabs] = options.network.slab; task.layout.has_time)
+  {
+    require(saved->spaces.size() == n_slabs,
+            fmt::format("it has {} slabs of time, and the problem needs {}", saved->spaces.size(), n_slabs));
+    Network own({saved->spaces[slab]});
+    own.parameters = saved->parameters.segment(saved->start(slab), own.parameters.size());
+    saved = own;
+  }
   require(saved->spaces.size() == task.domain.n_regions(),
           fmt::format("it has pieces for {} regions, and the problem has {}", saved->spaces.size(),
                       task.domain.n_regions()));

@@ -70,13 +70,7 @@ Terms PoissonTask::terms(const Form form, const bool is_linear, const double sti
 Terms PoissonTask::indicators() const
 {
   Terms terms = residual_terms(equation, 1);
-  for (auto &[place, term] : terms)
-  {
-    // In L² an error of the same energy counts with its extent.
-    for (Expression &square : term.squares)
-      square = equation.has_infinite_energy ? square * local_length / local_degree : square;
-  }
-  return terms;
+  return equation.has_infinite_energy ? weighted_for_l2(std::move(terms)) : terms;
 }
 
 double PoissonTask::judge(Network &network)

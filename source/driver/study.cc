@@ -199,14 +199,8 @@ private:
     own.training.iterations = 200;
     own.network.type = type;
     if (may_choose)
-      own.network = {domain.mesh() != nullptr ? NetworkType::windowed : NetworkType::residual,
-                     {},
-                     {},
-                     {},
-                     {},
-                     {},
-                     {},
-                     {}};
+      (own.network = NetworkOptions()).type =
+          domain.mesh() != nullptr ? NetworkType::windowed : NetworkType::residual;
     const Solution solution = solve(which, own);
     const auto by_error = [](const Progress &a, const Progress &b)
     { return !std::isnan(a.error) && !(b.error <= a.error); };

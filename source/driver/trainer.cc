@@ -10,6 +10,8 @@ Trainer::Trainer(Task &task, const Options &options)
     optimizer_type(options.training.optimizer.value_or(OptimizerType::gauss_newton))
 {
   options.training.check(task.domain);
+  if (form == Form::galerkin && optimizer_type != OptimizerType::gauss_newton)
+    throw InputError("Training/Optimizer", "the galerkin form has no loss, so only gauss-newton applies");
   best_progress.error = INFINITY;
   stage.error = NAN;
 }
@@ -83,10 +85,15 @@ bool Trainer::solve_linear()
     std::optional<double> loss;
     {
       const Stopwatch stopwatch(progress.seconds);
-      if (!objective)
+      if (task.is_nonlinear())
+        loss = task.solve_in_linear_space(
+            network, form, PointSource(task, options, network, form, optimizer_type, density).at(0));
+      else
+      {
         prepare();
-      loss = solve_quadratic(*objective, network.parameters,
-                             options.tolerance * (objective->is_least_squares() ? 1e-5 : 5e-3));
+        loss = solve_quadratic(*objective, network.parameters,
+                               options.tolerance * (objective->is_least_squares() ? 1e-5 : 5e-3));
+      }
     }
     if (loss)
     {

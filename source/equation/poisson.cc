@@ -19,16 +19,6 @@ catch (const InputError &error)
   throw InputError("Constants", error.what());
 }
 
-template<typename Sections>
-std::vector<std::string> names_of(const Sections &sections)
-{
-  std::vector<std::string> names;
-  names.reserve(sections.size());
-  for (const auto &section : sections)
-    names.push_back(section.names);
-  return names;
-}
-
 void check_keys(const PoissonProblem::Boundary &boundary)
 {
   const std::string section = "Boundary " + boundary.names;
@@ -54,6 +44,8 @@ std::string description_of(const PoissonProblem::Boundary &boundary)
 
 Domain PoissonEquation::make_domain(const Geometry &geometry, const PoissonProblem &problem)
 {
+  if (!geometry.periodic.empty())
+    throw InputError("Domain/Periodic", "only flow problems can be periodic");
   const Scope scope = scope_of(geometry, problem, false);
   const auto formula = [&](const PoissonProblem::Material &material, const std::string &name,
                            const std::string &own, const std::string &common)
@@ -134,7 +126,9 @@ PoissonEquation::PoissonEquation(const Geometry &geometry, const PoissonProblem 
   if (floats)
     balance(batches, tolerance);
   estimate_size(batches);
-  has_infinite_energy = domain.mesh() != nullptr && domain.dimension() > 1 && dirichlet_data_jump(tolerance);
+  has_infinite_energy = domain.mesh() != nullptr &&
+                        data_jump(domain, dirichlet_data(),
+                                  std::clamp(tolerance / 10, 1e-8, 1e-4) * scale + 1e-13 * std::abs(offset));
   if (!problem.exact_solution_judges)
     exact.reset();
   if (exact)
@@ -164,6 +158,15 @@ void PoissonEquation::add_condition(const Place &place, const PoissonProblem::Bo
     condition.value.expression = -boundary_residual(place, exact_jet(condition.value));
   else if (boundary.type >= BoundaryType::convection)
     condition.value.expression = beta(place) * g(place);
+}
+
+std::map<Place, Expression> PoissonEquation::dirichlet_data() const
+{
+  std::map<Place, Expression> data;
+  for (const auto &[place, condition] : conditions)
+    if (condition.is_essential)
+      data[place] = condition.value.expression;
+  return data;
 }
 
 Expression PoissonEquation::normal_flux(const int region, const std::vector<Expression> &u) const

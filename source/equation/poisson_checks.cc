@@ -1,10 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 
-#include <dealnn/algebra/polynomials.h>
-#include <dealnn/domain/scan.h>
 #include <dealnn/equation/poisson.h>
 #include <dealnn/field/formula_field.h>
-#include <dealnn/formula/derivative.h>
 
 namespace dealnn
 {
@@ -16,14 +13,6 @@ Expression absolute(const Expression &a)
   return Expression::apply(Operation::abs, {a});
 }
 
-/// The data a little inside a face, since a formula may switch on its very edge.
-double value_on(const Program &program, const Cell &cell, Patch face, const Vector &unit_point)
-{
-  for (int axis = 0; axis < cell.dimension(); ++axis)
-    if (!face.is_flat(axis))
-      face.upper.at(axis) = (face.lower.at(axis) = std::clamp(unit_point[axis], 1e-11, 1 - 1e-11) - 0.5) + 1;
-  return MappedRule(cell, face, {1, 1, 1}).points.run(program)(0, 0);
-}
 } // namespace
 
 void PoissonEquation::check_data(const Batches &batches) const
@@ -127,46 +116,6 @@ void PoissonEquation::estimate_size(const Batches &batches)
   has_constant_solution = !(scale > 1e-13 * std::abs(offset));
   if (has_constant_solution)
     scale = 1e-13 * std::abs(offset) + 1e-30;
-}
-
-bool PoissonEquation::dirichlet_data_jump(const double tolerance) const
-{
-  const Mesh &mesh = *domain.mesh();
-  const int d = mesh.dimension();
-  const double threshold = std::clamp(tolerance / 10, 1e-8, 1e-4) * scale + 1e-13 * std::abs(offset);
-  std::map<Place, Program> programs;
-  for (const auto &entry : conditions)
-    programs.emplace(entry.first, Program({g(entry.first)}));
-  // By node of a quadratic element: the corners of a face and, in three dimensions, the middles of its edges.
-  const Numbering numbering = mesh.topology->number(d - 1);
-  const Matrix unit_nodes = points_of(Grid(d, lobatto_points(d - 1)));
-  std::map<int, double> seen;
-  for (const Side &side : mesh.topology->sides)
-  {
-    const Place place = domain.place_of(side, *mesh.topology);
-    if (!is_essential(place))
-      continue;
-    const auto data = [&](const Vector &unit_point) {
-      return value_on(programs.at(place), mesh.cells[side.element], Patch().face_patch(side.face),
-                      unit_point);
-    };
-    for (Index node = 0; node < unit_nodes.rows(); ++node)
-      if (unit_nodes(node, side.face / 2) == side.face % 2 &&
-          (d == 2 || (unit_nodes.row(node).array() == unit_nodes(1, 0)).any()))
-      {
-        const double value = data(unit_nodes.row(node));
-        if (std::abs(seen.emplace(numbering.nodes(node, side.element), value).first->second - value) >
-            threshold)
-          return true;
-      }
-    const int n_segments =
-        !may_jump(g(place)) ? 0 : std::clamp<int>(static_cast<int>(2000 / mesh.cells.size()), 1, 64);
-    for (int i = 0; i < n_segments; ++i)
-      if (jump_on_segment([&](const double t) { return data(Vector::Constant(d, (i + t) / n_segments)); }) >
-          threshold)
-        return true;
-  }
-  return false;
 }
 
 void PoissonEquation::check_exact_solution(const Batches &batches, const double tolerance) const

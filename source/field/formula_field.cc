@@ -20,14 +20,27 @@ std::vector<Expression> jet_of(const Expression &expression, const Channels &cha
   return jet;
 }
 
+std::vector<Expression> jet_of(const std::vector<Expression> &components, const Channels &channels)
+{
+  std::vector<Expression> all;
+  for (const Expression &component : components)
+    for (const Expression &channel : jet_of(component, channels))
+      all.push_back(channel);
+  return all;
+}
+
 Matrix FormulaField::evaluate(const Points &points, const Channels::Kind kind) const
 {
-  std::call_once(compiled.at(kind), [&] { programs.at(kind) = Program(jet_of(formula, {dimension, kind})); });
+  std::call_once(compiled.at(kind),
+                 [&] {
+                   programs.at(kind) = Program(jet_of(components, {dimension, kind, has_time}));
+                 });
   return points.run(programs.at(kind));
 }
 
 bool FormulaField::is_smooth() const
 {
-  return switches(formula).empty();
+  return std::all_of(components.begin(), components.end(),
+                     [](const Expression &formula) { return switches(formula).empty(); });
 }
 } // namespace dealnn

@@ -15,7 +15,8 @@ std::vector<Expression> unknown_jet(const Channels &channels, const int first)
   return jet;
 }
 
-Integrals integrate_field(const Integrands &integrands, const Batches &all, const Field *field)
+Integrals integrate_field(const Integrands &integrands, const Batches &all, const Field *field,
+                          const std::optional<Channels::Kind> fixed_kind)
 {
   std::map<Place, std::pair<Program, int>> programs;
   for (const auto &[place, expressions] : integrands)
@@ -41,8 +42,10 @@ Integrals integrate_field(const Integrands &integrands, const Batches &all, cons
         const Channels::Kind kind =
             last_column == 0 ? Channels::value
                              : (last_column <= points.dimension() ? Channels::gradient : Channels::laplacian);
-        const Matrix terms = points.weights.asDiagonal() *
-                             points.run(program, last_column < 0 ? Matrix() : field->evaluate(points, kind));
+        const Matrix terms =
+            points.weights.asDiagonal() *
+            points.run(program,
+                       last_column < 0 ? Matrix() : field->evaluate(points, fixed_kind.value_or(kind)));
         const auto n = static_cast<double>(points.size());
         own << terms.colwise().sum().transpose(),
             (terms.rowwise() - terms.colwise().mean()).colwise().squaredNorm().transpose() * n /

@@ -15,6 +15,8 @@ Points Points::subset(const std::vector<Index> &rows) const
     result.weights = weights(rows);
   if (normals.size() > 0)
     result.normals = normals(rows, Eigen::all);
+  if (given.size() > 0)
+    result.given = given(rows, Eigen::all);
   result.length = length;
   result.degree = degree;
   return result;
@@ -32,7 +34,7 @@ Matrix Points::run(const Program &program, const Matrix &jet) const
 {
   const std::array<double, 2> figures{length, degree};
   Matrix results;
-  program.run({x.data(), normals.data(), jet.data(), figures.data(), nullptr}, size(), results);
+  program.run({x.data(), normals.data(), jet.data(), figures.data(), nullptr, given.data()}, size(), results);
   return results;
 }
 
@@ -54,6 +56,7 @@ Points concatenate(const Batches &batches)
   Points all(Matrix(n, first.dimension()), first.place);
   all.weights.resize(first.weights.size() > 0 ? n : 0);
   all.normals.resize(first.normals.size() > 0 ? n : 0, first.normals.cols());
+  all.given.resize(first.given.size() > 0 ? n : 0, first.given.cols());
   Index row = 0;
   for (const Points &batch : batches)
   {
@@ -62,6 +65,8 @@ Points concatenate(const Batches &batches)
       all.weights.segment(row, batch.size()) = batch.weights;
     if (all.normals.size() > 0)
       all.normals.middleRows(row, batch.size()) = batch.normals;
+    if (all.given.size() > 0)
+      all.given.middleRows(row, batch.size()) = batch.given;
     row += batch.size();
   }
   return all;

@@ -137,6 +137,8 @@ std::map<std::string, Expression> names_in(const Scope &scope)
     }
     squared_radius = squared_radius + coordinate(axis) * coordinate(axis);
   }
+  if (scope.has_time)
+    names["t"] = coordinate(scope.dimension);
   if (scope.dimension > 0)
     names["r"] = call(Operation::norm, squared_radius);
   for (const auto &[name, value] : scope.constants)
@@ -210,6 +212,8 @@ std::string explain(const mu::ParserError &error, const Scope &scope)
       return fmt::format("a number is needed here, so '{}' cannot be used", name.str());
     if (name.str()[0] == 'n' && !scope.has_normal)
       return fmt::format("the normal '{}' exists only on boundaries", name.str());
+    if (name.str() == "t")
+      return "there is no 't' in a steady problem";
     return fmt::format("there is no '{}' in dimension {}", name.str(), scope.dimension);
   }
   return fmt::format("unknown name '{}'; constants are defined by the key 'Constants'", name.str());

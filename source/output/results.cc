@@ -104,6 +104,7 @@ Json to_json(const Summary &summary)
             {"errors",
              {{"exact", json_of(summary.exact_errors)}, {"reference", json_of(summary.reference_errors)}}},
             {"bound", json_of(summary.bound)},
+            {"theorem2", json_of(summary.theorem2)},
             {"reference", json_of(summary.reference)},
             {"seconds", json_of(summary.seconds)},
             {"notes", summary.notes}};
@@ -154,8 +155,8 @@ std::string history_csv(const std::vector<Progress> &history)
 std::string comparison_table(const Summary &summary)
 {
   return "\n" + comparison_rows(summary) + "\n" + listed("residuals", summary.residuals) +
-         listed("from FEM", summary.reference_errors) + listed("from exact", summary.exact_errors) +
-         listed("error bound", summary.bound);
+         listed("Theorem 2", summary.theorem2) + listed("from FEM", summary.reference_errors) +
+         listed("from exact", summary.exact_errors) + listed("error bound", summary.bound);
 }
 
 std::string construction_table(const Summary &summary)
@@ -200,17 +201,21 @@ std::string verdict(const Summary &summary)
   return text;
 }
 
-std::string describe(const PoissonEquation &equation)
+std::string domain_line(const Domain &domain)
 {
-  const Domain &domain = equation.domain;
   std::vector<std::string> sides;
   for (int axis = 0; axis < std::min(domain.dimension(), 3); ++axis)
     sides.push_back(fmt::format("[{:.6g}, {:.6g}]", domain.box().lower[axis], domain.box().upper[axis]));
-  std::string text =
-      fmt::format("Domain: {} in {}{}, measure {:.6g}\n",
-                  domain.mesh() != nullptr ? fmt::format("{} cells", describe(domain).at("cells"))
-                                           : fmt::format("dimension {}", domain.dimension()),
-                  fmt::join(sides, " x "), domain.dimension() > 3 ? " x ..." : "", domain.measure());
+  return fmt::format("Domain: {} in {}{}, measure {:.6g}\n",
+                     domain.mesh() != nullptr ? fmt::format("{} cells", describe(domain).at("cells"))
+                                              : fmt::format("dimension {}", domain.dimension()),
+                     fmt::join(sides, " x "), domain.dimension() > 3 ? " x ..." : "", domain.measure());
+}
+
+std::string describe(const PoissonEquation &equation)
+{
+  const Domain &domain = equation.domain;
+  std::string text = domain_line(domain);
   for (int region = 0; region < domain.n_regions(); ++region)
     text += fmt::format(
         "  -div(k grad u) + c u = f with k = {:.60}, c = {:.60}, f = {:.60}{}\n",

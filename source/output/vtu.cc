@@ -13,11 +13,11 @@ constexpr double wanted_points = 40000;
 
 template<int dim>
 std::string write(const Domain &domain, const Domain &shown, const Topology &elements,
-                  const ColumnSource &source)
+                  const ColumnSource &source, const double detail)
 {
   const auto n = static_cast<Index>(elements.elements.size());
   const int n_subdivisions =
-      std::clamp(static_cast<int>(std::pow(wanted_points / static_cast<double>(n), 1. / dim)) - 1, 1,
+      std::clamp(static_cast<int>(std::pow(detail * wanted_points / static_cast<double>(n), 1. / dim)) - 1, 1,
                  dim == 1 ? 256 : 64);
   const auto per_patch = static_cast<Index>(std::pow(n_subdivisions + 1, dim));
   std::vector<dealii::DataOutBase::Patch<dim, dim>> patches(n);
@@ -86,16 +86,17 @@ std::string write(const Domain &domain, const Domain &shown, const Topology &ele
 }
 } // namespace
 
-std::string to_vtu(const Domain &domain, const Topology *elements, const ColumnSource &source)
+std::string to_vtu(const Domain &domain, const Topology *elements, const ColumnSource &source,
+                   const double detail)
 {
   if (domain.mesh() == nullptr)
   {
     const Geometry plane(*domain.shape(), 2);
-    return write<2>(domain, Domain(plane), *plane.mesh->topology, source);
+    return write<2>(domain, Domain(plane), *plane.mesh->topology, source, detail);
   }
   const Topology &topology = elements != nullptr ? *elements : *domain.mesh()->topology;
   return (domain.dimension() == 1 ? write<1> : (domain.dimension() == 2 ? write<2> : write<3>))(
-      domain, domain, topology, source);
+      domain, domain, topology, source, detail);
 }
 
 ColumnSource scalar_columns(const Field &network, const Field *reference, const Field *indicator)

@@ -60,11 +60,7 @@ EllipticSystem::EllipticSystem(const PoissonEquation &equation, const ElementMes
   : space(mesh, degree), volumes(zero()), floats(equation.floats),
     stiffness(mesh.size(), Matrix::Zero(space.n_local(), space.n_local()))
 {
-  std::map<Place, Expression> data;
-  for (const auto &entry : equation.conditions)
-    if (equation.is_essential(entry.first))
-      data[entry.first] = equation.g(entry.first);
-  fixed = space.interpolate_on_boundary(data);
+  fixed = space.interpolate_on_boundary(equation.dirichlet_data());
 
   const Residual coefficients(equation, nullptr);
   mesh.visit(equation.coefficient_rule, 2 * degree, nullptr, Channels::value,

@@ -33,6 +33,39 @@ LagrangeSpace::LagrangeSpace(const ElementMesh &mesh, const int degree)
   positions = of_nodes(numbering.own_node, Eigen::all);
 }
 
+void LagrangeSpace::join_periodic_faces()
+{
+  const Domain &domain = *mesh.domain;
+  if (domain.periodic().empty())
+    return;
+  const double grain = 1e-7 * domain.box().longest_side();
+  std::map<std::vector<long long>, int> numbers;
+  std::vector<Eigen::Triplet<double>> entries;
+  std::vector<int> kept;
+  for (int unknown = 0; unknown < n_unknowns(); ++unknown)
+  {
+    std::vector<long long> key(domain.dimension() + 1);
+    bool is_joined = false;
+    for (int axis = 0; axis < domain.dimension(); ++axis)
+    {
+      const double offset = positions(unknown, axis) - domain.box().lower[axis];
+      const bool is_at_end =
+          domain.periodic().count(axis) != 0 && std::min(offset, domain.box().side(axis) - offset) < grain;
+      key[axis] = is_at_end ? 0 : std::llround(offset / grain + 0.137);
+      is_joined = is_joined || is_at_end;
+    }
+    key.back() = is_joined ? -1 : unknown;
+    const auto [entry, is_new] = numbers.emplace(key, kept.size());
+    if (is_new)
+      kept.push_back(unknown);
+    entries.emplace_back(unknown, entry->second, 1);
+  }
+  Eigen::SparseMatrix<double, Eigen::RowMajor> joining(n_unknowns(), static_cast<Index>(kept.size()));
+  joining.setFromTriplets(entries.begin(), entries.end());
+  numbering.expansion = numbering.expansion * joining;
+  positions = Matrix(positions(kept, Eigen::all));
+}
+
 Matrix LagrangeSpace::spread(const Vector &unknowns) const
 {
   const Vector of_nodes = numbering.expansion * unknowns;

@@ -59,8 +59,10 @@ public:
     reference.energy_error =
         std::sqrt(energies.sum() / (is_constant ? 1 : system.energies(rise.array() - best_constant).sum()));
     reference.l2_error = std::sqrt(squares.sum()) / divisor(spread, whole);
-    indicators =
-        equation.has_infinite_energy || reference.l2_error > reference.energy_error ? squares : energies;
+    // The L² error spreads far from its cause, whereas the energy times an element's size squared stays
+    // there.
+    const bool is_for_l2 = equation.has_infinite_energy || reference.l2_error > reference.energy_error;
+    indicators = energies.array() * weights.colwise().sum().transpose().array().pow(is_for_l2 ? 2. / d : 0);
   }
 
   void measure(Reference &reference) const

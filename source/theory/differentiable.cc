@@ -27,10 +27,10 @@ Vector sum_by_order(const Vector &squares, const int dimension, const int order)
   return sums;
 }
 
-Matrix Differentiable::evaluate(const Points &points, const Channels::Kind kind) const
+Matrix Differentiable::jet(const Matrix &x, const Channels &channels) const
 {
-  const Channels channels{points.dimension(), kind};
-  const int order = std::min<int>(kind, 2);
+  const Points points(x);
+  const int order = std::min<int>(channels.kind, 2);
   const Matrix all = derivatives(points.x, order);
   const std::vector<MultiIndex> &indices = multi_indices_up_to(points.dimension(), order);
   Matrix jet = Matrix::Zero(points.size(), channels.size());

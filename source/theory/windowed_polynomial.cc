@@ -237,23 +237,26 @@ Matrix WindowedPolynomial::derivatives(const Matrix &x, const int order) const
   Matrix result = Matrix::Zero(static_cast<Index>(indices.size()), x.rows());
   std::vector<Matrix> tables(d);
   MultiIndex first(d), offset(d);
-  for (Index q = 0; q < x.rows(); ++q)
+  // Points tend to come in rows along one axis. The sums over the other axes are kept for as long as a row
+  // lasts.
+  int along = 0;
+  while (x.rows() > 1 && along + 1 < d && x(0, along) == x(1, along))
+    ++along;
+  std::map<int, Matrix> sums;
+  const auto sum_across = [&](const int position)
   {
+    Matrix sum = Matrix::Zero(degree + 1, result.rows());
     Index n_windows = 1;
     for (int axis = 0; axis < d; ++axis)
-    {
-      if (q == 0 || x(q, axis) != x(q - 1, axis))
-        axis_table(axis, x(q, axis), order, first[axis], tables[axis]);
-      n_windows *= tables[axis].rows() / (degree + 1);
-    }
+      n_windows *= axis == along ? 1 : tables[axis].rows() / (degree + 1);
     for (Index window = 0; window < n_windows; ++window)
     {
       Index cell = 0, stride = 1, rest = window;
       for (int axis = 0; axis < d; stride *= grid.cells[axis++])
       {
-        const Index count = tables[axis].rows() / (degree + 1);
+        const Index count = axis == along ? 1 : tables[axis].rows() / (degree + 1);
         offset[axis] = static_cast<int>(rest % count) * (degree + 1);
-        cell += stride * (first[axis] + rest % count);
+        cell += stride * (axis == along ? position : first[axis] + rest % count);
         rest /= count;
       }
       for (Index j = 0; j < coefficients.rows(); ++j)
@@ -261,32 +264,51 @@ Matrix WindowedPolynomial::derivatives(const Matrix &x, const int order) const
         {
           double term = coefficients(j, cell);
           for (int axis = 0; axis < d; ++axis)
-            term *= tables[axis](offset[axis] + powers[j][axis], indices[i][axis]);
-          result(i, q) += term;
+            term *= axis == along ? 1 : tables[axis](offset[axis] + powers[j][axis], indices[i][axis]);
+          sum(powers[j][along], i) += term;
         }
+    }
+    return sum;
+  };
+
+  for (Index q = 0; q < x.rows(); ++q)
+  {
+    for (int axis = 0; axis < d; ++axis)
+      if (q == 0 || x(q, axis) != x(q - 1, axis))
+      {
+        axis_table(axis, x(q, axis), order, first[axis], tables[axis]);
+        if (axis != along)
+          sums.clear();
+      }
+    for (int row = 0, position = first[along]; row < tables[along].rows(); row += degree + 1, ++position)
+    {
+      const auto [sum, is_new] = sums.try_emplace(position);
+      if (is_new)
+        sum->second = sum_across(position);
+      for (Index i = 0; i < result.rows(); ++i)
+        result(i, q) += sum->second.col(i).dot(tables[along].col(indices[i][along]).segment(row, degree + 1));
     }
   }
   return result.transpose();
 }
 
-Partition WindowedPolynomial::partition() const
+Partition WindowGrid::partition(const int n_axes, const int order) const
 {
-  const double half =
-      std::min(grid.step == Step::tanh ? 3 / grid.steepness : 1 / grid.steepness, grid.delta / 4);
-  Partition result(grid.box, degree + (grid.dimension() < 3 ? 9 : 4));
+  const double half = std::min((step == Step::tanh ? 3 : 1) / steepness, delta / 4);
+  Partition result({box.lower.head(n_axes), box.upper.head(n_axes)}, order);
   // Cut 2j − 1 lies before node j, and cut 2j after it.
   const std::function<void(int, int, int, int)> cut =
       [&](const int leaf, const int axis, const int from, const int to)
   {
     if (from > to)
-      return axis + 1 < grid.dimension() ? cut(leaf, axis + 1, 1, 2 * grid.cells[axis + 1] - 2) : void();
+      return axis + 1 < n_axes ? cut(leaf, axis + 1, 1, 2 * cells[axis + 1] - 2) : void();
     const int middle = (from + to) / 2;
     const std::array<int, 2> halves =
-        result.split(leaf, axis, grid.node(axis, std::ceil(middle / 2.)) + (middle % 2 == 0 ? half : -half));
+        result.split(leaf, axis, node(axis, std::ceil(middle / 2.)) + (middle % 2 == 0 ? half : -half));
     cut(halves[0], axis, from, middle - 1);
     cut(halves[1], axis, middle + 1, to);
   };
-  cut(0, 0, 1, 2 * grid.cells[0] - 2);
+  cut(0, 0, 1, 2 * cells[0] - 2);
   return result;
 }
 } // namespace dealnn

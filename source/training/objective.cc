@@ -3,7 +3,7 @@
 #include <dealnn/algebra/dense.h>
 #include <dealnn/algebra/parallel.h>
 #include <dealnn/domain/domain.h>
-#include <dealnn/formula/derivative.h>
+
 #include <dealnn/training/objective.h>
 
 #include <unordered_map>
@@ -59,31 +59,6 @@ void for_each_range(const Support &support, const Copy &copy)
 }
 } // namespace
 
-Objective::Differentiated::Differentiated(const std::vector<Expression> &functions)
-{
-  std::vector<Expression> outputs = functions;
-  for (const Expression &function : functions)
-  {
-    slopes.emplace_back();
-    for (const Variable &variable : function.variables())
-      if (variable.kind == Variable::jet)
-      {
-        slopes.back().emplace_back(variable.index, outputs.size());
-        outputs.push_back(derivative(function, variable));
-      }
-  }
-  program = Program(outputs);
-}
-
-Matrix Objective::Differentiated::seed(const int function, const Matrix &results, const Vector &factors,
-                                       const Index n_columns) const
-{
-  Matrix result = Matrix::Zero(results.rows(), n_columns);
-  for (const auto &[column, output] : slopes[function])
-    result.col(column) = results.col(output).cwiseProduct(factors);
-  return result;
-}
-
 Objective::Objective(Network the_network, const Terms &all_terms) : network(std::move(the_network))
 {
   for (const auto &[place, term] : all_terms)
@@ -138,7 +113,7 @@ Matrix Objective::run(const Program &program, const Batch &batch, const Matrix &
 {
   const std::array<double, 3> figures{batch.points.length, batch.points.degree, excess};
   Matrix results;
-  program.run({nullptr, nullptr, jet.data(), figures.data(), batch.data.data()}, batch.points.size(),
+  program.run({nullptr, nullptr, jet.data(), figures.data(), batch.data.data(), nullptr}, batch.points.size(),
               results);
   return results;
 }

@@ -22,22 +22,27 @@ using Support = std::vector<Range>;
 
 Index size_of(const Support &support);
 
-/// A symmetric matrix of dense blocks, of which the lower ones are stored.
+/// A square matrix of dense blocks. If it is symmetric, only the lower ones are stored.
 class BlockMatrix
 {
 public:
-  explicit BlockMatrix(const Index size) : size(size) {}
+  explicit BlockMatrix(const Index size, const bool is_symmetric = true)
+    : size(size), is_symmetric(is_symmetric)
+  {
+  }
 
-  /// Adds the lower triangle of a matrix whose rows and columns are those of the support.
+  /// Adds a matrix, or its lower triangle, whose rows and columns are those of the support.
   void add(const Support &support, const Matrix &local);
 
   Vector diagonal() const;
 
-  /// Factors the matrix with `shift` added to its diagonal. Null if that is not positive definite.
+  /// Factors the matrix with `shift` added to its diagonal. Null if that is singular or, for a symmetric one,
+  /// not positive definite.
   std::unique_ptr<Inverse> invert(const Vector &shift) const;
 
 private:
   Index size;
+  bool is_symmetric;
   /// By first column, then by first row.
   std::map<Index, std::map<Index, Matrix>> blocks;
 };

@@ -31,7 +31,7 @@ private:
 /// changeᵀ a change.
 Matrix congruent(const Matrix &a, const Matrix &change);
 
-/// Solves with a symmetric positive definite matrix.
+/// Solves with a matrix.
 class Inverse
 {
 public:
@@ -44,6 +44,10 @@ std::unique_ptr<Inverse> cholesky(Matrix lower);
 
 /// CHOLMOD's factor of a lower triangle, or null if the matrix is not positive definite.
 std::unique_ptr<Inverse> cholesky(const SparseMatrix &lower);
+
+/// LAPACK's and UMFPACK's factors of any matrix, or null if it is singular.
+std::unique_ptr<Inverse> lu(Matrix matrix);
+std::unique_ptr<Inverse> lu(SparseMatrix matrix);
 
 /// Trilinos cannot run before the program has started MPI, and the library never starts it.
 bool multigrid_is_available();

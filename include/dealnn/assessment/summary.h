@@ -87,6 +87,8 @@ struct Summary
 
   std::optional<double> energy, integral;
   Numbers residuals, exact_errors, reference_errors, bound, reference, seconds;
+  /// Theorem 2's bounds on the residuals of a constructed flow.
+  Numbers theorem2;
   std::string bound_norm = "energy";
 
   struct Probe

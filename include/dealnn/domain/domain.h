@@ -31,6 +31,10 @@ public:
   const Box &region_box(const int region) const { return region_boxes[region]; }
 
   bool has_regions_of(const Domain &other) const { return regions == other.regions; }
+  /// The part of the faces that a periodic axis joins.
+  static constexpr int periodic_part = 1 << 20;
+  const std::set<int> &periodic() const { return geometry.periodic; }
+
   int part_of(const int boundary_id) const { return parts.at(boundary_id); }
   int region_of(const int cell) const { return regions[cell]; }
   /// The place of a side of any refinement of the mesh, as seen from its own element.
@@ -54,6 +58,7 @@ public:
 
 private:
   void collect_patches();
+  void find_periodic_faces();
   Batches on_patches(const Place &place, const Partition &partition, int degree = 0) const;
 
   Geometry geometry;
@@ -61,6 +66,8 @@ private:
   std::map<int, int> parts;
   std::map<Place, double> measures;
   std::vector<Box> region_boxes;
+  /// By cell and face.
+  std::set<std::pair<int, int>> periodic_faces;
   /// Interfaces are listed by the side of either region; the flag says that the normal must be reversed.
   std::map<Place, std::vector<std::pair<Patch, bool>>> patches;
   std::shared_ptr<const Outline> outline;

@@ -18,6 +18,7 @@ struct GeometryOptions
   std::string arguments;
   std::optional<int> dimension;
   int refinements = 0;
+  std::string periodic;
 };
 
 /// A mesh, a shape that needs none, or (for a shape in up to three dimensions) both.
@@ -30,6 +31,8 @@ struct Geometry
   std::optional<Shape> shape;
   Box box;
   Names boundary_names, material_names;
+  /// The axes along which the two faces of the box are one.
+  std::set<int> periodic;
 };
 
 /// A relative mesh file is looked for in `folder`.

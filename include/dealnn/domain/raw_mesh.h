@@ -55,6 +55,9 @@ Mesh assemble_mesh(const RawMesh &raw, const std::string &materials = "");
 /// Reads a .msh, .inp, .ucd or .vtk file. Throws an InputError that names it.
 Mesh read_mesh(const std::filesystem::path &file, const std::string &materials = "");
 
+/// The same for the bytes of a legacy VTK file, whose cell data MaterialID or CellEntityIds are the groups.
+Mesh read_vtk(const std::string &bytes, const std::string &materials);
+
 /// The same for the bytes of a gmsh file.
 Mesh read_gmsh(const std::string &bytes, const std::string &materials);
 

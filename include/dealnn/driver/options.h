@@ -39,6 +39,8 @@ struct NetworkOptions
   std::optional<int> windows, degree;
   std::optional<Step> step;
   std::string file;
+  /// Which of how many slabs of time to take from the file.
+  std::pair<int, int> slab{0, 1};
 };
 
 /// The keys of the section `Training`.

@@ -29,6 +29,15 @@ public:
     return domain.samples(kind, n_interior, n_boundary, stream);
   }
 
+  /// Whether the equation is nonlinear, so that the task solves in linear spaces itself.
+  virtual bool is_nonlinear() const { return false; }
+
+  /// Returns the loss, or the norm of the residual.
+  virtual double solve_in_linear_space(Network & /*network*/, Form /*form*/, const Batches & /*points*/)
+  {
+    return NAN;
+  }
+
   /// Points for rough figures of a network.
   Batches gauss_or_sampled_points(const Network &network) const
   {

@@ -45,6 +45,8 @@ public:
     return place.is_boundary() && conditions.at(place).is_essential;
   }
 
+  std::map<Place, Expression> dirichlet_data() const;
+
   /// For a jet u: k ∂u/∂n, and f + div(k∇u) − cu, which needs the Laplacian.
   Expression normal_flux(int region, const std::vector<Expression> &u) const;
   Expression interior_residual(int region, const std::vector<Expression> &u) const;
@@ -85,7 +87,6 @@ private:
   void balance(const Batches &batches, double tolerance);
   void check_exact_solution(const Batches &batches, double tolerance) const;
   void estimate_size(const Batches &batches);
-  bool dirichlet_data_jump(double tolerance) const;
 };
 
 } // namespace dealnn

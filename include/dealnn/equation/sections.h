@@ -11,6 +11,20 @@ namespace dealnn
 std::map<int, int> claim_ids(const std::string &word, const std::vector<std::string> &sections,
                              const Names &names);
 
+template<typename Sections>
+std::vector<std::string> names_of(const Sections &sections)
+{
+  std::vector<std::string> names;
+  names.reserve(sections.size());
+  for (const auto &section : sections)
+    names.push_back(section.names);
+  return names;
+}
+
+/// Whether data on some places of a mesh's boundary jump by more than a threshold, within a face or between
+/// two.
+bool data_jump(const Domain &domain, const std::map<Place, Expression> &data, double threshold);
+
 /// A user's formula, with the key that holds it.
 struct Formula
 {

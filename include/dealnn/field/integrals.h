@@ -20,8 +20,9 @@ struct Integrals
 };
 
 /// The field is evaluated as far as each place's expressions need it, and may be null if they need none.
-/// Its channels must be those of `unknown_jet` for the Laplacian.
-Integrals integrate_field(const Integrands &integrands, const Batches &batches, const Field *field);
+/// That takes a scalar field; for others, name the kind.
+Integrals integrate_field(const Integrands &integrands, const Batches &batches, const Field *field,
+                          std::optional<Channels::Kind> kind = {});
 
 inline Vector integrate(const Integrands &integrands, const Batches &batches)
 {

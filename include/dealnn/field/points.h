@@ -53,8 +53,10 @@ struct Points
   Vector weights;
   /// Unit normals that point out of the region. Empty in the interior.
   Matrix normals;
-  Place place;
-  /// The size and polynomial degree of the space around these points. Penalties and indicators scale with
+  /// Known values at the points, such as a velocity to start from. Usually empty.
+  Matrix given;
+  Place place; /// The size and polynomial degree of the space around these points. Penalties and indicators
+               /// scale with
   /// them.
   double length = 1;
   double degree = 1;

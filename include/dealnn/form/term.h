@@ -22,6 +22,15 @@ struct Term
 
 using Terms = std::map<Place, Term>;
 
+/// Turns indicators of the energy error into those of the L² error, which also grows with an error's extent.
+inline Terms weighted_for_l2(Terms terms)
+{
+  for (auto &entry : terms)
+    for (Expression &square : entry.second.squares)
+      square = square * local_length / local_degree;
+  return terms;
+}
+
 /// The mean over the interior of all linear parts' factors of u. A problem whose level floats subtracts it,
 /// so that its data balance on the very points in use.
 inline constexpr Variable imbalance{Variable::batch, 2};

@@ -62,7 +62,9 @@ struct Variable
     /// A figure of the whole batch, such as the local window size.
     batch,
     /// A column computed beforehand.
-    cached
+    cached,
+    /// A column that comes with the points.
+    given
   };
 
   Kind kind = coordinate;

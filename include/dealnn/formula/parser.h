@@ -18,6 +18,8 @@ struct Scope
   /// The number of coordinates; 0 allows only constant formulas.
   int dimension = 0;
   bool has_normal = false;
+  /// Whether there is a t, as one more coordinate.
+  bool has_time = false;
 };
 
 /// Reads a formula in muparser's syntax. Throws an InputError that quotes it.

@@ -14,7 +14,7 @@ class Program
 {
 public:
   /// For each kind of variable, a column-major array with a row per point. `batch` has a single row.
-  using Inputs = std::array<const double *, 5>;
+  using Inputs = std::array<const double *, 6>;
 
   Program() = default;
   explicit Program(const std::vector<Expression> &outputs);

@@ -19,6 +19,9 @@ std::string construction_table(const Summary &summary);
 /// The last lines of a run: the verdict, and the notes.
 std::string verdict(const Summary &summary);
 
+/// The cells, the bounding box and the measure.
+std::string domain_line(const Domain &domain);
+
 /// What a run understood of its problem: the domain, and each condition as an equation.
 std::string describe(const PoissonEquation &equation);
 

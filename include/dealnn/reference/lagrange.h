@@ -17,6 +17,9 @@ public:
   Index n_unknowns() const { return numbering.expansion.cols(); }
   Index n_local() const { return numbering.nodes.rows(); }
 
+  /// Makes one unknown of those that the domain's periodic axes identify. The mesh must match on both sides.
+  void join_periodic_faces();
+
   /// The nodal values of the function with these unknowns, and the adjoint of that.
   Matrix spread(const Vector &unknowns) const;
   Vector gather(const Matrix &local) const;

@@ -18,7 +18,11 @@ public:
   /// A row for each point, and a column for each multi-index of multi_indices_up_to.
   virtual Matrix derivatives(const Matrix &x, int order) const = 0;
 
-  Matrix evaluate(const Points &points, Channels::Kind kind) const override;
+  Matrix jet(const Matrix &x, const Channels &channels) const;
+  Matrix evaluate(const Points &points, const Channels::Kind kind) const override
+  {
+    return jet(points.x, {points.dimension(), kind});
+  }
 };
 
 class DifferentiableFormula : public Differentiable

@@ -31,6 +31,9 @@ struct WindowGrid
   /// Gauss points along an axis, in panels that follow the steps.
   LineRule line_rule(int axis, int per_panel) const;
 
+  /// Leaves around the steps and between them, along the first axes.
+  Partition partition(int n_axes, int order) const;
+
   Box box;
   double delta = 1;
   std::vector<int> cells;
@@ -49,8 +52,6 @@ public:
   WindowedPolynomial(WindowGrid grid, int degree, const Field &function, LocalPolynomials kind);
 
   Matrix derivatives(const Matrix &x, int order) const override;
-
-  Partition partition() const;
 
   const WindowGrid grid;
   const int degree;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <dealnn/form/term.h>
-#include <dealnn/formula/program.h>
+#include <dealnn/formula/differentiated.h>
 #include <dealnn/space/network.h>
 
 namespace dealnn
@@ -48,20 +48,6 @@ public:
                  const std::function<void(const Points &, const Vector &)> &use) const;
 
 private:
-  /// Expressions in the jet, each followed by its nonzero derivatives.
-  struct Differentiated
-  {
-    Differentiated() = default;
-    explicit Differentiated(const std::vector<Expression> &functions);
-
-    /// The seed of one function, from the program's results.
-    Matrix seed(int function, const Matrix &results, const Vector &factors, Index n_columns) const;
-
-    Program program;
-    /// For each function, its derivatives' columns in the jet and in the results.
-    std::vector<std::vector<std::pair<int, int>>> slopes;
-  };
-
   struct Compiled
   {
     Channels::Kind kind;

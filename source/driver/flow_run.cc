@@ -1,0 +1,121 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+
+#include <dealnn/algebra/dense.h>
+#include <dealnn/driver/flow_run.h>
+#include <dealnn/driver/flow_task.h>
+#include <dealnn/driver/trainer.h>
+
+#include <nlohmann/json.hpp>
+
+namespace dealnn
+{
+namespace
+{
+constexpr double max_slabs = 1000;
+
+/// A slab lasts as long as the flow takes to cross the domain twice, or viscosity to damp it.
+int n_slabs_for(const FlowEquation &equation)
+{
+  const double by_convection = equation.end_time * equation.speed / equation.length / 2;
+  const double by_diffusion = std::min(16., equation.end_time * equation.viscosity * equation.d *
+                                                std::pow(M_PI / equation.length, 2) / 8);
+  if (by_convection > max_slabs)
+    throw InputError("Equation/End time", fmt::format("it needs {:.3g} slabs of time, past the limit of {}",
+                                                      by_convection, max_slabs));
+  return static_cast<int>(std::ceil(std::max({1., by_convection, by_diffusion})));
+}
+
+FlowSolution solve_by_training(const FlowEquation &equation, const Options &options, FlowJudge &judge)
+{
+  const int n_slabs = n_slabs_for(equation);
+  const auto whole = std::make_shared<SlabField>();
+  std::vector<std::shared_ptr<const Network>> networks;
+  FlowSolution solution;
+  Summary totals;
+  FlowCandidate all{*whole, {}, {}};
+  std::string obstacle;
+  double seconds = 0, least_viscosity = 0;
+  const Stopwatch stopwatch;
+  for (int slab = 0; slab < n_slabs; ++slab)
+  {
+    const double start = equation.end_time * slab / n_slabs, end = equation.end_time * (slab + 1) / n_slabs;
+    Options own = options;
+    // Errors pile up, so the early slabs must do better.
+    own.tolerance = options.tolerance * (n_slabs == 1 ? 1 : 0.9 * (slab + 2) / (n_slabs + 1));
+    own.time_limit = (options.time_limit - (slab == 0 ? 0 : stopwatch.seconds())) / (n_slabs - slab);
+    own.network.slab = {slab, n_slabs};
+    FlowTask task(equation, judge, own, start, end, slab == 0 ? nullptr : networks.back().get());
+    Trainer trainer(task, own);
+    trainer.train_until(0.98 * own.tolerance);
+    const Network &network = trainer.best();
+    whole->slabs[end] = networks.emplace_back(std::make_shared<Network>(network));
+    trainer.describe(totals);
+    const FlowCandidate part = task.candidate(network);
+    all.partition =
+        slab == 0 || part.partition.size() >= all.partition.size() ? part.partition : all.partition;
+    all.is_galerkin = totals.training->form == name_of(Form::galerkin) && options.training.iterations != 0;
+    all.slab_ends.push_back(end);
+    for (const auto member : {&LineRule::points, &LineRule::weights})
+      all.times.*member =
+          (Array((all.times.*member).size() + (part.times.*member).size()) << all.times.*member,
+           part.times.*member)
+              .finished();
+
+    const int first_iteration = solution.history.empty() ? 0 : solution.history.back().iteration;
+    for (const Progress &line : trainer.history)
+      solution.history.push_back(
+          {first_iteration + line.iteration, seconds + line.seconds, line.parameters, line.loss, line.error});
+    seconds += totals.seconds["training"];
+    obstacle = obstacle.empty() ? trainer.obstacle : obstacle;
+    if (trainer.best().space().is_linear() && !trainer.history.empty() &&
+        totals.training->optimizer == name_of(OptimizerType::gauss_newton))
+      least_viscosity = std::max(least_viscosity, task.least_viscosity);
+  }
+
+  Summary &summary = solution.summary = judge.assess(all);
+  summary.network = totals.network;
+  summary.network->parameters =
+      std::accumulate(networks.begin(), networks.end(), Index(0),
+                      [](const Index sum, const auto &network) { return sum + network->parameters.size(); });
+  summary.training = totals.training;
+  summary.training->iterations = static_cast<int>(solution.history.size());
+  summary.seconds["training"] = seconds;
+  if (least_viscosity > equation.viscosity)
+  {
+    summary.status = Status::not_met;
+    summary.notes.push_back(fmt::format("Newton's method did not converge: it reached the viscosity {:.4g}, "
+                                        "not {:.4g}. The flow may not be steady; try an End time.",
+                                        least_viscosity, equation.viscosity));
+  }
+  if (summary.status == Status::not_met && !obstacle.empty())
+    summary.notes.push_back(obstacle);
+  solution.picture = solution.network = whole;
+  solution.elements = ElementMesh(equation.domain, equation.domain.mesh()->topology)
+                          .resolving(all.partition, 2.1, 20000)
+                          .topology;
+  solution.save = [networks]
+  {
+    nlohmann::json file = to_json(*networks[0]);
+    for (std::size_t slab = 1; slab < networks.size(); ++slab)
+      file["pieces"].push_back(to_json(*networks[slab])["pieces"][0]);
+    return file;
+  };
+  return solution;
+}
+} // namespace
+
+FlowSolution solve(const FlowEquation &equation, const Options &options)
+{
+  options.check();
+  const SerialBlas serial_blas;
+  const Stopwatch stopwatch;
+  FlowJudge judge(equation, options);
+  FlowSolution solution = options.network.type == NetworkType::constructed
+                              ? solve_by_construction(equation, options, judge)
+                              : solve_by_training(equation, options, judge);
+  if (const FlowReference *reference = judge.reference())
+    solution.reference_history = reference->solution;
+  solution.summary.seconds["total"] = stopwatch.seconds();
+  return solution;
+}
+} // namespace dealnn

@@ -1,0 +1,216 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+
+#include <dealnn/driver/flow_task.h>
+#include <dealnn/form/flow_forms.h>
+#include <dealnn/training/galerkin.h>
+
+namespace dealnn
+{
+namespace
+{
+Layout layout_for(const FlowEquation &equation, const double start, const double end)
+{
+  Layout layout{equation.domain.box(),
+                equation.d + 1,
+                equation.is_unsteady(),
+                {equation.domain.periodic().begin(), equation.domain.periodic().end()}};
+  if (equation.is_unsteady())
+  {
+    layout.box.lower.conservativeResize(equation.d + 1);
+    layout.box.upper.conservativeResize(equation.d + 1);
+    layout.box.lower[equation.d] = start;
+    layout.box.upper[equation.d] = end;
+  }
+  return layout;
+}
+
+/// Sets a linear network to the least-squares fit of a field.
+void fit(Network &network, const Field &field, const Batches &batches)
+{
+  Term term;
+  for (int component = 0; component < network.space().layout.n_components; ++component)
+    term.squares.push_back(
+        (Variable{Variable::jet, component} - Expression(Variable{Variable::given, component})) /
+        local_length);
+  Batches inside;
+  for (const Points &points : batches)
+    if (points.place.is_interior())
+      inside.emplace_back(points).given = field.evaluate(points, Channels::value);
+  Objective objective(network, {{Place(), term}});
+  objective.set_points(inside);
+  solve_quadratic(objective, network.parameters, 1);
+}
+
+/// Gauss-Newton steps for the strong residuals, as a system that continuation can drive.
+class LeastSquares : public NonlinearSystem
+{
+public:
+  LeastSquares(const FlowEquation &equation, const Network &network, const Batches &points)
+    : equation(equation), network(network), points(points)
+  {
+  }
+
+  void set_viscosity(const double viscosity) override
+  {
+    objective.emplace(network, flow_residual_terms(equation, viscosity)).set_points(points);
+  }
+
+  bool step(Vector &unknowns, bool /*renew*/) override
+  {
+    return solve_quadratic(*objective, unknowns, 1).has_value();
+  }
+
+  Vector velocities(const Vector &unknowns) const override
+  {
+    return sample_velocities(network, unknowns, points);
+  }
+
+  std::optional<Objective> objective;
+
+private:
+  const FlowEquation &equation;
+  const Network &network;
+  const Batches &points;
+};
+} // namespace
+
+FlowTask::FlowTask(const FlowEquation &equation, FlowJudge &judge, const Options &options, const double start,
+                   const double end, const Field *before)
+  : Task(equation.domain, layout_for(equation, start, end)), equation(equation), flow_judge(judge),
+    options(options), start(start), end(end), before(before)
+{
+  offsets = Vector::Zero(equation.d + 1);
+  scales = Vector::Constant(equation.d + 1, equation.speed / 2);
+  scales[equation.d] =
+      equation.density * equation.speed * (equation.speed / 4 + 4 * equation.viscosity / equation.length);
+}
+
+Form FlowTask::choose_form(const std::optional<Form> wanted, const bool is_linear) const
+{
+  if (wanted == Form::ritz || (wanted == Form::galerkin && !is_linear))
+    throw InputError("Training/Form", "a flow has the form pinn and, for a windowed network, galerkin");
+  const bool can_use_galerkin =
+      is_linear && !options.training.is_sampled(domain) &&
+      options.training.optimizer.value_or(OptimizerType::gauss_newton) == OptimizerType::gauss_newton;
+  return wanted.value_or(can_use_galerkin ? Form::galerkin : Form::pinn);
+}
+
+Terms FlowTask::terms(Form /*form*/, bool /*is_linear*/, double /*stiffening*/) const
+{
+  return flow_residual_terms(equation, equation.viscosity);
+}
+
+Terms FlowTask::indicators() const
+{
+  Terms terms =
+      flow_residual_terms(equation, std::isfinite(last_viscosity) ? last_viscosity : equation.viscosity);
+  return equation.has_infinite_energy ? weighted_for_l2(std::move(terms)) : terms;
+}
+
+void FlowTask::add_start(const Batches &in_space, Batches &all) const
+{
+  const Program initial(equation.initial_velocity);
+  for (const Points &points : equation.is_unsteady() ? in_space : Batches())
+    if (points.place.is_interior())
+    {
+      Points &first = all.emplace_back(at_time(points, start));
+      first.given = before != nullptr ? before->evaluate(first, Channels::value) : points.run(initial);
+      first.place = FlowEquation::initial_place;
+    }
+}
+
+Batches FlowTask::gauss_points(const Partitions &partitions) const
+{
+  const Partition &own = partitions.of(0);
+  int order = 1;
+  for (int node = 0; node < own.size(); ++node)
+    order =
+        std::max(order, layout.periodic.empty() && own.size() == 1 ? own[node].order
+                                                                   : static_cast<int>(own[node].degree) + 3);
+  const LineRule &times = gauss_rule(order);
+  const Batches in_space = domain.batches(own.in_first_axes(equation.d).overlaid(equation.data_rule));
+  Batches all =
+      equation.extruded(in_space, start + (end - start) * times.points, (end - start) * times.weights);
+  add_start(in_space, all);
+  return all;
+}
+
+Batches FlowTask::samples(const Quadrature kind, const Index n_interior, const Index n_boundary,
+                          const RandomStream &stream) const
+{
+  Batches all = domain.samples(kind, n_interior, n_boundary, stream);
+  if (!equation.is_unsteady())
+    return all;
+  for (std::size_t i = 0; i < all.size(); ++i)
+  {
+    all[i] = at_time(all[i], 0);
+    all[i].x.rightCols(1) =
+        start + (end - start) *
+                    unit_samples(Quadrature::monte_carlo, all[i].size(), 1, stream.child(1000 + i)).array();
+    all[i].weights *= end - start;
+  }
+  add_start(domain.samples(kind, n_boundary, 1, stream.child(999)), all);
+  return all;
+}
+
+double FlowTask::solve_in_linear_space(Network &network, const Form form, const Batches &points)
+{
+  if (last)
+    fit(network, *last, points);
+  const double accuracy = std::max(options.tolerance / 300, 1e-13), safe = equation.speed * equation.length;
+  double loss = NAN;
+  if (form == Form::galerkin)
+  {
+    WindowedGalerkin system(
+        network, points, [&](const double viscosity) { return galerkin_terms(equation, viscosity); },
+        {equation.speed, equation.density, std::clamp(1e-5 * options.tolerance, 1e-14, 1e-10)});
+    Vector unknowns = network.parameters;
+    last_viscosity = continue_in_viscosity(system, unknowns, last_viscosity, equation.viscosity, safe,
+                                           accuracy, options.should_stop);
+    network.parameters = unknowns;
+    loss = system.residual_norm;
+  }
+  else
+  {
+    LeastSquares system(equation, network, points);
+    Vector unknowns = network.parameters;
+    last_viscosity = continue_in_viscosity(system, unknowns, last_viscosity, equation.viscosity, safe,
+                                           accuracy, options.should_stop);
+    network.parameters = unknowns;
+    loss = system.objective ? system.objective->evaluate(unknowns).value : NAN;
+  }
+  last = std::isfinite(last_viscosity) ? std::optional(network) : std::nullopt;
+  least_viscosity = std::min(least_viscosity, last_viscosity);
+  return loss;
+}
+
+FlowCandidate FlowTask::candidate(const Network &network) const
+{
+  const Partition &partition = network.space().partition();
+  double degree = network.space().is_linear() ? 1 : 8;
+  for (int node = 0; node < partition.size(); ++node)
+    degree = std::max(degree, partition[node].degree);
+  const LineRule &rule = gauss_rule(equation.is_unsteady() ? static_cast<int>(degree) + 4 : 1);
+  const double duration = equation.is_unsteady() ? end - start : 1;
+  return {network,
+          partition.in_first_axes(equation.d),
+          {start + (end - start) * rule.points, duration * rule.weights}};
+}
+
+double FlowTask::judge(Network &network)
+{
+  const FlowCandidate own = candidate(network);
+  network.add_constant(
+      equation.d,
+      -flow_judge.snapshot(network, equation.is_unsteady(), end, flow_judge.points_for(own, 0)).level);
+  if (const std::optional<double> error = flow_judge.estimate(own))
+    return *error;
+  // With no evidence the residuals still say roughly when to stop.
+  Objective residuals(network, flow_residual_terms(equation, equation.viscosity));
+  residuals.set_points(gauss_points(network.partitions()));
+  const double dissipation = (equation.viscosity + equation.speed * equation.length / 16) *
+                             std::pow(equation.speed / equation.length, 2) * domain.measure() *
+                             own.times.weights.sum();
+  return std::sqrt(2 * residuals.evaluate(network.parameters).value / dissipation);
+}
+} // namespace dealnn

@@ -1,0 +1,73 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+
+#include <dealnn/algebra/polynomials.h>
+#include <dealnn/domain/scan.h>
+#include <dealnn/equation/sections.h>
+#include <dealnn/formula/derivative.h>
+#include <dealnn/formula/program.h>
+
+namespace dealnn
+{
+namespace
+{
+/// The data a little inside a face, since a formula may switch on its very edge.
+double value_on(const Program &program, const Cell &cell, Patch face, const Vector &unit_point)
+{
+  for (int axis = 0; axis < cell.dimension(); ++axis)
+    if (!face.is_flat(axis))
+      face.lower.at(axis) = std::clamp(unit_point[axis], 1e-11, 1 - 1e-11);
+  return MappedRule::at(cell, face, Array::Zero(1)).points.run(program)(0, 0);
+}
+} // namespace
+
+bool data_jump(const Domain &domain, const std::map<Place, Expression> &data, const double threshold)
+{
+  const Mesh &mesh = *domain.mesh();
+  const int d = mesh.dimension();
+  if (d == 1 || data.empty())
+    return false;
+  std::map<Place, Program> programs;
+  for (const auto &[place, formula] : data)
+    programs.emplace(place, Program({formula}));
+  // Faces are compared at their corners or, in three dimensions, at the middles of their edges.
+  const Numbering numbering = mesh.topology->number(d - 1);
+  const Matrix unit_nodes = points_of(Grid(d, lobatto_points(d - 1)));
+  std::map<int, double> seen;
+  for (const Side &side : mesh.topology->sides)
+  {
+    const Place place = domain.place_of(side, *mesh.topology);
+    if (data.count(place) == 0)
+      continue;
+    const auto value_at = [&](const Vector &unit_point) {
+      return value_on(programs.at(place), mesh.cells[side.element], Patch().face_patch(side.face),
+                      unit_point);
+    };
+    for (Index node = 0; node < unit_nodes.rows(); ++node)
+      if (unit_nodes(node, side.face / 2) == side.face % 2 &&
+          (d == 2 || (unit_nodes.row(node).array() == unit_nodes(1, 0)).any()))
+      {
+        const double value = value_at(unit_nodes.row(node));
+        if (std::abs(seen.emplace(numbering.nodes(node, side.element), value).first->second - value) >
+            threshold)
+          return true;
+      }
+    const int n_segments =
+        may_jump(data.at(place)) ? std::clamp(static_cast<int>(2000 / mesh.cells.size()), 1, 63) : 0;
+    // In three dimensions the lines run along both axes of the face.
+    for (int line = 0; line < (d == 2 ? 1 : 2 * (n_segments / 4 + 1)); ++line)
+      for (int i = 0; i < n_segments; ++i)
+      {
+        Vector point = Vector::Constant(d, (std::floor(line / 2.) + 0.47) / std::floor(n_segments / 4. + 1));
+        const int axis = (side.face / 2 + 1 + line % 2) % d;
+        if (jump_on_segment(
+                [&](const double t)
+                {
+                  point[axis] = (i + t) / n_segments;
+                  return value_at(point);
+                }) > threshold)
+          return true;
+      }
+  }
+  return false;
+}
+} // namespace dealnn

@@ -1,0 +1,83 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+
+#include <dealnn/output/flow_output.h>
+#include <dealnn/output/results.h>
+#include <dealnn/output/vtu.h>
+
+#include <deal.II/base/data_out_base.h>
+
+namespace dealnn
+{
+namespace
+{
+constexpr int n_intervals = 10;
+
+std::string picture_at(const FlowEquation &equation, const FlowSolution &solution, const double time)
+{
+  const int d = equation.d;
+  const Batches points = equation.domain.survey(d == 2 ? 24 : 10);
+  const FlowJudge judge(equation, {});
+  const Snapshot network = judge.snapshot(*solution.picture, equation.is_unsteady(), time, points);
+  const auto field = solution.reference_history ? solution.reference_history->at(time) : nullptr;
+  const std::optional<Snapshot> reference =
+      field ? std::optional(judge.snapshot(*field, false, time, points)) : std::nullopt;
+  return to_vtu(
+      equation.domain, solution.elements.get(),
+      [&](const Points &shown)
+      {
+        const Matrix own = network.evaluate(shown, Channels::value);
+        Columns columns{{"velocity", own.leftCols(d)}, {"pressure", own.col(d)}};
+        if (reference)
+        {
+          const Matrix fem = reference->evaluate(shown, Channels::value), difference = own - fem;
+          columns.insert(columns.end(), {{"reference_velocity", fem.leftCols(d)},
+                                         {"reference_pressure", fem.col(d)},
+                                         {"velocity_difference", difference.leftCols(d)},
+                                         {"pressure_difference", difference.col(d)}});
+        }
+        return columns;
+      },
+      equation.is_unsteady() ? 0.25 : 1);
+}
+} // namespace
+
+std::string describe(const FlowEquation &equation)
+{
+  std::string text =
+      domain_line(equation.domain) +
+      fmt::format(
+          "  {}; Reynolds number {:.4g} from the speed {:.4g}, the length {:.4g} and the viscosity {:.4g}\n",
+          equation.is_unsteady() ? fmt::format("Up to t = {:g}", equation.end_time) : "Steady",
+          equation.reynolds_number(), equation.speed, equation.length, equation.viscosity);
+  for (const int axis : equation.domain.periodic())
+    text += fmt::format("  periodic along {}\n", "xyz"[axis]);
+  constexpr std::array patterns{"u = {:.100}", "rho nu du/dn - p n = {:.100}", "u.n = {} and no shear"};
+  for (const int part : equation.used_parts)
+  {
+    const FlowEquation::Part &own = equation.parts[part];
+    text += fmt::format("  {}: {} (measure {:.6g})\n", own.names,
+                        fmt::format(fmt::runtime(patterns.at(static_cast<std::size_t>(own.type))), own.text),
+                        equation.domain.boundary_measure(part));
+  }
+  return text + (equation.pressure_floats ? "  No outflow fixes the pressure, so its mean is zero.\n" : "");
+}
+
+Files flow_pictures(const FlowEquation &equation, const FlowSolution &solution)
+{
+  Files files{{"solution.vtu", picture_at(equation, solution, equation.end_time)}};
+  if (!equation.is_unsteady())
+    return files;
+  std::vector<std::pair<double, std::string>> series;
+  for (int i = 0; i < n_intervals; ++i)
+  {
+    const auto &[time, name] =
+        series.emplace_back(equation.end_time * i / n_intervals, fmt::format("solution-{:02}.vtu", i));
+    files[name] = picture_at(equation, solution, time);
+  }
+  series.emplace_back(equation.end_time, "solution.vtu");
+  std::ostringstream record;
+  dealii::DataOutBase::write_pvd_record(record, series);
+  files["solution.pvd"] = record.str();
+  return files;
+}
+} // namespace dealnn

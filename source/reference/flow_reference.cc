@@ -1,0 +1,229 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+
+#include <dealnn/algebra/polynomials.h>
+#include <dealnn/field/formula_field.h>
+#include <dealnn/reference/flow_reference.h>
+#include <dealnn/reference/taylor_hood.h>
+
+namespace dealnn
+{
+namespace
+{
+/// The Lagrange polynomials of some times, or their derivatives, at one more.
+std::vector<double> lagrange_weights(const std::vector<double> &times, const double at,
+                                     const bool differentiated = false)
+{
+  std::vector<double> weights;
+  for (const double own : times)
+  {
+    double value = 1, slope = 0;
+    for (const double other : times)
+      if (other != own)
+      {
+        slope = (slope * (at - other) + value) / (own - other);
+        value *= (at - other) / (own - other);
+      }
+    weights.push_back(differentiated ? slope : value);
+  }
+  return weights;
+}
+
+/// Equal steps, of which the first few are cut into growing ones: the formula starts at first order.
+std::vector<double> step_times(const double end_time, const int n_steps)
+{
+  constexpr double growth = 4. / 3;
+  std::vector<double> times;
+  for (double time = 4 * end_time / n_steps / growth; time > end_time / n_steps / n_steps; time /= growth)
+    times.insert(times.begin(), time);
+  for (int step = 4; step <= n_steps; ++step)
+    times.push_back(end_time * step / n_steps);
+  return times;
+}
+
+void march(const FlowEquation &equation, TaylorHood &system, const int n_steps, const double accuracy,
+           const Effort &effort, FlowHistory &history)
+{
+  Expressions start = equation.initial_velocity;
+  start.emplace_back();
+  std::vector<double> times{0};
+  std::vector<Vector> states{system.interpolate(FormulaField(start, equation.d, false))};
+  double factored_rate = 0;
+  for (const double time : step_times(equation.end_time, n_steps))
+  {
+    if (effort.should_stop())
+      throw std::domain_error("it was interrupted");
+    const std::vector<double> extrapolation = lagrange_weights(times, time);
+    times.push_back(time);
+    const std::vector<double> slopes = lagrange_weights(times, time, true);
+    Vector unknowns = Vector::Zero(system.size()), past = unknowns;
+    for (std::size_t i = 0; i < states.size(); ++i)
+    {
+      unknowns += extrapolation[i] * states[i];
+      past += slopes[i] * states[i];
+    }
+    system.set_time_step(time, slopes.back(), past);
+    const bool keeps_jacobian = std::abs(slopes.back() - factored_rate) < 0.02 * factored_rate;
+    factored_rate = keeps_jacobian ? factored_rate : slopes.back();
+    if (!newton(system, unknowns, accuracy / n_steps, keeps_jacobian))
+      throw std::domain_error(fmt::format("Newton's method failed at t = {:.4g}", time));
+    history.steps[time] = system.nodal_values(unknowns);
+    states.push_back(std::move(unknowns));
+    if (states.size() > 3)
+    {
+      states.erase(states.begin());
+      times.erase(times.begin());
+    }
+  }
+}
+
+/// Also adds each element's squared distance to the indicators.
+FlowDistance distance_between(const FlowEquation &equation, const FlowHistory &rough, const FlowHistory &fine,
+                              Vector &indicators)
+{
+  FlowDistance distance(equation);
+  const LineRule &times = gauss_rule(equation.is_unsteady() ? 4 : 1);
+  for (Index i = 0; i < times.points.size(); ++i)
+  {
+    const auto v = rough.at(equation.end_time * times.points[i]),
+               u = fine.at(equation.end_time * times.points[i]);
+    Matrix sums = Matrix::Zero(distance.n_sums(), fine.mesh.size());
+    fine.mesh.visit(Partition(equation.domain.box(), 1), 2 * fine.degree, nullptr, Channels::value,
+                    [&](const Index element, const ElementRule &rule, const Matrix & /*jet*/)
+                    {
+                      if (rule.side < 0)
+                        sums.col(element) +=
+                            distance.sums(rule.points.weights, v->jet(element, rule), u->jet(element, rule));
+                    });
+    distance.add_instant(sums.rowwise().sum(), times.weights[i]);
+    // In L² an error of the same energy counts with its extent.
+    indicators.array() +=
+        times.weights[i] * sums.row(FlowDistance::slope_error).array() *
+        sums.row(FlowDistance::volume).array().pow(equation.has_infinite_energy ? 2. / equation.d : 0);
+  }
+  return distance;
+}
+} // namespace
+
+std::unique_ptr<const ElementField> FlowHistory::at(const double time) const
+{
+  // Four steps around the time.
+  const auto n = static_cast<Index>(steps.size()),
+             next = std::distance(steps.begin(), steps.lower_bound(time));
+  auto step = std::next(steps.begin(), std::max<Index>(0, std::min(next - 2, n - 4)));
+  std::vector<double> times;
+  for (; step != steps.end() && times.size() < 4; ++step)
+    times.push_back(step->first);
+  const std::vector<double> weights = lagrange_weights(times, time);
+  Matrix values = weights[0] * steps.at(times[0]);
+  for (std::size_t i = 1; i < times.size(); ++i)
+    values += weights[i] * steps.at(times[i]);
+  return std::make_unique<ElementField>(mesh, degree, std::move(values));
+}
+
+FlowHistory solve_taylor_hood(const FlowEquation &equation, const ElementMesh &mesh, const int degree,
+                              const int n_steps, const double accuracy, const FlowHistory *guess,
+                              const Effort &effort)
+{
+  TaylorHood system(equation, mesh, degree);
+  FlowHistory history(mesh, degree);
+  if (equation.is_unsteady())
+  {
+    march(equation, system, n_steps, accuracy, effort, history);
+    return history;
+  }
+  Vector unknowns =
+      guess != nullptr ? system.interpolate(*guess->at(0)) : Vector(Vector::Zero(system.size()));
+  const double reached = continue_in_viscosity(
+      system, unknowns, guess != nullptr ? equation.viscosity : INFINITY, equation.viscosity,
+      equation.speed * equation.length, accuracy, effort.should_stop);
+  if (reached > equation.viscosity)
+    throw std::domain_error(fmt::format("Newton's method only reached the viscosity {:.4g}", reached));
+  history.steps[0] = system.nodal_values(unknowns);
+  return history;
+}
+
+FlowReference solve_reference(const FlowEquation &equation, const double tolerance, const Effort &effort)
+{
+  const int d = equation.d;
+  const double target = std::max(tolerance / 4, 1e-10),
+               crossings = equation.end_time * equation.speed / equation.length;
+  int n_steps = equation.is_unsteady()
+                    ? static_cast<int>(std::clamp(std::max(1., crossings) * 0.8 / std::cbrt(target), 16.,
+                                                  std::max(64., 16 * crossings))) /
+                          2 * 2
+                    : 0;
+  ElementMesh mesh = first_elements(equation.domain);
+  int degree =
+      std::clamp(static_cast<int>(std::lround(1.4 - std::log10(tolerance))), d == 3 ? 3 : 4, d == 3 ? 4 : 8);
+  // Steps with a kept Jacobian cost little beside a factorisation.
+  const auto cost = [&](const Index n_elements, const int steps)
+  {
+    return static_cast<double>(n_elements) * (d + 1) * std::pow(degree, d) *
+           (equation.is_unsteady() ? 2 + steps / 24. : 1);
+  };
+  const auto budget = static_cast<double>(effort.max_unknowns);
+  while (degree > 3 && cost(mesh.size(), n_steps) > budget / 3)
+    --degree;
+  if (cost(mesh.size(), n_steps) > 4 * budget)
+    throw std::domain_error("the mesh or the time interval is too large");
+
+  FlowReference reference;
+  for (;;)
+  {
+    Vector indicators = Vector::Ones(mesh.size());
+    bool refines_mesh = true, refines_step = equation.is_unsteady();
+    std::string failure;
+    try
+    {
+      const FlowHistory rough = solve_taylor_hood(equation, mesh, degree - 1, n_steps, target / 10,
+                                                  reference.solution.get(), effort);
+      const auto fine = std::make_shared<FlowHistory>(
+          solve_taylor_hood(equation, mesh, degree, n_steps, target / 10, &rough, effort));
+      Vector unused = indicators.setZero();
+      const FlowDistance in_space = distance_between(equation, rough, *fine, indicators);
+      const FlowDistance in_time =
+          distance_between(equation,
+                           n_steps > 0 ? solve_taylor_hood(equation, mesh, degree - 1, n_steps / 2,
+                                                           target / 10, nullptr, effort)
+                                       : rough,
+                           rough, unused);
+      reference = {fine, static_cast<Index>(cost(mesh.size(), 0)),
+                   2 * in_space.energy() + in_time.energy() / 2, 2 * in_space.l2() + in_time.l2() / 2,
+                   2 * in_space.pressure() + in_time.pressure() / 2};
+      const auto leading = [&](const FlowDistance &distance)
+      {
+        return equation.has_infinite_energy
+                   ? distance.l2()
+                   : std::max({distance.energy(), distance.l2(), distance.pressure() / 10});
+      };
+      if (2 * leading(in_space) + leading(in_time) / 2 <= target)
+        break;
+      refines_mesh = 2 * leading(in_space) > target / 2;
+      refines_step = leading(in_time) > target;
+    }
+    catch (const std::domain_error &error)
+    {
+      failure = error.what();
+    }
+    // The two sides of a periodic face must stay alike.
+    const ElementMesh finer =
+        !refines_mesh
+            ? mesh
+            : mesh.refined(equation.domain.periodic().empty() ? indicators : Vector::Ones(mesh.size()), 0.9);
+    const int more_steps = refines_step ? 2 * n_steps : n_steps;
+    if (cost(finer.size(), more_steps) > budget || effort.should_stop() ||
+        (finer.size() == mesh.size() && more_steps == n_steps))
+    {
+      if (!reference.solution)
+        throw std::domain_error(failure);
+      break;
+    }
+    mesh = finer;
+    n_steps = more_steps;
+  }
+  const ElementMesh &last = reference.solution->mesh;
+  reference.unknowns =
+      d * LagrangeSpace(last, degree).n_unknowns() + LagrangeSpace(last, degree - 1).n_unknowns();
+  return reference;
+}
+} // namespace dealnn
