@@ -15,6 +15,10 @@ endforeach()
 dealnn_add_test(NAME example.dimension-3 PARAMETERS ball/dimension-3.prm)
 dealnn_add_test(NAME example.l-shape PARAMETERS poisson/l-shape.prm)
 
+foreach(name kovasznay taylor-green)
+  dealnn_add_test(NAME example.${name} PARAMETERS flow/${name}.prm PROGRAM dealnn-navier-stokes)
+endforeach()
+
 configure_file(plate/plate.prm plate.prm COPYONLY)
 add_test(NAME example.plate.mesh COMMAND gmsh -2 -v 1 ${CMAKE_CURRENT_SOURCE_DIR}/plate/plate.geo -o plate.msh)
 dealnn_add_test(NAME example.plate PARAMETERS ${CMAKE_CURRENT_BINARY_DIR}/plate.prm)

@@ -170,7 +170,7 @@ Summary assess(const dealii::Function<dim> &function, const dealii::Triangulatio
   const auto *network = own != nullptr ? dynamic_cast<const Network *>(own->field.get()) : nullptr;
   if (network != nullptr &&
       (!network->is_piecewise() || own->equation->domain.has_regions_of(equation.domain)))
-    summary = judge.assess({*network, network->partitions()});
+    summary = judge.assess({*network, network->partitions_for_judging()});
   else
   {
     const FunctionField<dim> field(function);

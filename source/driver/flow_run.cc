@@ -13,10 +13,11 @@ namespace
 {
 constexpr double max_slabs = 1000;
 
-/// A slab lasts as long as the flow takes to cross the domain twice, or viscosity to damp it.
+/// A slab lasts as long as the flow takes to cross the domain four times at its peak speed, or viscosity to
+/// damp it.
 int n_slabs_for(const FlowEquation &equation)
 {
-  const double by_convection = equation.end_time * equation.speed / equation.length / 2;
+  const double by_convection = equation.end_time * equation.speed / equation.length / 4;
   const double by_diffusion = std::min(16., equation.end_time * equation.viscosity * equation.d *
                                                 std::pow(M_PI / equation.length, 2) / 8);
   if (by_convection > max_slabs)
@@ -46,7 +47,7 @@ FlowSolution solve_by_training(const FlowEquation &equation, const Options &opti
     own.network.slab = {slab, n_slabs};
     FlowTask task(equation, judge, own, start, end, slab == 0 ? nullptr : networks.back().get());
     Trainer trainer(task, own);
-    trainer.train_until(0.98 * own.tolerance);
+    trainer.train_until(0.95 * own.tolerance);
     const Network &network = trainer.best();
     whole->slabs[end] = networks.emplace_back(std::make_shared<Network>(network));
     trainer.describe(totals);
@@ -87,8 +88,11 @@ FlowSolution solve_by_training(const FlowEquation &equation, const Options &opti
                                         "not {:.4g}. The flow may not be steady; try an End time.",
                                         least_viscosity, equation.viscosity));
   }
-  if (summary.status == Status::not_met && !obstacle.empty())
-    summary.notes.push_back(obstacle);
+  if (summary.status == Status::not_met)
+    summary.notes.push_back(
+        obstacle.empty()
+            ? "Training came as close as its evidence can tell. Loosen Tolerance, or give an exact solution."
+            : obstacle);
   solution.picture = solution.network = whole;
   solution.elements = ElementMesh(equation.domain, equation.domain.mesh()->topology)
                           .resolving(all.partition, 2.1, 20000)

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 
+#include <dealnn/algebra/parallel.h>
 #include <dealnn/driver/flow_task.h>
 #include <dealnn/form/flow_forms.h>
 #include <dealnn/training/galerkin.h>
@@ -24,21 +25,29 @@ Layout layout_for(const FlowEquation &equation, const double start, const double
   return layout;
 }
 
-/// Sets a linear network to the least-squares fit of a field.
+/// Sets a windowed network to the least-squares fit of a field, one component at a time.
 void fit(Network &network, const Field &field, const Batches &batches)
 {
-  Term term;
-  for (int component = 0; component < network.space().layout.n_components; ++component)
-    term.squares.push_back(
-        (Variable{Variable::jet, component} - Expression(Variable{Variable::given, component})) /
-        local_length);
   Batches inside;
-  for (const Points &points : batches)
-    if (points.place.is_interior())
-      inside.emplace_back(points).given = field.evaluate(points, Channels::value);
-  Objective objective(network, {{Place(), term}});
-  objective.set_points(inside);
-  solve_quadratic(objective, network.parameters, 1);
+  std::copy_if(batches.begin(), batches.end(), std::back_inserter(inside),
+               [](const Points &points) { return points.place.is_interior(); });
+  for_each_index(static_cast<Index>(inside.size()),
+                 [&](const Index i) { inside[i].given = field.evaluate(inside[i], Channels::value); });
+  const auto &space = dynamic_cast<const WindowedSpace &>(network.space());
+  for (int component = 0; component < space.layout.n_components; ++component)
+  {
+    Layout layout = space.layout;
+    layout.n_components = 1;
+    std::vector<Window> windows = space.windows;
+    for (int window = 0; window < windows.size(); ++window)
+      windows[window].degree = space.degree(window, component);
+    Network scalar({std::make_shared<WindowedSpace>(layout, windows, space.step)});
+    const Expression gap = Variable{Variable::jet, 0} - Expression(Variable{Variable::given, component});
+    Objective objective(scalar, {{Place(), {Channels::value, {gap / local_length}}}});
+    objective.set_points(inside);
+    solve_quadratic(objective, scalar.parameters, 1);
+    network.parameters.segment(space.range(0, component).start, scalar.parameters.size()) = scalar.parameters;
+  }
 }
 
 /// Gauss-Newton steps for the strong residuals, as a system that continuation can drive.
@@ -158,27 +167,28 @@ double FlowTask::solve_in_linear_space(Network &network, const Form form, const 
   if (last)
     fit(network, *last, points);
   const double accuracy = std::max(options.tolerance / 300, 1e-13), safe = equation.speed * equation.length;
+  Vector unknowns = network.parameters;
+  const auto solve = [&](NonlinearSystem &system)
+  {
+    last_viscosity = continue_in_viscosity(system, unknowns, last_viscosity, equation.viscosity, safe,
+                                           accuracy, options.should_stop);
+  };
   double loss = NAN;
   if (form == Form::galerkin)
   {
     WindowedGalerkin system(
         network, points, [&](const double viscosity) { return galerkin_terms(equation, viscosity); },
         {equation.speed, equation.density, std::clamp(1e-5 * options.tolerance, 1e-14, 1e-10)});
-    Vector unknowns = network.parameters;
-    last_viscosity = continue_in_viscosity(system, unknowns, last_viscosity, equation.viscosity, safe,
-                                           accuracy, options.should_stop);
-    network.parameters = unknowns;
+    solve(system);
     loss = system.residual_norm;
   }
   else
   {
     LeastSquares system(equation, network, points);
-    Vector unknowns = network.parameters;
-    last_viscosity = continue_in_viscosity(system, unknowns, last_viscosity, equation.viscosity, safe,
-                                           accuracy, options.should_stop);
-    network.parameters = unknowns;
+    solve(system);
     loss = system.objective ? system.objective->evaluate(unknowns).value : NAN;
   }
+  network.parameters = unknowns;
   last = std::isfinite(last_viscosity) ? std::optional(network) : std::nullopt;
   least_viscosity = std::min(least_viscosity, last_viscosity);
   return loss;
@@ -186,7 +196,7 @@ double FlowTask::solve_in_linear_space(Network &network, const Form form, const 
 
 FlowCandidate FlowTask::candidate(const Network &network) const
 {
-  const Partition &partition = network.space().partition();
+  const Partition partition = network.partitions_for_judging().of(0);
   double degree = network.space().is_linear() ? 1 : 8;
   for (int node = 0; node < partition.size(); ++node)
     degree = std::max(degree, partition[node].degree);

@@ -147,7 +147,6 @@ std::optional<Network> NetworkChoice::larger(const Network &network, const Batch
   indicators.set_points(points);
   indicators.densities(network.parameters, [&](const Points &batch, const Vector &squares)
                        { tree->add_indicators(batch, squares); });
-  return tree->refine(std::clamp(1 - std::pow(0.6 * target / error, 2), 0.5, 0.9)) ? std::optional(fresh())
-                                                                                   : std::nullopt;
+  return tree->refine(error / target) ? std::optional(fresh()) : std::nullopt;
 }
 } // namespace dealnn

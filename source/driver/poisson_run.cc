@@ -18,7 +18,7 @@ Solution solve_by_training(const PoissonEquation &equation, const Options &optio
   Solution solution;
   solution.summary = train_and_assess(trainer, options.tolerance,
                                       [&](const Network &network) {
-                                        return judge.assess({network, network.partitions()});
+                                        return judge.assess({network, network.partitions_for_judging()});
                                       });
   const auto network = std::make_shared<Network>(trainer.best());
   solution.picture = solution.network = network;

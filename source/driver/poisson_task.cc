@@ -83,7 +83,7 @@ double PoissonTask::judge(Network &network)
     network.add_constant(0, -integrate_field(values, gauss_or_sampled_points(network), &network).values[0] /
                                 domain.measure());
   }
-  if (const std::optional<double> error = poisson_judge.estimate({network, network.partitions()}))
+  if (const std::optional<double> error = poisson_judge.estimate({network, network.partitions_for_judging()}))
     return *error;
   // With no evidence the residuals still say roughly when to stop.
   const Batches points = gauss_or_sampled_points(network);

@@ -31,8 +31,8 @@ LayeredSpace::LayeredSpace(const Layout &layout, const Architecture &architectur
 
   // Nets turn out as smooth as polynomials with a similar number of coefficients, or smoother.
   const int d = layout.dimension();
-  const double per_axis =
-      std::pow(1.5 * static_cast<double>(LayeredSpace::n_parameters()) / layout.n_components, 1. / d);
+  const double per_axis = std::pow(
+      1.5 * static_cast<double>(LayeredSpace::n_parameters()) / std::sqrt(layout.n_components), 1. / d);
   const double order = d == 1 ? 64 : std::clamp(per_axis, d == 2 ? 16. : 10., d == 2 ? 48. : 16.);
   const Vector sides =
       (layout.box.upper - layout.box.lower).head(layout.channels(Channels::value).n_spatial());

@@ -191,12 +191,21 @@ bool WindowTree::split(Piece &piece, const int leaf)
   return true;
 }
 
-bool WindowTree::refine_window(Piece &piece, const int leaf)
+bool WindowTree::refine_window(Piece &piece, const int leaf, const double excess)
 {
   State &state = piece.states[leaf];
   const int d = piece.layout.dimension();
   const bool is_alone = piece.states.size() == 1;
   int raised = state.degree + (is_alone ? std::max(2, state.degree / (d < 3 ? 2 : 4)) : (d < 3 ? 2 : 1));
+  // A single window goes no further than its rate of convergence says it must.
+  if (is_alone && state.degree_before >= 0 && state.indicator < state.indicator_before)
+  {
+    const double per_degree =
+        std::log(state.indicator_before / state.indicator) / 2 / (state.degree - state.degree_before);
+    raised =
+        state.degree + static_cast<int>(std::clamp<double>(std::ceil(std::log(1.2 * excess) / per_degree),
+                                                           d < 3 ? 2 : 1, raised - state.degree));
+  }
   while (raised > WindowedSpace::max_degree ||
          piece.layout.n_components * n_polynomials(d, raised) > max_window_parameters)
     --raised;
@@ -268,8 +277,9 @@ bool WindowTree::is_within_limits() const
          (count <= parameter_limit(options, pieces[0].layout.dimension()) && entries <= max_entries / 3);
 }
 
-bool WindowTree::refine(const double share)
+bool WindowTree::refine(const double excess)
 {
+  const double share = std::clamp(1 - std::pow(0.6 / excess, 2), 0.5, 0.9);
   std::vector<std::tuple<double, int, int>> ranking;
   double total = 0;
   for (int region = 0; region < pieces.size(); ++region)
@@ -289,7 +299,7 @@ bool WindowTree::refine(const double share)
       break;
     least = taken < share * total ? indicator : least;
     taken += indicator;
-    changed = refine_window(pieces[region], leaf) || changed;
+    changed = refine_window(pieces[region], leaf, excess) || changed;
   }
   for (Piece &piece : pieces)
   {

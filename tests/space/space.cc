@@ -18,7 +18,7 @@ Network::Spaces irregular_windows(const Domain &domain, const Layout &layout, co
   for (int round = 0; round < 5; ++round)
   {
     tree.add_indicators(Points(dice.matrix(3, layout.dimension()).cwiseAbs()), Vector::Ones(3));
-    tree.refine(0.9);
+    tree.refine(100);
   }
   return tree.spaces();
 }

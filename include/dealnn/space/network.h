@@ -22,6 +22,11 @@ public:
   const Space &space(const int region = 0) const { return *spaces[is_piecewise() ? region : 0]; }
   Index start(const int region) const { return starts[is_piecewise() ? region : 0]; }
   Partitions partitions() const;
+  /// Finer ones for a net, which can bend between the points that it was trained on.
+  Partitions partitions_for_judging() const
+  {
+    return partitions().enriched(space().is_linear() ? 1 : 1.4, 0);
+  }
   void add_constant(int component, double constant);
 
   /// A tape for other parameters. On an interface its jet has the region's channels, then the neighbour's.

@@ -32,8 +32,9 @@ public:
   /// Books squared error indicators, one for each point, to the windows that hold them.
   void add_indicators(const Points &points, const Vector &squares);
 
-  /// Refines the windows that hold a share of the booked sum. False if nothing may grow any further.
-  bool refine(double share);
+  /// Refines the windows with the largest sums, as far as an error needs that is `excess` times too large.
+  /// False if nothing may grow any further.
+  bool refine(double excess);
 
 private:
   struct State
@@ -58,7 +59,7 @@ private:
   bool split(Piece &piece, int leaf);
   static std::array<int, 2> cut(Piece &piece, int leaf, int axis, double position);
   void divide(Piece &piece, int leaf, int axis, int n_parts);
-  bool refine_window(Piece &piece, int leaf);
+  bool refine_window(Piece &piece, int leaf, double excess);
   void balance(Piece &piece);
   void drop_outside();
   bool is_within_limits() const;
