@@ -3,6 +3,7 @@
 #include "application.h"
 
 #include <dealnn/algebra/dense.h>
+#include <dealnn/onnx/export.h>
 #include <dealnn/output/results.h>
 
 #include <CLI/CLI.hpp>
@@ -65,10 +66,17 @@ Key Application::constants_key(std::string &text)
 
 Application::Outcome Application::outcome_of(const Solution &solution, Files pictures)
 {
-  pictures.insert({{"history.csv", history_csv(solution.history)}, {"network.json", solution.save().dump()}});
+  pictures["history.csv"] = history_csv(solution.history);
+  if (solution.save)
+    pictures.merge(network_files(solution.save()));
   return {to_json(solution.summary), std::move(pictures),
           comparison_table(solution.summary) + construction_table(solution.summary) +
               verdict(solution.summary)};
+}
+
+Files Application::network_files(const nlohmann::json &network)
+{
+  return {{"network.json", network.dump()}, {"network.onnx", to_onnx(network)}};
 }
 
 Key Application::directory_key()
@@ -99,6 +107,17 @@ void Application::connect(Options &options)
     options.network.file = case_file.parent_path() / options.network.file;
   std::signal(SIGINT, on_interrupt);
   options.should_stop = [] { return interrupted != 0; };
+  // Every two seconds, or less often where writing would take more than a twentieth of the time.
+  options.on_checkpoint =
+      [this, due = std::chrono::steady_clock::now() + std::chrono::seconds(2)](const auto &contents) mutable
+  {
+    const auto start = std::chrono::steady_clock::now();
+    if (start < due)
+      return;
+    write_files(folder, {{"checkpoint.json", contents().dump()}});
+    has_checkpoint = true;
+    due = start + std::chrono::seconds(2) + 20 * (std::chrono::steady_clock::now() - start);
+  };
   options.on_progress = [this, error = double(NAN)](const Progress &progress) mutable
   {
     error = std::isnan(progress.error) ? error : progress.error;
@@ -130,7 +149,7 @@ int Application::execute(const std::vector<std::string> &overrides, const std::s
   const std::filesystem::path own_folder =
       case_file.parent_path() /
       (directory.empty() ? "output" / case_file.stem() : std::filesystem::path(directory));
-  const std::filesystem::path folder = output.empty() ? own_folder : std::filesystem::path(output);
+  folder = output.empty() ? own_folder : std::filesystem::path(output);
   require_writable(folder);
 
   Outcome outcome = run();
@@ -142,6 +161,8 @@ int Application::execute(const std::vector<std::string> &overrides, const std::s
   result["seconds"]["total"] = stopwatch.seconds();
   outcome.files["result.json"] = result.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) + "\n";
   write_files(folder, outcome.files);
+  if (has_checkpoint)
+    std::filesystem::remove(folder / "checkpoint.json");
   std::cout << "Results: " << folder.string() << "\n" << outcome.table << std::flush;
   return result["status"] == name_of(Status::not_met) ? 2 : 0;
 }

@@ -31,6 +31,9 @@ protected:
   /// The results of a solver, beside its pictures.
   static Outcome outcome_of(const Solution &solution, Files pictures);
 
+  /// network.json and network.onnx.
+  static Files network_files(const nlohmann::json &network);
+
   /// Called once the parameter file is read.
   virtual Outcome run() = 0;
 
@@ -56,6 +59,8 @@ private:
   int execute(const std::vector<std::string> &overrides, const std::string &output);
   void clear_progress();
 
+  std::filesystem::path folder;
+  bool has_checkpoint = false;
   std::string name, purpose, directory, probes;
   std::optional<std::chrono::steady_clock::time_point> last_shown;
 };

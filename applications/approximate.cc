@@ -51,9 +51,9 @@ private:
                  columns.emplace_back("difference", columns.back().second - columns[0].second);
                  return columns;
                });
-    return {to_json(result.summary),
-            {{"network.json", construction.network->weights().dump()}, {"solution.vtu", picture}},
-            construction_table(result.summary) + verdict(result.summary)};
+    Files files = network_files(construction.network->weights());
+    files["solution.vtu"] = picture;
+    return {to_json(result.summary), files, construction_table(result.summary) + verdict(result.summary)};
   }
 
   ApproximationProblem problem;

@@ -13,6 +13,7 @@ foreach(dimension 10 100)
            COMMAND dealnn-poisson ${CMAKE_CURRENT_SOURCE_DIR}/ball/dimension-${dimension}.prm --output output/dimension-${dimension})
 endforeach()
 dealnn_add_test(NAME example.dimension-3 PARAMETERS ball/dimension-3.prm)
+dealnn_add_test(NAME example.audit PARAMETERS audit/audit.prm)
 dealnn_add_test(NAME example.l-shape PARAMETERS poisson/l-shape.prm)
 
 foreach(name kovasznay taylor-green)

@@ -18,7 +18,7 @@ template<int dim>
 class FunctionField : public Field
 {
 public:
-  explicit FunctionField(const dealii::Function<dim> &function) : function(function) {}
+  FunctionField(const dealii::Function<dim> &function, const Mesh &mesh) : function(function), mesh(mesh) {}
 
   Matrix evaluate(const Points &points, const Channels::Kind kind) const override
   {
@@ -30,9 +30,23 @@ public:
     std::vector<dealii::Tensor<1, dim>> gradients(kind == Channels::value ? 0 : list.size());
     // Users' functions need not be safe to call from many threads.
     const std::lock_guard lock(mutex);
-    function.value_list(list, values);
-    if (kind != Channels::value)
-      function.gradient_list(list, gradients);
+    try
+    {
+      function.value_list(list, values);
+      if (kind != Channels::value)
+        function.gradient_list(list, gradients);
+    }
+    catch (const dealii::ExceptionBase &)
+    {
+      // On curved meshes, FEFieldFunction's lists miss points at and near the boundary.
+      for (Index q = 0; q < points.size(); ++q)
+      {
+        const dealii::Point<dim> point = just_inside(points.x.row(q));
+        values[q] = function.value(point);
+        if (kind != Channels::value)
+          gradients[q] = function.gradient(point);
+      }
+    }
     Matrix jet(points.size(), kind == Channels::value ? 1 : 1 + dim);
     jet.col(0) = Vector::Map(values.data(), points.size());
     for (Index q = 0; q < gradients.size(); ++q)
@@ -44,7 +58,21 @@ public:
   bool is_smooth() const override { return false; }
 
 private:
+  dealii::Point<dim> just_inside(const Vector &x) const
+  {
+    const Mesh::Location location = mesh.locate(x, 1e-3).value();
+    Grid grid;
+    for (const double share : location.unit_point)
+      grid.push_back(Array::Constant(1, std::clamp(share, 1e-9, 1 - 1e-9)));
+    const Matrix inside = mesh.cells[location.cell].map(grid);
+    dealii::Point<dim> point;
+    for (int axis = 0; axis < dim; ++axis)
+      point[axis] = inside(0, axis);
+    return point;
+  }
+
   const dealii::Function<dim> &function;
+  const Mesh &mesh;
   mutable std::mutex mutex;
 };
 
@@ -148,7 +176,10 @@ Result<dim> solve(const dealii::Triangulation<dim> &triangulation, const dealii:
   const Solution solution = solve(*equation, options);
   return {{solution.network, equation},
           solution.summary,
-          [save = solution.save](const std::filesystem::path &file) {
+          [save = solution.save](const std::filesystem::path &file)
+          {
+            if (!save)
+              throw InputError("an ONNX model cannot be saved as a network.json");
             write_files(file.parent_path(), {{file.filename(), save().dump()}});
           }};
 }
@@ -173,7 +204,7 @@ Summary assess(const dealii::Function<dim> &function, const dealii::Triangulatio
     summary = judge.assess({*network, network->partitions_for_judging()});
   else
   {
-    const FunctionField<dim> field(function);
+    const FunctionField<dim> field(function, *equation.domain.mesh());
     check_gradient(field, *equation.domain.mesh());
     summary = judge.assess({field, partition_for(field, equation.domain), true});
   }

@@ -96,6 +96,26 @@ TEST_F(CommandLine, CtrlCEndsTrainingAndStillWrites)
   EXPECT_THAT(result()["notes"].dump(), testing::HasSubstr("interrupted"));
 }
 
+TEST_F(CommandLine, AKillDuringAWriteLeavesTheCheckpointAndEarlierResults)
+{
+  ASSERT_EQ(poisson(square), 0);
+  const nlohmann::json before = result();
+  const std::string slow =
+      "'" PROGRAM_FOLDER "/dealnn-poisson' case.prm --set Tolerance=1e-7 --set Reference/Enabled=false --set "
+                         "Bound/Enabled=false --set Network/Type=dense --set Training/Optimizer=adam";
+  folder.run(slow + " & until [ -e output/case/checkpoint.json ] || ! kill -0 $!; do sleep 0.1; done; kill "
+                    "-KILL $!; wait $!");
+  const std::string checkpoint = folder.read("output/case/checkpoint.json"),
+                    resumed = slow + " --set Network/File=output/case/checkpoint.json";
+  // The limit on a file's size kills the program in the middle of its next checkpoint.
+  EXPECT_NE(folder.run("ulimit -c 0; ulimit -f 8; " + resumed), 0);
+  EXPECT_EQ(folder.read("output/case/checkpoint.json"), checkpoint);
+  EXPECT_EQ(result(), before);
+  EXPECT_EQ(folder.run(resumed + " --set Training/Iterations=5"), 2);
+  EXPECT_EQ(result()["training"]["iterations"],
+            nlohmann::json::parse(checkpoint)["training"][0]["iteration"].get<int>() + 5);
+}
+
 TEST_F(CommandLine, TheParameterReferenceIsCurrent)
 {
   for (const auto &entry : std::filesystem::directory_iterator(SOURCE_FOLDER "/docs/parameters"))

@@ -72,6 +72,6 @@ std::unique_ptr<Inverse> BlockMatrix::invert(const Vector &shift) const
         sparse.insertBack(i, j) = block(i - first_row, j - start) + (i == j ? shift[j] : 0);
   }
   sparse.finalize();
-  return is_symmetric ? cholesky(sparse) : lu(std::move(sparse));
+  return is_symmetric ? cholesky(sparse) : sparse_lu(std::move(sparse));
 }
 } // namespace dealnn

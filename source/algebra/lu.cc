@@ -55,7 +55,7 @@ std::unique_ptr<Inverse> lu(Matrix matrix)
   return failure == 0 ? std::move(inverse) : nullptr;
 }
 
-std::unique_ptr<Inverse> lu(SparseMatrix matrix)
+std::unique_ptr<Inverse> sparse_lu(SparseMatrix &&matrix)
 {
   auto inverse = std::make_unique<SparseLu>();
   inverse->matrix = matrix;

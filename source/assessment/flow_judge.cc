@@ -188,9 +188,9 @@ void FlowJudge::add_residuals(const FlowCandidate &candidate, const Batches &poi
                                                  candidate.times.weights.segment(i, 1)),
                                &candidate.field, Channels::laplacian)
                    .values;
-  summary.residuals = {{"momentum", std::sqrt(squares[0])},
-                       {"divergence", std::sqrt(squares[1])},
-                       {"boundary", std::sqrt(squares[2])}};
+  summary.residuals = {{"divergence", std::sqrt(squares[1])}, {"boundary", std::sqrt(squares[2])}};
+  if (candidate.field.is_smooth())
+    summary.residuals["momentum"] = std::sqrt(squares[0]);
   if (!equation.is_unsteady())
     return;
   Expressions gaps = equation.initial_velocity;

@@ -115,37 +115,25 @@ Mesh generate(const std::string &name, const std::string &arguments)
 }
 
 template<int dim>
-Mesh read_grid(const std::string &text, const std::string &format, const std::string &materials)
+Mesh read_ucd(const std::string &text, const std::string &materials)
 {
   dealii::Triangulation<dim> triangulation;
-  dealii::GridIn<dim> reader(triangulation);
   std::istringstream stream(text);
-  if (format == "abaqus")
-    reader.read_abaqus(stream);
-  else
-    reader.read_ucd(stream);
+  dealii::GridIn<dim>(triangulation).read_ucd(stream);
   return assemble_mesh(raw_mesh_of(triangulation), materials);
 }
 
-/// deal.II's readers must be told the dimension, which these formats give away by their cell types.
-int dimension_of(const std::string &text, const std::string &format)
-{
-  const auto has = [](const std::string &where, const char *pattern)
-  { return std::regex_search(where, std::regex(pattern, std::regex::icase)); };
-  if (format == "abaqus")
-    return has(text, R"(type\s*=\s*D?C3D)") ? 3 : 2;
-  return boost::contains(text, "hex") ? 3 : (boost::contains(text, "quad") ? 2 : 1);
-}
-
-Mesh read_with_deal(std::string text, const std::string &materials)
+Mesh read_inp(std::string text, const std::string &materials)
 {
   boost::erase_all(text, "\r");
+  if (boost::starts_with(boost::trim_left_copy(text.substr(0, 4096)), "*"))
+    return read_abaqus(text, materials);
   boost::trim_left(text);
-  const std::string format = boost::starts_with(text, "*") ? "abaqus" : "ucd";
-  const int dimension = dimension_of(text, format);
-  if (dimension == 1)
-    return read_grid<1>(text, format, materials);
-  return dimension == 2 ? read_grid<2>(text, format, materials) : read_grid<3>(text, format, materials);
+  boost::to_lower(text);
+  // deal.II must be told the dimension, which the cell types give away.
+  const auto has = [&](const char *type)
+  { return std::regex_search(text, std::regex(fmt::format(R"(\d[ \t]{{1,9}}{}[ \t]{{1,9}}\d)", type))); };
+  return (has("hex") ? read_ucd<3> : (has("quad") ? read_ucd<2> : read_ucd<1>))(text, materials);
 }
 } // namespace
 
@@ -204,7 +192,7 @@ Mesh read_mesh(const std::filesystem::path &file, const std::string &materials)
       return read_vtk(bytes, materials);
     if (extension != ".inp" && extension != ".ucd")
       throw InputError("its name must end in .msh, .inp, .ucd or .vtk");
-    return read_with_deal(std::move(bytes), materials);
+    return read_inp(std::move(bytes), materials);
   }
   catch (const std::exception &error)
   {

@@ -153,7 +153,7 @@ Approximation approximate(const ApproximationProblem &problem, const Constructio
   const int order = options.derivatives;
   const auto measured = [&](const Construction &construction, const bool with_seminorm)
   {
-    const Construction::Measures measures = construction.measure(*function, with_seminorm && !is_rough);
+    Construction::Measures measures = construction.measure(*function, with_seminorm && !is_rough);
     if (!measures.errors.allFinite())
       throw InputError(
           formula.key,

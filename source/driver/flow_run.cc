@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 
 #include <dealnn/algebra/dense.h>
-#include <dealnn/driver/flow_run.h>
+#include <dealnn/driver/audit.h>
 #include <dealnn/driver/flow_task.h>
 #include <dealnn/driver/trainer.h>
 
@@ -33,6 +33,15 @@ FlowSolution solve_by_training(const FlowEquation &equation, const Options &opti
   std::vector<std::shared_ptr<const Network>> networks;
   FlowSolution solution;
   Summary totals;
+  nlohmann::json file;
+  const auto with_earlier_slabs = [&](nlohmann::json last)
+  {
+    for (const char *list : {"pieces", "training"})
+      if (file.contains(list))
+        last[list].insert(last[list].begin(), file[list].begin(), file[list].end());
+    last["slabs"] = n_slabs;
+    return last;
+  };
   FlowCandidate all{*whole, {}, {}};
   std::string obstacle;
   double seconds = 0, least_viscosity = 0;
@@ -45,12 +54,15 @@ FlowSolution solve_by_training(const FlowEquation &equation, const Options &opti
     own.tolerance = options.tolerance * (n_slabs == 1 ? 1 : 0.9 * (slab + 2) / (n_slabs + 1));
     own.time_limit = (options.time_limit - (slab == 0 ? 0 : stopwatch.seconds())) / (n_slabs - slab);
     own.network.slab = {slab, n_slabs};
+    own.on_checkpoint = [&](const auto &save)
+    { options.on_checkpoint([&] { return with_earlier_slabs(save()); }); };
     FlowTask task(equation, judge, own, start, end, slab == 0 ? nullptr : networks.back().get());
     Trainer trainer(task, own);
     trainer.train_until(0.95 * own.tolerance);
     const Network &network = trainer.best();
     whole->slabs[end] = networks.emplace_back(std::make_shared<Network>(network));
     trainer.describe(totals);
+    file = with_earlier_slabs(trainer.save());
     const FlowCandidate part = task.candidate(network);
     all.partition =
         slab == 0 || part.partition.size() >= all.partition.size() ? part.partition : all.partition;
@@ -97,13 +109,7 @@ FlowSolution solve_by_training(const FlowEquation &equation, const Options &opti
   solution.elements = ElementMesh(equation.domain, equation.domain.mesh()->topology)
                           .resolving(all.partition, 2.1, 20000)
                           .topology;
-  solution.save = [networks]
-  {
-    nlohmann::json file = to_json(*networks[0]);
-    for (std::size_t slab = 1; slab < networks.size(); ++slab)
-      file["pieces"].push_back(to_json(*networks[slab])["pieces"][0]);
-    return file;
-  };
+  solution.save = [file] { return file; };
   return solution;
 }
 } // namespace
@@ -114,7 +120,8 @@ FlowSolution solve(const FlowEquation &equation, const Options &options)
   const SerialBlas serial_blas;
   const Stopwatch stopwatch;
   FlowJudge judge(equation, options);
-  FlowSolution solution = options.network.type == NetworkType::constructed
+  FlowSolution solution = is_audit(options) ? solve_by_audit(equation, options, judge)
+                          : options.network.type == NetworkType::constructed
                               ? solve_by_construction(equation, options, judge)
                               : solve_by_training(equation, options, judge);
   if (const FlowReference *reference = judge.reference())

@@ -3,6 +3,7 @@
 #include <dealnn/algebra/parallel.h>
 #include <dealnn/driver/flow_task.h>
 #include <dealnn/form/flow_forms.h>
+#include <dealnn/space/archive.h>
 #include <dealnn/training/galerkin.h>
 
 namespace dealnn
@@ -192,6 +193,14 @@ double FlowTask::solve_in_linear_space(Network &network, const Form form, const 
   last = std::isfinite(last_viscosity) ? std::optional(network) : std::nullopt;
   least_viscosity = std::min(least_viscosity, last_viscosity);
   return loss;
+}
+
+void FlowTask::archive(Archive &state, const Network &network)
+{
+  state("last_viscosity", last_viscosity);
+  state("least_viscosity", least_viscosity);
+  if (state.is_reading && std::isfinite(last_viscosity))
+    last = network;
 }
 
 FlowCandidate FlowTask::candidate(const Network &network) const

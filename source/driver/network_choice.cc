@@ -2,12 +2,19 @@
 
 #include <dealnn/driver/network_choice.h>
 #include <dealnn/parameters/text.h>
+#include <dealnn/space/archive.h>
 
 namespace dealnn
 {
 namespace
 {
 constexpr std::size_t max_file_bytes = std::size_t(1) << 28U;
+
+void require(const bool condition, const std::string &complaint)
+{
+  if (!condition)
+    throw InputError(complaint);
+}
 
 int first_degree(const Layout &layout, const double tolerance)
 {
@@ -66,29 +73,14 @@ Layout NetworkChoice::layout_of(const int region) const
   return layout;
 }
 
-void NetworkChoice::load(const std::string &file)
-try
+void NetworkChoice::require_fit(const Network &network) const
 {
-  const auto require = [](const bool condition, const std::string &complaint)
-  {
-    if (!condition)
-      throw InputError(complaint);
-  };
-  saved = network_from_json(read_file(file, max_file_bytes));
-  if (const auto [slab, n_slabs] = options.network.slab; task.layout.has_time)
-  {
-    require(saved->spaces.size() == n_slabs,
-            fmt::format("it has {} slabs of time, and the problem needs {}", saved->spaces.size(), n_slabs));
-    Network own({saved->spaces[slab]});
-    own.parameters = saved->parameters.segment(saved->start(slab), own.parameters.size());
-    saved = own;
-  }
-  require(saved->spaces.size() == task.domain.n_regions(),
-          fmt::format("it has pieces for {} regions, and the problem has {}", saved->spaces.size(),
+  require(network.spaces.size() == task.domain.n_regions(),
+          fmt::format("it has pieces for {} regions, and the problem has {}", network.spaces.size(),
                       task.domain.n_regions()));
   for (int region = 0; region < task.domain.n_regions(); ++region)
   {
-    const Layout &own = saved->space(region).layout, needed = layout_of(region);
+    const Layout &own = network.space(region).layout, needed = layout_of(region);
     require(own.dimension() == needed.dimension() && own.n_components == needed.n_components &&
                 own.has_time == needed.has_time && own.periodic == needed.periodic,
             fmt::format(
@@ -96,12 +88,46 @@ try
                 own.dimension(), own.n_components, needed.dimension(), needed.n_components));
     require((own.box.lower - needed.box.lower).norm() + (own.box.upper - needed.box.upper).norm() <=
                 1e-2 * needed.box.longest_side(),
-            "it was trained on another domain");
-    require(saved->space(region).type() == saved->space().type(), "its pieces differ in type");
+            "it was trained on another domain or time interval");
+    require(network.space(region).type() == saved->space().type(), "its pieces differ in type");
   }
+}
+
+void NetworkChoice::archive(Archive &state, const Network &network)
+{
+  if (tree)
+    return tree->archive(state, network);
+  architecture = dynamic_cast<const LayeredSpace &>(network.space()).architecture;
+  state("may_widen", may_widen);
+}
+
+void NetworkChoice::load(const std::string &file)
+try
+{
+  nlohmann::json contents = nlohmann::json::parse(read_file(file, max_file_bytes), nullptr, false);
+  require(contents.is_object(), "it is neither a whole network.json nor a file whose name ends in .onnx");
+  saved = network_from_json(contents);
+  const auto [slab, n_slabs] = options.network.slab;
+  if (const nlohmann::json &states = contents["training"];
+      states.is_array() && slab < states.size() && states[slab].is_object())
+    saved_state = std::make_shared<nlohmann::json>(states[slab]);
+  if (task.layout.has_time && saved->space().layout.has_time)
+  {
+    // A checkpoint lacks the slabs that its run did not reach.
+    require(saved->spaces.size() == n_slabs ||
+                (saved->spaces.size() < n_slabs && contents["slabs"] == n_slabs),
+            fmt::format("it has {} slabs of time, and the problem needs {}", saved->spaces.size(), n_slabs));
+    if (slab >= saved->spaces.size())
+      return saved.reset();
+    Network own({saved->spaces[slab]});
+    own.parameters = saved->parameters.segment(saved->start(slab), own.parameters.size());
+    saved = own;
+  }
+  require_fit(*saved);
   for (const Points &points : task.gauss_or_sampled_points(*saved))
     require(saved->evaluate(points, Channels::value).allFinite(),
             "it has no finite value in part of this domain");
+  may_widen = false;
 
   const NetworkOptions &wanted = options.network;
   type = choice_named<NetworkType>(saved->space().type());
@@ -138,7 +164,7 @@ std::optional<Network> NetworkChoice::larger(const Network &network, const Batch
 {
   if (!tree)
   {
-    if (options.network.width || saved || network.space().n_parameters() > 2500)
+    if (options.network.width || !may_widen || network.space().n_parameters() > 2500)
       return std::nullopt;
     architecture.width += architecture.width / (architecture.depth > 1 || architecture.is_residual ? 2 : 1);
     return fresh();
@@ -147,6 +173,10 @@ std::optional<Network> NetworkChoice::larger(const Network &network, const Batch
   indicators.set_points(points);
   indicators.densities(network.parameters, [&](const Points &batch, const Vector &squares)
                        { tree->add_indicators(batch, squares); });
-  return tree->refine(error / target) ? std::optional(fresh()) : std::nullopt;
+  const WindowTree before = *tree;
+  if (tree->refine(error / target))
+    return fresh();
+  tree.emplace(before);
+  return std::nullopt;
 }
 } // namespace dealnn

@@ -26,7 +26,9 @@ Keys NetworkOptions::keys(const KeyBinder &bind)
           bind("Windows", windows, "Windows along each axis. Automatic refines them where the error is."),
           bind("Degree", degree, "The total degree of the local polynomials, at most 60."),
           bind("Step", step, "The windows' step. Automatic is polynomial, whose matrices are sparse."),
-          bind("File", file, "A saved network.json, whose training goes on.")};
+          bind("File", file,
+               "A network.json or checkpoint.json, whose training goes on; or an .onnx file, which is only "
+               "judged.")};
 }
 
 void NetworkOptions::check(const NetworkType chosen) const
@@ -47,7 +49,7 @@ Keys TrainingOptions::keys(const KeyBinder &bind)
 {
   return {bind("Form", form, "The energy (Poisson), strong least squares, or the weak form (flow)."),
           bind("Optimizer", optimizer, "Automatic is gauss-newton."),
-          bind("Iterations", iterations, "A cap; 0 only assesses."),
+          bind("Iterations", iterations, "A cap on this run's iterations; 0 only assesses."),
           bind("Quadrature", quadrature,
                "Automatic is the mesh where there is one and Samples is not set, else sobol."),
           bind("Samples", samples, "Sampled points in the interior."),

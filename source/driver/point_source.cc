@@ -51,12 +51,12 @@ PointSource::PointSource(const Task &task, const Options &options, const Network
   }
 }
 
-Batches PointSource::thinned(const int iteration) const
+Batches PointSource::thinned(const int draw) const
 {
   if (n_for_metric == 0 || 2 * n_for_metric > n_interior / n_slices)
     return {};
-  return sorted(task.samples(kind, n_for_metric, std::min(n_boundary, n_for_metric),
-                             stream.child(99).child(iteration)));
+  return sorted(
+      task.samples(kind, n_for_metric, std::min(n_boundary, n_for_metric), stream.child(99).child(draw)));
 }
 
 Batches PointSource::sorted(const Batches &samples) const

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 
 #include <dealnn/algebra/dense.h>
+#include <dealnn/driver/audit.h>
 #include <dealnn/driver/constructed_run.h>
 #include <dealnn/driver/poisson_task.h>
 #include <dealnn/driver/trainer.h>
@@ -22,7 +23,7 @@ Solution solve_by_training(const PoissonEquation &equation, const Options &optio
                                       });
   const auto network = std::make_shared<Network>(trainer.best());
   solution.picture = solution.network = network;
-  solution.save = [network] { return to_json(*network); };
+  solution.save = [file = trainer.save()] { return file; };
   solution.history = trainer.history;
   if (const Mesh *mesh = equation.domain.mesh())
     solution.elements =
@@ -37,9 +38,10 @@ Solution solve(const PoissonEquation &equation, const Options &options)
   const SerialBlas serial_blas;
   const Stopwatch stopwatch;
   PoissonJudge judge(equation, options);
-  Solution solution =
-      (options.network.type == NetworkType::constructed ? solve_by_construction
-                                                        : solve_by_training)(equation, options, judge);
+  Solution solution = is_audit(options) ? solve_by_audit(equation, options, judge)
+                                        : (options.network.type == NetworkType::constructed
+                                               ? solve_by_construction(equation, options, judge)
+                                               : solve_by_training(equation, options, judge));
   if (judge.bound && judge.bound->indicator)
   {
     solution.indicator = judge.bound->indicator;

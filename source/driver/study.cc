@@ -195,6 +195,7 @@ private:
     own.tolerance = std::min(options.tolerance, domain.mesh() != nullptr && may_choose ? 1e-4 : 1e-3);
     own.use_reference = own.use_bound = false;
     own.probes.clear();
+    own.on_checkpoint = Options().on_checkpoint;
     own.training = {};
     own.training.iterations = 200;
     own.network.type = type;

@@ -2,6 +2,8 @@
 
 #include <dealnn/driver/trainer.h>
 
+#include <nlohmann/json.hpp>
+
 namespace dealnn
 {
 Trainer::Trainer(Task &task, const Options &options)
@@ -22,10 +24,12 @@ void Trainer::prepare()
   objective.emplace(network, task.terms(form, choice.is_linear(), stiffening));
   objective->set_points(source->at(progress.iteration));
   metric.reset();
-  if (const Batches few = source->thinned(progress.iteration); !few.empty())
+  if (const Batches few = source->thinned(density); !few.empty())
     metric.emplace(network, task.terms(form, false, stiffening)).set_points(few);
-  Vector scales = Vector::Ones(network.parameters.size());
-  if (choice.is_linear() && optimizer_type != OptimizerType::gauss_newton)
+  const bool needs_scales = stage.n_steps == 0 || scales.size() == 0;
+  if (needs_scales)
+    scales = Vector::Ones(optimizer_type == OptimizerType::gauss_newton ? 0 : network.parameters.size());
+  if (needs_scales && choice.is_linear() && optimizer_type != OptimizerType::gauss_newton)
   {
     BlockMatrix matrix(scales.size());
     const Vector gradient = objective->assemble(network.parameters, matrix).gradient;
@@ -41,9 +45,9 @@ void Trainer::prepare()
 
 bool Trainer::may_go_on()
 {
-  if (options.training.iterations && progress.iteration >= *options.training.iterations)
+  if (options.training.iterations && progress.iteration - first_iteration >= *options.training.iterations)
     obstacle = fmt::format("Training reached its cap of {} iterations. Raise Training/Iterations.",
-                           progress.iteration);
+                           *options.training.iterations);
   else if (options.should_stop())
     obstacle = "Training was interrupted. Set Network/File to the saved network to go on.";
   else if (loop_seconds >= options.time_limit)
@@ -197,16 +201,17 @@ bool Trainer::advance(const double target)
 {
   if (stage.is_over && !grow(target))
     return false;
-  const bool went_on =
-      choice.is_linear() && optimizer_type == OptimizerType::gauss_newton ? solve_linear() : descend(target);
+  const bool went_on = solves_directly() ? solve_linear() : descend(target);
   options.on_progress(progress);
+  options.on_checkpoint([this] { return save(); });
   return went_on;
 }
 
 bool Trainer::train_until(const double target)
 {
-  if (progress.iteration == 0 && !options.network.file.empty() && options.training.iterations != 0)
-    judge();
+  if (!std::exchange(has_started, true) && choice.has_saved() && options.training.iterations != 0)
+    resume();
+  state_at_end.reset();
   while (best_progress.error > target && may_go_on())
   {
     const Stopwatch stopwatch(loop_seconds);
@@ -214,7 +219,10 @@ bool Trainer::train_until(const double target)
       break;
   }
   if (!history.empty() && std::isnan(history.back().error) && stage.n_steps > 0)
+  {
+    state_at_end = std::make_shared<nlohmann::json>(state());
     judge();
+  }
   return best_progress.error <= target;
 }
 

@@ -59,6 +59,7 @@ Domain PoissonEquation::make_domain(const Geometry &geometry, const PoissonProbl
   std::vector<Law> of_section;
   std::deque<PoissonProblem::Material> materials = problem.materials;
   materials.emplace_back();
+  of_section.reserve(materials.size());
   for (const PoissonProblem::Material &material : materials)
     of_section.push_back({formula(material, "Diffusion", material.diffusion, problem.diffusion),
                           formula(material, "Reaction", material.reaction, problem.reaction),

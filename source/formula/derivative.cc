@@ -2,6 +2,7 @@
 
 #include <dealnn/formula/derivative.h>
 
+#include <algorithm>
 #include <cmath>
 #include <unordered_map>
 
@@ -34,6 +35,7 @@ Expression outer_derivative(const Expression &f, const Expression &a)
     case Operation::asinh: return 1. / sqrt(a * a + 1.);
     case Operation::acosh: return 1. / sqrt(a * a - 1.);
     case Operation::atanh: return 1. / (1. - a * a);
+    case Operation::softplus: return 0.5 + 0.5 * call(Operation::tanh, 0.5 * a);
     case Operation::erf: return M_2_SQRTPI * call(Operation::exp, -a * a);
     case Operation::erfc: return -M_2_SQRTPI * call(Operation::exp, -a * a);
     default: return 0.;
@@ -62,16 +64,24 @@ Expression chain(const Expression &f, const std::vector<Expression> &d)
 
 Expression derivative(const Expression &expression, const Variable variable)
 {
+  return derivatives({expression}, [&](const Variable &other)
+                     { return other.kind == variable.kind && other.index == variable.index ? 1. : 0.; })[0];
+}
+
+std::vector<Expression> derivatives(const std::vector<Expression> &expressions,
+                                    const std::function<Expression(const Variable &)> &of_variable)
+{
   const Expression zero;
-  const Expression wanted(variable);
-  std::unordered_map<const void *, Expression> derivatives{{wanted.identity(), 1.}};
+  std::unordered_map<const void *, Expression> derivatives;
   const auto known = [&](const Expression &node)
   {
     const auto found = derivatives.find(node.identity());
     return found == derivatives.end() ? zero : found->second;
   };
-  for (const Expression &node : sorted_nodes({expression}))
+  for (const Expression &node : sorted_nodes(expressions))
   {
+    if (node.operation() == Operation::variable)
+      derivatives.emplace(node.identity(), of_variable(node.variable()));
     std::vector<Expression> of_arguments;
     bool varies = false;
     for (const Expression &argument : node.arguments())
@@ -82,7 +92,9 @@ Expression derivative(const Expression &expression, const Variable variable)
     if (varies)
       derivatives.emplace(node.identity(), chain(node, of_arguments));
   }
-  return known(expression);
+  std::vector<Expression> result(expressions.size());
+  std::transform(expressions.begin(), expressions.end(), result.begin(), known);
+  return result;
 }
 
 std::vector<Expression> switches(const Expression &expression)

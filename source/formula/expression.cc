@@ -235,6 +235,7 @@ double evaluate(const Operation operation, const double a, const double b, const
     case Operation::asinh: return std::asinh(a);
     case Operation::acosh: return std::acosh(a);
     case Operation::atanh: return std::atanh(a);
+    case Operation::softplus: return std::max(a, 0.) + std::log1p(std::exp(-std::abs(a)));
     case Operation::erf: return std::erf(a);
     case Operation::erfc: return std::erfc(a);
     default: return a;

@@ -23,7 +23,8 @@ Program::Program(const std::vector<Expression> &outputs)
 
 void Program::run(const Inputs &inputs, const Index n_points, Matrix &results) const
 {
-  constexpr Index chunk = 128;
+  // Long programs take fewer points at a time, to stay in the cache.
+  const Index chunk = std::clamp<Index>(65536 / static_cast<Index>(instructions.size() + 1), 16, 128);
   thread_local std::vector<double> slots;
   slots.resize(std::max(slots.size(), chunk * instructions.size()));
   results.resize(n_points, static_cast<Index>(output_slots.size()));

@@ -44,6 +44,10 @@ void write_files(const fs::path &folder, const Files &files)
     throw std::runtime_error(fmt::format("cannot write '{}': {}", (folder / name).string(), cause));
   }
   for (const auto &file : files)
+  {
     fs::rename(temporary(file.first), folder / file.first);
+    if (file.second.empty())
+      fs::remove(folder / file.first);
+  }
 }
 } // namespace dealnn

@@ -64,7 +64,9 @@ std::string comparison_rows(const Summary &summary)
   std::string text =
       row("", summary.network ? summary.network->type : "function",
           summary.reference.empty() ? "" : fmt::format("FEM Q{}", summary.reference.at("degree")));
-  text += row("unknowns", summary.network ? std::to_string(summary.network->parameters) : "",
+  text += row("unknowns",
+              summary.network && summary.network->parameters > 0 ? std::to_string(summary.network->parameters)
+                                                                 : "",
               cell(find(summary.reference, "unknowns")));
   text += row("energy", cell(summary.energy), cell(find(summary.reference, "energy")));
   if (summary.integral)
@@ -116,8 +118,9 @@ Json to_json(const Summary &summary)
   if (!summary.bound.empty())
     json["bound"]["norm"] = summary.bound_norm;
   if (const auto &network = summary.network)
-    json["network"] = {
-        {"type", network->type}, {"parameters", network->parameters}, {"widths", network->widths}};
+    json["network"] = {{"type", network->type},
+                       {"parameters", network->parameters > 0 ? Json(network->parameters) : Json()},
+                       {"widths", network->widths}};
   if (const auto &training = summary.training)
     json["training"] = {{"form", training->form},
                         {"optimizer", training->optimizer},

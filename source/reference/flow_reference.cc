@@ -67,7 +67,7 @@ void march(const FlowEquation &equation, TaylorHood &system, const int n_steps, 
     if (!newton(system, unknowns, accuracy / n_steps, keeps_jacobian))
       throw std::domain_error(fmt::format("Newton's method failed at t = {:.4g}", time));
     history.steps[time] = system.nodal_values(unknowns);
-    states.push_back(std::move(unknowns));
+    states.push_back(unknowns);
     if (states.size() > 3)
     {
       states.erase(states.begin());

@@ -116,7 +116,7 @@ bool TaylorHood::step(Vector &unknowns, const bool renew)
   if (renew)
   {
     inverse.reset();
-    inverse = total.allFinite() ? lu(assembler.finish()) : nullptr;
+    inverse = total.allFinite() ? sparse_lu(assembler.finish()) : nullptr;
   }
   if (!inverse)
     return false;

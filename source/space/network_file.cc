@@ -97,10 +97,9 @@ Json to_json(const Network &network)
           {"pieces", std::move(pieces)}};
 }
 
-Network network_from_json(const std::string &text)
+Network network_from_json(const Json &file)
 try
 {
-  const Json file = Json::parse(text);
   require(file.at("format") == format_version,
           fmt::format("this release reads format {} only", format_version));
   require(file.contains("pieces") && file["pieces"].is_array() && !file["pieces"].empty(),

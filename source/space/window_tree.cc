@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 
+#include <dealnn/space/archive.h>
 #include <dealnn/space/window_tree.h>
 
 namespace dealnn
@@ -132,9 +133,39 @@ Network::Spaces WindowTree::spaces() const
     for (const auto &[leaf, state] : piece.states)
       if (state.is_inside)
         windows.push_back({piece.cells[leaf].box, state.degree});
+    // In an order that does not depend on how the tree grew.
+    std::sort(windows.begin(), windows.end(),
+              [](const Window &a, const Window &b)
+              {
+                return std::lexicographical_compare(a.box.lower.begin(), a.box.lower.end(),
+                                                    b.box.lower.begin(), b.box.lower.end());
+              });
     result.push_back(std::make_shared<WindowedSpace>(piece.layout, std::move(windows), options.step));
   }
   return result;
+}
+
+void WindowTree::archive(Archive &state, const Network &network)
+{
+  if (state.is_reading)
+    adopt(network);
+  std::vector<State *> states;
+  for (int region = 0; region < pieces.size(); ++region)
+    for (const Window &window : dynamic_cast<const WindowedSpace &>(network.space(region)).windows)
+      states.push_back(
+          &pieces[region]
+               .states[pieces[region].cells.sort(Matrix(window.box.centre().transpose())).begin()->first]);
+  const auto n = static_cast<Index>(states.size());
+  Vector indicators = Vector::NullaryExpr(n, [&](const Index i) { return states[i]->indicator_before; });
+  Vector degrees =
+      Vector::NullaryExpr(n, [&](const Index i) { return static_cast<double>(states[i]->degree_before); });
+  state("indicators_before", indicators);
+  state("degrees_before", degrees);
+  for (Index i = 0; i < n; ++i)
+  {
+    states[i]->indicator_before = indicators[i];
+    states[i]->degree_before = static_cast<int>(std::clamp<double>(degrees[i], -1, states[i]->degree));
+  }
 }
 
 void WindowTree::drop_outside()

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 
+#include <dealnn/space/archive.h>
 #include <dealnn/training/optimizer.h>
 
 namespace dealnn
@@ -30,6 +31,13 @@ public:
     const double rate = 3e-3 / (1 + count / 2000) / (1 - std::pow(0.9, count));
     parameters.array() -= rate * scales * mean / (spread + 1e-8 * spread.maxCoeff() + 1e-300);
     return true;
+  }
+
+  void archive(Archive &state) override
+  {
+    state("mean", mean);
+    state("square", square);
+    state("count", count);
   }
 
 private:

@@ -3,6 +3,7 @@
 #include <dealnn/algebra/dense.h>
 #include <dealnn/algebra/parallel.h>
 #include <dealnn/parameters/input_error.h>
+#include <dealnn/space/archive.h>
 #include <dealnn/training/optimizer.h>
 
 #include <fmt/format.h>
@@ -78,6 +79,8 @@ public:
     damping = 1e-6;
     return false;
   }
+
+  void archive(Archive &state) override { state("damping", damping); }
 
 private:
   bool keeps_jacobian() const

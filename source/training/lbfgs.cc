@@ -1,9 +1,13 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 
+#include <dealnn/space/archive.h>
 #include <dealnn/training/optimizer.h>
 
 #include <ROL_LineSearchStep.hpp>
 #include <ROL_StdVector.hpp>
+#include <fmt/format.h>
+
+#include <deque>
 
 namespace dealnn
 {
@@ -49,11 +53,36 @@ public:
 
   const dealnn::Objective &objective;
   Vector scales;
+  double unit = 0;
 
 private:
   Vector point;
   dealnn::Objective::Evaluation last;
-  double unit = 0;
+};
+
+RolVector rol_vector(const Vector &values)
+{
+  return {ROL::makePtr<std::vector<double>>(values.begin(), values.end())};
+}
+
+constexpr int history_length = 50;
+
+/// ROL's own history cannot be read, so a checkpoint needs a copy of its steps and changes of the gradient.
+struct RecordedSecant : ROL::lBFGS<double>
+{
+  RecordedSecant() : ROL::lBFGS<double>(history_length) {}
+
+  void updateStorage(const ROL::Vector<double> &x, const ROL::Vector<double> &gradient,
+                     const ROL::Vector<double> &gradient_before, const ROL::Vector<double> &step,
+                     const double length, const int iteration) override
+  {
+    ROL::lBFGS<double>::updateStorage(x, gradient, gradient_before, step, length, iteration);
+    pairs.push_back({view_of(step), view_of(gradient) - view_of(gradient_before)});
+    if (pairs.size() > history_length)
+      pairs.pop_front();
+  }
+
+  std::deque<std::array<Vector, 2>> pairs;
 };
 
 class Lbfgs : public Optimizer
@@ -67,8 +96,8 @@ public:
 
   bool step(Vector &parameters, bool /*points_changed*/) override
   {
-    const bool is_fresh = !method;
-    if (is_fresh)
+    const bool is_fresh = secant->pairs.empty();
+    if (!method)
       restart(parameters);
     const double before = state.value;
     method->compute(move, x, function, unbounded, state);
@@ -76,6 +105,7 @@ public:
     if (!(state.value < before))
     {
       method.reset();
+      secant = ROL::makePtr<RecordedSecant>();
       return !is_fresh;
     }
     parameters = view_of(x).cwiseProduct(function.scales);
@@ -83,14 +113,28 @@ public:
     return true;
   }
 
+  void archive(Archive &saved) override
+  {
+    int n_pairs = static_cast<int>(secant->pairs.size());
+    saved("pairs", n_pairs);
+    saved("unit", function.unit);
+    for (int i = 0; i < std::min(n_pairs, history_length); ++i)
+    {
+      std::array<Vector, 2> pair =
+          saved.is_reading ? std::array<Vector, 2>{view_of(x), view_of(x)} : secant->pairs[i];
+      saved(fmt::format("step {}", i), pair[0]);
+      saved(fmt::format("change {}", i), pair[1]);
+      if (saved.is_reading)
+        secant->updateStorage(x, rol_vector(pair[1]), rol_vector(0 * pair[1]), rol_vector(pair[0]),
+                              pair[0].norm(), i + 1);
+    }
+  }
+
 private:
   void restart(const Vector &parameters)
   {
     ROL::ParameterList settings;
-    settings.sublist("General")
-        .sublist("Secant")
-        .set("Type", "Limited-Memory BFGS")
-        .set("Maximum Storage", 50);
+
     settings.sublist("Step")
         .sublist("Line Search")
         .sublist("Descent Method")
@@ -100,7 +144,7 @@ private:
         .set("User Defined Initial Step Size", true)
         .set("Initial Step Size", 1.)
         .set("Function Evaluation Limit", 40);
-    method = std::make_unique<ROL::LineSearchStep<double>>(settings);
+    method = std::make_unique<ROL::LineSearchStep<double>>(settings, ROL::nullPtr, secant);
     Vector::Map(x.getVector()->data(), parameters.size()) = parameters.cwiseQuotient(function.scales);
     state.reset();
     state.iterateVec = x.clone();
@@ -112,6 +156,7 @@ private:
   RolVector x, move;
   ROL::BoundConstraint<double> unbounded;
   ROL::AlgorithmState<double> state;
+  ROL::Ptr<RecordedSecant> secant = ROL::makePtr<RecordedSecant>();
   std::unique_ptr<ROL::LineSearchStep<double>> method;
 };
 } // namespace

@@ -110,8 +110,12 @@ TEST(MeshFile, GivesTheSameDomainInEveryFormat)
   }
   const std::string vtk = folder.mesh(geometry, "-2", "mesh.vtk"),
                     abaqus = folder.mesh(geometry, "-2", "mesh.inp");
-  EXPECT_CLOSE(measure_of(read_mesh(vtk), "5"), 1., 1e-12);
-  EXPECT_CLOSE(Domain(read_mesh(abaqus)).measure(), 3., 1e-12);
+  EXPECT_CLOSE(measure_of(read_mesh(vtk), "4"), 3., 1e-12);
+  EXPECT_CLOSE(measure_of(read_mesh(abaqus), "step"), 1., 1e-12);
+  EXPECT_CLOSE(Domain(read_mesh(abaqus, "Left")).measure(), 2., 1e-12);
+  const std::string by_faces = "*NODE\n1, 0, 0\n2, 3, 0\n3, 0, 4\n*ELEMENT, TYPE=CPS3, ELSET=EB2\n1, 1,\n2, "
+                               "3\n*SURFACE, NAME=SS7\nEB2, S2\n";
+  EXPECT_CLOSE(measure_of(read_mesh(folder.write("faces.inp", by_faces), "2"), "7"), 5., 1e-12);
   const std::string ucd =
       "4 2 0 0 0\r\n1 0 0 0\r\n2 0 1 0\r\n3 2 1 0\r\n4 2 0 0\r\n1 0 quad 1 2 3 4\r\n2 7 line 1 4\r\n";
   EXPECT_CLOSE(measure_of(read_mesh(folder.write("clockwise.inp", ucd)), "7"), 2., 1e-12);

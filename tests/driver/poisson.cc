@@ -246,6 +246,30 @@ TEST(Poisson, ASavedNetworkGoesOnOrIsRefused)
   EXPECT_REFUSED(run(unit_box(2), torsion(), options), "another domain");
 }
 
+TEST(Poisson, IterationsAcrossARestartEqualThoseOfOneRun)
+{
+  const TemporaryFolder folder;
+  const PoissonEquation equation(generated_mesh("hyper_L", "-1 : 1 : false", 2),
+                                 manufactured("r^(2/3)*cos(2/3*atan2(x - y, -x - y))"), 1e-6);
+  for (const auto &[type, optimizer, quadrature] :
+       {std::tuple(NetworkType::windowed, OptimizerType::gauss_newton, Quadrature::mesh),
+        std::tuple(NetworkType::dense, OptimizerType::gauss_newton, Quadrature::mesh),
+        std::tuple(NetworkType::dense, OptimizerType::lbfgs, Quadrature::mesh),
+        std::tuple(NetworkType::residual, OptimizerType::adam, Quadrature::monte_carlo)})
+  {
+    Options options = with_tolerance(1e-6);
+    options.use_reference = options.use_bound = false;
+    options.network.type = type;
+    options.training = {{}, optimizer, 9, quadrature, {}, {}, {}, {}};
+    const nlohmann::json whole = solve(equation, options).save();
+    options.training.iterations = 6;
+    options.network.file = folder.write("first.json", solve(equation, options).save().dump());
+    options.training.iterations = 3;
+    EXPECT_TRUE(solve(equation, options).save()["training"][0]["network"] == whole["training"][0]["network"])
+        << name_of(type) << ", " << name_of(optimizer);
+  }
+}
+
 TEST(Poisson, ConstructsANetworkFromTheExactSolutionOrTheReference)
 {
   Options options = with_tolerance(2e-2);

@@ -137,7 +137,8 @@ TEST(Space, ASavedNetworkReloadsExactly)
   for (const Network &network : networks_of_every_kind())
   {
     const Points points(dice.matrix(9, network.space().layout.dimension()).cwiseAbs());
-    EXPECT_EQ(network_from_json(to_json(network).dump()).evaluate(points, Channels::laplacian),
+    EXPECT_EQ(network_from_json(nlohmann::json::parse(to_json(network).dump()))
+                  .evaluate(points, Channels::laplacian),
               network.evaluate(points, Channels::laplacian));
   }
 }
@@ -147,7 +148,8 @@ TEST(Space, OpensFilesOfFormatOne)
   const std::string box = R"("lower": [0], "upper": [2], "components": 1, "has_time": false, "periodic": [])";
   const auto value_of = [&](const std::string &piece)
   {
-    return network_from_json(R"({"format": 1, "dimension": 1, "pieces": [{)" + box + ", " + piece + "}]}")
+    return network_from_json(nlohmann::json::parse(R"({"format": 1, "dimension": 1, "pieces": [{)" + box +
+                                                   ", " + piece + "}]}"))
         .evaluate(Points(Matrix::Constant(1, 1, 1.5)), Channels::value)(0, 0);
   };
   const std::string net =
@@ -158,8 +160,7 @@ TEST(Space, OpensFilesOfFormatOne)
           R"("type": "windowed", "step": "polynomial", "windows": [{"lower": [0], "upper": [2], "degree": 1}], "parameters": [1, 2])"),
       1 + std::sqrt(3), 1e-15);
   EXPECT_REFUSED(value_of(net + "[3, -1, 5]"), "3 numbers, not 4");
-  EXPECT_REFUSED(network_from_json(R"({"format": 2})"), "format 1");
-  EXPECT_REFUSED(network_from_json("{"), "parse error");
+  EXPECT_REFUSED(network_from_json({{"format", 2}}), "format 1");
 }
 } // namespace
 } // namespace dealnn

@@ -47,7 +47,7 @@ std::unique_ptr<Inverse> cholesky(const SparseMatrix &lower);
 
 /// LAPACK's and UMFPACK's factors of any matrix, or null if it is singular.
 std::unique_ptr<Inverse> lu(Matrix matrix);
-std::unique_ptr<Inverse> lu(SparseMatrix matrix);
+std::unique_ptr<Inverse> sparse_lu(SparseMatrix &&matrix);
 
 /// Trilinos cannot run before the program has started MPI, and the library never starts it.
 bool multigrid_is_available();

@@ -58,6 +58,9 @@ Mesh read_mesh(const std::filesystem::path &file, const std::string &materials =
 /// The same for the bytes of a legacy VTK file, whose cell data MaterialID or CellEntityIds are the groups.
 Mesh read_vtk(const std::string &bytes, const std::string &materials);
 
+/// The same for the text of an Abaqus file, whose element sets and surfaces are the groups.
+Mesh read_abaqus(const std::string &text, const std::string &materials);
+
 /// The same for the bytes of a gmsh file.
 Mesh read_gmsh(const std::string &bytes, const std::string &materials);
 

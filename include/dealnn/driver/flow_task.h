@@ -23,6 +23,7 @@ public:
   bool is_nonlinear() const override { return true; }
   double solve_in_linear_space(Network &network, Form form, const Batches &points) override;
   double judge(Network &network) override;
+  void archive(Archive &state, const Network &network) override;
 
   FlowCandidate candidate(const Network &network) const;
 

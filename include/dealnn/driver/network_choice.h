@@ -26,7 +26,16 @@ public:
   /// wrong, and the more of them the further its error is from the target.
   std::optional<Network> larger(const Network &network, const Batches &points, double error, double target);
 
+  /// Throws an InputError unless a network has the type, the regions and the boxes that the task needs.
+  void require_fit(const Network &network) const;
+
+  void archive(Archive &state, const Network &network);
+
+  bool has_saved() const { return saved.has_value(); }
+
   NetworkType type;
+  /// What the file holds of the training that made the saved network. May be null.
+  std::shared_ptr<const nlohmann::json> saved_state;
 
 private:
   void load(const std::string &file);
@@ -38,5 +47,7 @@ private:
   Architecture architecture;
   std::optional<WindowTree> tree;
   std::optional<Network> saved;
+  /// A saved net keeps its width, unless its own training goes on.
+  bool may_widen = true;
 };
 } // namespace dealnn

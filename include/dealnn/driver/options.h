@@ -84,6 +84,8 @@ struct Options : JudgeOptions
   NetworkOptions network;
   TrainingOptions training;
   ConstructionOptions construction;
+  /// Called after each iteration, with a function that returns the contents of a checkpoint.
+  std::function<void(const std::function<nlohmann::json()> &)> on_checkpoint = [](const auto &) {};
   /// Called after each iteration.
   std::function<void(const Progress &)> on_progress = [](const Progress &) {};
 };

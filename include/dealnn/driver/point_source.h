@@ -18,7 +18,7 @@ public:
   Batches at(int iteration) const;
 
   /// A few of the points, enough for the metric of an energy. Empty if there are not many more anyway.
-  Batches thinned(int iteration) const;
+  Batches thinned(int draw) const;
 
 private:
   Batches sorted(const Batches &samples) const;

@@ -21,7 +21,7 @@ struct Solution
   std::shared_ptr<const Field> reference, indicator;
   /// Elements that resolve the solution, for pictures.
   std::shared_ptr<const Topology> elements;
-  /// The contents of network.json.
+  /// The contents of network.json. Empty for an ONNX model.
   std::function<nlohmann::json()> save;
 };
 

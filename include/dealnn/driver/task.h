@@ -38,6 +38,9 @@ public:
     return NAN;
   }
 
+  /// Saves or restores what the task remembers of the present network.
+  virtual void archive(Archive & /*state*/, const Network & /*network*/) {}
+
   /// Points for rough figures of a network.
   Batches gauss_or_sampled_points(const Network &network) const
   {

@@ -23,12 +23,19 @@ public:
   /// Fills in the network, the training and its seconds.
   void describe(Summary &summary) const;
 
+  /// The contents of network.json: the best network, and all that a later run needs to go on exactly.
+  nlohmann::json save();
+
   std::vector<Progress> history;
   std::string obstacle;
 
 private:
   /// Sets up the points and the optimizer for the present network.
   void prepare();
+  bool solves_directly() const { return choice.is_linear() && optimizer_type == OptimizerType::gauss_newton; }
+  void archive(Archive &state);
+  nlohmann::json state();
+  void resume();
   bool may_go_on();
   bool advance(double target);
   bool solve_linear();
@@ -65,6 +72,12 @@ private:
 
   Progress progress, best_progress;
   double loop_seconds = 0;
+  int first_iteration = 0;
+  bool has_started = false;
+  /// Of the parameters, for the optimizers that do not find their own.
+  Vector scales;
+  /// From before the last network was judged out of turn.
+  std::shared_ptr<const nlohmann::json> state_at_end;
 };
 
 /// Trains until an assessment says that the tolerance is met, or nothing more can be done.

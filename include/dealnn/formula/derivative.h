@@ -14,6 +14,10 @@ inline Expression derivative(const Expression &expression, const int axis)
   return derivative(expression, Variable{Variable::coordinate, axis});
 }
 
+/// The derivatives of several expressions along a direction, given that of each variable.
+std::vector<Expression> derivatives(const std::vector<Expression> &expressions,
+                                    const std::function<Expression(const Variable &)> &of_variable);
+
 /// The quantities whose zeros are the places where the expression may jump or have a kink.
 std::vector<Expression> switches(const Expression &expression);
 

@@ -47,7 +47,8 @@ enum class Operation
   acosh,
   atanh,
   erf,
-  erfc
+  erfc,
+  softplus
 };
 
 /// Something that has a value at each point of a batch.

@@ -7,7 +7,7 @@
 
 namespace dealnn
 {
-/// The contents of files by their names.
+/// The contents of files by their names. Empty contents remove an earlier run's file.
 using Files = std::map<std::string, std::string>;
 
 /// Throws unless files could be written to the folder. It changes nothing.

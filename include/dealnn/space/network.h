@@ -45,6 +45,6 @@ constexpr Index max_parameters = 2000000;
 /// The contents of network.json.
 nlohmann::json to_json(const Network &network);
 
-/// Throws an InputError if the text is no network.json of this or an earlier release.
-Network network_from_json(const std::string &text);
+/// Throws an InputError if it is no network.json of this or an earlier release.
+Network network_from_json(const nlohmann::json &file);
 } // namespace dealnn

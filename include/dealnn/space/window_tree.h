@@ -7,6 +7,8 @@
 
 namespace dealnn
 {
+class Archive;
+
 /// What the user fixed; the rest adapts.
 struct WindowOptions
 {
@@ -28,6 +30,9 @@ public:
   void adopt(const Network &network);
 
   Network::Spaces spaces() const;
+
+  /// Saves or restores each window's history. The network has the present windows.
+  void archive(Archive &state, const Network &network);
 
   /// Books squared error indicators, one for each point, to the windows that hold them.
   void add_indicators(const Points &points, const Vector &squares);

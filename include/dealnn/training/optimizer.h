@@ -17,6 +17,8 @@ inline std::vector<std::string> choice_names(OptimizerType /*tag*/)
   return {"gauss-newton", "lbfgs", "adam"};
 }
 
+class Archive;
+
 /// Minimises an objective, one iteration at a time. The objective must outlive it.
 class Optimizer
 {
@@ -25,6 +27,9 @@ public:
 
   /// False if it could not lower the loss. `points_changed` says that the objective has new points.
   virtual bool step(Vector &parameters, bool points_changed) = 0;
+
+  /// Saves or restores what it has learnt from earlier steps.
+  virtual void archive(Archive &state) = 0;
 
   double loss = NAN;
 };

@@ -1,0 +1,68 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+
+#include <dealnn/assessment/foreign.h>
+#include <dealnn/driver/audit.h>
+#include <dealnn/onnx/import.h>
+#include <dealnn/parameters/text.h>
+
+namespace dealnn
+{
+namespace
+{
+void require_finite(const Field &field, const Batches &batches, const Options &options)
+{
+  for (const Points &points : batches)
+  {
+    const Matrix jet = field.evaluate(points, Channels::gradient);
+    for (Index q = 0; q < points.size(); ++q)
+      if (!jet.row(q).allFinite())
+        throw InputError("Network/File", fmt::format("'{}' or its gradient is not finite at {}",
+                                                     options.network.file, points.describe(q)));
+  }
+}
+
+void describe_audit(const std::shared_ptr<const Field> &field, Solution &solution)
+{
+  solution.picture = solution.network = field;
+  solution.summary.network = {"onnx", 0, {}};
+  if (solution.summary.status == Status::not_met)
+    solution.summary.notes.emplace_back("An ONNX model is only judged. Check that it was trained for this "
+                                        "problem, in these coordinates, or train it further.");
+}
+} // namespace
+
+bool is_audit(const Options &options)
+{
+  return folded(std::filesystem::path(options.network.file).extension().string()) == ".onnx";
+}
+
+Solution solve_by_audit(const PoissonEquation &equation, const Options &options, PoissonJudge &judge)
+{
+  const Domain &domain = equation.domain;
+  const std::shared_ptr<const Field> field =
+      read_onnx(options.network.file, {domain.dimension()}, 1, domain.n_regions());
+  require_finite(*field, domain.survey(8), options);
+  Solution solution;
+  solution.summary = judge.assess(
+      {*field, domain.mesh() != nullptr ? partition_for(*field, domain) : Partition(domain.box(), 1)});
+  describe_audit(field, solution);
+  return solution;
+}
+
+FlowSolution solve_by_audit(const FlowEquation &equation, const Options &options, FlowJudge &judge)
+{
+  const std::shared_ptr<const Field> field =
+      read_onnx(options.network.file, equation.channels(Channels::value), equation.d + 1);
+  const LineRule &unit = gauss_rule(equation.is_unsteady() ? 16 : 1);
+  const LineRule times{equation.end_time * unit.points,
+                       (equation.is_unsteady() ? equation.end_time : 1) * unit.weights};
+  require_finite(*field, equation.extruded(equation.domain.survey(6), times.points, times.weights), options);
+  FlowSolution solution;
+  solution.summary = judge.assess(
+      {*field,
+       partition_for(Snapshot(*field, equation.is_unsteady(), equation.end_time / 2), equation.domain),
+       times});
+  describe_audit(field, solution);
+  return solution;
+}
+} // namespace dealnn

@@ -1,0 +1,279 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+
+#include "trace.h"
+
+#include <dealnn/parameters/input_error.h>
+
+#include <numeric>
+#include <set>
+
+namespace dealnn
+{
+namespace
+{
+using Shape = Tensor::Shape;
+using Entries = std::vector<Expression>;
+using Formula = std::function<Expression(const Entries &, const Call &)>;
+
+Expression call(const Operation operation, const Expression &a)
+{
+  return Expression::apply(operation, {a});
+}
+Expression less(const Expression &a, const Expression &b)
+{
+  return Expression::apply(Operation::less, {a, b});
+}
+Expression larger(const Expression &a, const Expression &b)
+{
+  return select(less(a, b), b, a);
+}
+Expression smaller(const Expression &a, const Expression &b)
+{
+  return select(less(a, b), a, b);
+}
+Expression sigmoid(const Expression &a)
+{
+  return 0.5 + 0.5 * call(Operation::tanh, 0.5 * a);
+}
+
+Expression softplus(const Expression &a)
+{
+  return call(Operation::softplus, a);
+}
+
+Expression gelu(const Expression &a, const Call &node)
+{
+  const bool is_approximate = node.texts.count("approximate") != 0 && node.texts.at("approximate") == "tanh";
+  return 0.5 * a *
+         (1. + (is_approximate ? call(Operation::tanh, std::sqrt(M_2_PI) * (a + 0.044715 * a * a * a))
+                               : call(Operation::erf, M_SQRT1_2 * a)));
+}
+
+Expression counted(const Expression &comparison, const Call &node)
+{
+  node.trace.n_comparisons += comparison.constant() ? 0 : 1;
+  return comparison;
+}
+
+Expression where(const Entries &x, const Call &node)
+{
+  // PyTorch's softplus switches to its asymptote at 20, where the two differ by 2e-9.
+  const Expression &smooth = x.at(2).operation() == Operation::divide ? x[2].arguments()[0] : x[2];
+  const bool is_softplus =
+      smooth.operation() == Operation::softplus && x[0].operation() == Operation::less &&
+      x[0].arguments()[0].constant() >= 20. &&
+      x[0].arguments()[1].identity() == smooth.arguments()[0].identity() &&
+      (x[1] * (&smooth == &x[2] ? 1. : x[2].arguments()[1])).identity() == smooth.arguments()[0].identity();
+  node.trace.n_comparisons -= is_softplus ? 1 : 0;
+  return is_softplus ? x[2] : select(x[0], x[1], x[2]);
+}
+
+Tensor elementwise(const Call &node, const Formula &formula)
+{
+  Shape shape = node.input(0).shape;
+  for (std::size_t i = 1; i < node.inputs.size(); ++i)
+    shape = node.has(i) ? broadcast(shape, node.input(i).shape) : shape;
+  Entries arguments(node.inputs.size());
+  return Tensor::generate(shape,
+                          [&](const Shape &position)
+                          {
+                            for (std::size_t i = 0; i < arguments.size(); ++i)
+                              arguments[i] = node.has(i) ? node.input(i).at(position) : 0.;
+                            return formula(arguments, node);
+                          });
+}
+
+using Fold = std::function<Expression(const Expression &, const Expression &)>;
+
+/// In pairs, which keeps the expression shallow.
+Expression fold(Entries terms, const Fold &combine)
+{
+  for (std::size_t stride = 1; stride < terms.size(); stride *= 2)
+    for (std::size_t i = 0; i + stride < terms.size(); i += 2 * stride)
+      terms[i] = combine(terms[i], terms[i + stride]);
+  return terms.at(0);
+}
+
+Expression sum(const Entries &terms)
+{
+  return fold(terms, std::plus<>());
+}
+Expression mean(const Entries &terms)
+{
+  return sum(terms) / static_cast<double>(terms.size());
+}
+
+Entries squares(Entries terms)
+{
+  for (Expression &term : terms)
+    term = term * term;
+  return terms;
+}
+
+Tensor reduced(const Tensor &tensor, const Shape &axes, const bool keeps_axes,
+               const std::function<Expression(const Entries &)> &reduce)
+{
+  Shape outer = tensor.shape, inner(tensor.rank(), 1), kept;
+  std::set<int> chosen;
+  for (const Index axis : axes)
+    chosen.insert(Tensor::axis_of(axis, tensor.rank()));
+  for (int axis = 0; axis < tensor.rank(); ++axis)
+    if (axes.empty() || chosen.count(axis) != 0)
+      std::swap(outer[axis], inner[axis]);
+    else
+      kept.push_back(outer[axis]);
+  Tensor result = Tensor::generate(
+      outer,
+      [&](const Shape &start)
+      {
+        return reduce(Tensor::generate(inner,
+                                       [&](Shape position)
+                                       {
+                                         std::transform(position.begin(), position.end(), start.begin(),
+                                                        position.begin(), std::plus<>());
+                                         return tensor.at(position);
+                                       })
+                          .entries);
+      });
+  result.shape = keeps_axes ? outer : kept;
+  return result;
+}
+
+Tensor matrix_product(Tensor a, Tensor b, Trace &trace)
+{
+  const auto is_constant = [](const Tensor &t) {
+    return std::all_of(t.entries.begin(), t.entries.end(), [](const Expression &e) { return e.constant(); });
+  };
+  if (a.rank() == 2 && b.rank() == 2 && is_constant(a) && !is_constant(b))
+    return transposed(matrix_product(transposed(b, {1, 0}), transposed(a, {1, 0}), trace), {1, 0});
+  if (a.rank() < 1 || b.rank() < 1 || b.rank() > 2 || a.shape.back() != b.shape[0] || b.entries.empty() ||
+      !is_constant(b))
+    throw InputError("it needs matching shapes, and a matrix or vector of weights as one factor");
+  const Index n = b.shape[0], m = b.rank() == 2 ? b.shape[1] : 1;
+  const Matrix weights = Matrix::NullaryExpr(
+      n, m, [&](const Index i, const Index j) { return *b.entries[i * m + j].constant(); });
+  Tensor result{{a.shape.begin(), a.shape.end() - 1}, {}};
+  result.shape.insert(result.shape.end(), b.shape.begin() + 1, b.shape.end());
+  result.entries.reserve(Tensor::size_of(result.shape));
+  for (auto row = a.entries.begin(); row != a.entries.end(); row += n)
+    for (const Expression &entry : trace.product({row, row + n}, weights))
+      result.entries.push_back(entry);
+  return result;
+}
+
+Tensor gemm(const Call &node)
+{
+  const auto factor = [&](const int i, const char *flag) {
+    return transposed(node.input(i), node.integer(flag, 0) != 0 ? Shape{1, 0} : Shape{0, 1});
+  };
+  const Tensor product = matrix_product(factor(0, "transA"), factor(1, "transB"), node.trace);
+  Call addition = node;
+  addition.inputs = {&product, node.has(2) ? &node.input(2) : nullptr};
+  return elementwise(addition, [](const Entries &x, const Call &own)
+                     { return own.number("alpha", 1) * x[0] + own.number("beta", 1) * x[1]; });
+}
+
+Tensor layer_normalisation(const Call &node)
+{
+  const Tensor &x = node.input(0);
+  const int first = Tensor::axis_of(node.integer("axis", -1), x.rank());
+  Shape axes(x.rank() - first);
+  std::iota(axes.begin(), axes.end(), first);
+  const Tensor means = reduced(x, axes, true, mean);
+  const Tensor centred =
+      Tensor::generate(x.shape, [&](const Shape &position) { return x.at(position) - means.at(position); });
+  const Tensor variances =
+      reduced(centred, axes, true, [](const Entries &terms) { return mean(squares(terms)); });
+  Call scaling = node;
+  scaling.inputs = {&centred, &variances, &node.input(1), node.has(2) ? &node.input(2) : nullptr};
+  return elementwise(scaling, [](const Entries &e, const Call &own)
+                     { return e[0] / sqrt(e[1] + own.number("epsilon", 1e-5F)) * e[2] + e[3]; });
+}
+
+std::map<std::string, Formula> formulas()
+{
+  using C = const Call &;
+  using E = const Entries &;
+  const auto elu = [](const Expression &x, const double alpha)
+  { return select(less(0., x), x, alpha * (call(Operation::exp, x) - 1.)); };
+  std::map<std::string, Formula> all{
+      {"Add", [](E x, C) { return x[0] + x.at(1); }},
+      {"Sub", [](E x, C) { return x[0] - x.at(1); }},
+      {"Mul", [](E x, C) { return x[0] * x.at(1); }},
+      {"Div", [](E x, C) { return x[0] / x.at(1); }},
+      {"Pow", [](E x, C) { return pow(x[0], x.at(1)); }},
+      {"Reciprocal", [](E x, C) { return 1. / x[0]; }},
+      {"Sum", [](E x, C) { return sum(x); }},
+      {"Mean", [](E x, C) { return mean(x); }},
+      {"Max", [](E x, C) { return fold(x, larger); }},
+      {"Min", [](E x, C) { return fold(x, smaller); }},
+      {"Identity", [](E x, C) { return x[0]; }},
+      {"Sigmoid", [](E x, C) { return sigmoid(x[0]); }},
+      {"Softplus", [](E x, C) { return softplus(x[0]); }},
+      {"Gelu", [](E x, C node) { return gelu(x[0], node); }},
+      {"Mish", [](E x, C) { return x[0] * call(Operation::tanh, softplus(x[0])); }},
+      {"Softsign", [](E x, C) { return x[0] / (1. + call(Operation::abs, x[0])); }},
+      {"Relu", [](E x, C) { return larger(x[0], 0.); }},
+      {"LeakyRelu",
+       [](E x, C node) { return select(less(x[0], 0.), node.number("alpha", 0.01F) * x[0], x[0]); }},
+      {"PRelu", [](E x, C) { return select(less(x[0], 0.), x.at(1) * x[0], x[0]); }},
+      {"Elu", [elu](E x, C node) { return elu(x[0], node.number("alpha", 1)); }},
+      {"Selu",
+       [elu](E x, C node) {
+         return node.number("gamma", 1.05070102214813232) *
+                elu(x[0], node.number("alpha", 1.67326319217681885));
+       }},
+      {"Clip",
+       [](E x, C node)
+       {
+         const Expression above = node.has(1) ? larger(x[0], x[1]) : x[0];
+         return node.has(2) ? smaller(above, x[2]) : above;
+       }},
+      {"Less", [](E x, C node) { return counted(less(x[0], x.at(1)), node); }},
+      {"Greater", [](E x, C node) { return counted(less(x.at(1), x[0]), node); }},
+      {"LessOrEqual", [](E x, C node) { return 1. - counted(less(x.at(1), x[0]), node); }},
+      {"GreaterOrEqual", [](E x, C node) { return 1. - counted(less(x[0], x.at(1)), node); }},
+      {"Equal",
+       [](E x, C node) {
+         return counted(Expression::apply(Operation::equal, {x[0], x.at(1)}), node);
+       }},
+      {"Where", where}};
+  const std::map<std::string, Operation> functions{
+      {"Neg", Operation::negate},  {"Abs", Operation::abs},     {"Sqrt", Operation::sqrt},
+      {"Exp", Operation::exp},     {"Log", Operation::log},     {"Sin", Operation::sin},
+      {"Cos", Operation::cos},     {"Tan", Operation::tan},     {"Asin", Operation::asin},
+      {"Acos", Operation::acos},   {"Atan", Operation::atan},   {"Sinh", Operation::sinh},
+      {"Cosh", Operation::cosh},   {"Tanh", Operation::tanh},   {"Asinh", Operation::asinh},
+      {"Acosh", Operation::acosh}, {"Atanh", Operation::atanh}, {"Erf", Operation::erf}};
+  for (const auto &[name, operation] : functions)
+    all[name] = [operation = operation](E x, C) { return call(operation, x[0]); };
+  return all;
+}
+} // namespace
+
+Operators arithmetic_operators()
+{
+  Operators all{
+      {"MatMul", [](const Call &node)
+       { return std::vector{matrix_product(node.input(0), node.input(1), node.trace)}; }},
+      {"Gemm", [](const Call &node) { return std::vector{gemm(node)}; }},
+      {"LayerNormalization", [](const Call &node) { return std::vector{layer_normalisation(node)}; }}};
+  for (const auto &[name, formula] : formulas())
+    all[name] = [formula = formula](const Call &node) { return std::vector{elementwise(node, formula)}; };
+  const std::map<std::string, std::function<Expression(const Entries &)>> reductions{
+      {"ReduceSum", sum},
+      {"ReduceMean", mean},
+      {"ReduceProd", [](const Entries &terms) { return fold(terms, std::multiplies<>()); }},
+      {"ReduceSumSquare", [](const Entries &terms) { return sum(squares(terms)); }},
+      {"ReduceL2", [](const Entries &terms) { return call(Operation::norm, sum(squares(terms))); }}};
+  for (const auto &[name, reduce] : reductions)
+    all[name] = [reduce = reduce](const Call &node)
+    {
+      const Shape axes = node.list("axes", 1);
+      return std::vector{axes.empty() && node.integer("noop_with_empty_axes", 0) != 0
+                             ? node.input(0)
+                             : reduced(node.input(0), axes, node.integer("keepdims", 1) != 0, reduce)};
+    };
+  return all;
+}
+} // namespace dealnn

@@ -1,0 +1,98 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+
+#include "traced_field.h"
+
+#include <dealnn/algebra/dense.h>
+#include <dealnn/formula/derivative.h>
+
+namespace dealnn
+{
+TracedField::TracedField(Trace the_trace, const std::vector<Expression> &outputs, const Channels &channels,
+                         const int n_regions)
+  : trace(std::move(the_trace)), channels(channels), n_regions(n_regions)
+{
+  trace.stages.push_back({trace.shortened(outputs), {}, trace.n_registers});
+  for (const Trace::Stage &stage : trace.stages)
+    for (const Expression &node : sorted_nodes(stage.inputs))
+      has_kinks = has_kinks || node.operation() == Operation::select || node.operation() == Operation::abs;
+}
+
+Program TracedField::compile(const std::vector<Expression> &expressions, const Channels::Kind kind) const
+{
+  const Channels own{channels.dimension, kind, channels.has_time};
+  const int size = own.size();
+  // A register becomes one column for each channel.
+  std::vector<std::vector<Expression>> jets{
+      substitute(expressions,
+                 [&](const Expression &node) -> std::optional<Expression>
+                 {
+                   if (node.operation() != Operation::variable || node.variable().kind != Variable::cached)
+                     return std::nullopt;
+                   return Variable{Variable::jet, node.variable().index * size};
+                 })};
+  // Second derivatives of the registers enter linearly, so each term of a sum may take an equal share of
+  // theirs.
+  const auto along = [&](const int axis, const int second_channel, const double share)
+  {
+    return [=](const Variable &variable) -> Expression
+    {
+      if (variable.kind == Variable::coordinate)
+        return variable.index == axis ? 1. : 0.;
+      const int first_column = variable.index / size * size;
+      return variable.index == first_column ? Expression(Variable{Variable::jet, first_column + 1 + axis})
+                                            : share * Variable{Variable::jet, first_column + second_channel};
+    };
+  };
+  for (int axis = 0; axis < own.n_first(); ++axis)
+    jets.push_back(derivatives(jets[0], along(axis, 0, 0)));
+  for (const auto &pairs : own.pairs())
+  {
+    std::vector<Expression> sums(expressions.size());
+    for (const auto &[i, j] : pairs)
+    {
+      const std::vector<Expression> terms = derivatives(
+          jets[1 + i], along(j, static_cast<int>(jets.size()), 1. / static_cast<double>(pairs.size())));
+      std::transform(sums.begin(), sums.end(), terms.begin(), sums.begin(), std::plus<>());
+    }
+    jets.push_back(sums);
+  }
+  std::vector<Expression> columns;
+  for (std::size_t i = 0; i < expressions.size(); ++i)
+    for (const std::vector<Expression> &channel : jets)
+      columns.push_back(channel[i]);
+  return Program(columns);
+}
+
+Matrix TracedField::evaluate(const Points &points, const Channels::Kind kind) const
+{
+  std::call_once(compiled.at(kind),
+                 [&]
+                 {
+                   for (const Trace::Stage &stage : trace.stages)
+                     programs.at(kind).push_back(compile(stage.inputs, kind));
+                 });
+  constexpr Index chunk = 64;
+  const Index size = Channels{channels.dimension, kind, channels.has_time}.size(),
+              n_columns = size * static_cast<Index>(trace.stages.back().inputs.size()) / n_regions;
+  Matrix jet(points.size(), n_columns), results;
+  Vector registers(chunk * size * trace.n_registers);
+  for (Index start = 0; start < points.size(); start += chunk)
+  {
+    const Index n = std::min(chunk, points.size() - start);
+    const Matrix x = points.x.middleRows(start, n);
+    for (std::size_t i = 0; i < trace.stages.size(); ++i)
+    {
+      programs.at(kind)[i].run({x.data(), nullptr, registers.data()}, n, results);
+      const auto &[inputs, weights, first] = trace.stages[i];
+      if (weights.size() == 0)
+        continue;
+      auto own = Matrix::Map(registers.data() + n * size * first, n * size, weights.rows() + weights.cols());
+      own.leftCols(weights.rows()) = Matrix::Map(results.data(), n * size, weights.rows());
+      multiply(own.leftCols(weights.rows()), weights, own.rightCols(weights.cols()));
+    }
+    jet.middleRows(start, n) =
+        results.middleCols(is_piecewise() ? points.place.region * n_columns : 0, n_columns);
+  }
+  return jet;
+}
+} // namespace dealnn

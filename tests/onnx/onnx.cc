@@ -1,0 +1,235 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+
+#include "helpers.h"
+
+#include <dealnn/driver/approximation.h>
+#include <dealnn/driver/poisson_run.h>
+#include <dealnn/field/formula_field.h>
+#include <dealnn/onnx/export.h>
+#include <dealnn/onnx/import.h>
+#include <dealnn/space/layered.h>
+#include <dealnn/space/window_tree.h>
+
+#include <google/protobuf/text_format.h>
+#include <nlohmann/json.hpp>
+#include <onnx/onnx_pb.h>
+
+namespace dealnn
+{
+namespace
+{
+std::string node(const std::string &type, const std::string &inputs, const std::string &output,
+                 const std::string &attributes = "")
+{
+  return fmt::format("node {{ op_type: '{}' input: [{}] output: [{}] {} }}\n", type, inputs, output,
+                     attributes);
+}
+
+std::string integers(const std::string &name, const std::vector<int> &values)
+{
+  return fmt::format("initializer {{ name: '{}' data_type: 7 dims: {} int64_data: [{}] }}\n", name,
+                     values.size(), fmt::join(values, ", "));
+}
+
+const std::string last_axis = "attribute { name: 'axis' type: INT i: -1 }";
+
+class Onnx : public testing::Test
+{
+protected:
+  /// A graph from the input x, whose columns are a and b, to the output u.
+  std::unique_ptr<Field> read(const std::string &graph, const std::string &batch = "dim_param: 'n'") const
+  {
+    onnx::ModelProto model;
+    EXPECT_TRUE(google::protobuf::TextFormat::ParseFromString(
+        "opset_import { version: 20 } graph { input { name: 'x' type { tensor_type { shape { dim { " + batch +
+            " } dim { dim_value: 2 } } } } } output { name: 'u' }\n" +
+            node("Split", "'x'", "'a', 'b'", last_axis) + graph + "}",
+        &model));
+    return read_onnx(folder.write("model.onnx", model.SerializeAsString()), {2}, 1);
+  }
+
+  void expect_same(const std::string &graph, const std::string &formula) const
+  {
+    const Points points((Matrix(2, 2) << 0.3, 0.8, 0.7, 0.2).finished());
+    for (const char *batch : {"dim_param: 'n'", "dim_value: 5"})
+      for (const Channels::Kind kind : {Channels::laplacian, Channels::hessian})
+        EXPECT_LT((read(graph, batch)->evaluate(points, kind) -
+                   FormulaField(parse_formula(formula, {{}, 2}), 2).evaluate(points, kind))
+                      .norm(),
+                  1e-6)
+            << formula;
+  }
+
+  TemporaryFolder folder;
+};
+
+TEST_F(Onnx, EachFunctionHasItsDerivatives)
+{
+  std::map<std::string, std::string> functions{
+      {"Neg", "-{0}"},
+      {"Reciprocal", "1/{0}"},
+      {"Sigmoid", "1/(1 + exp(-{0}))"},
+      {"Softplus", "log(1 + exp({0}))"},
+      {"Identity", "{0}"},
+      {"Gelu", "{0}*(1 - erfc({0}/sqrt(2))/2)"},
+      {"Erf", "1 - erfc({0})"},
+      {"Mish", "{0}*tanh(log(1 + exp({0})))"},
+      {"Softsign", "{0}/(1 + abs({0}))"},
+      {"Relu", "max({0}, 0)"},
+      {"LeakyRelu", "max({0}, 0.01*{0})"},
+      {"Elu", "if({0} > 0, {0}, exp({0}) - 1)"},
+      {"Selu", "1.050701*if({0} > 0, {0}, 1.6732632*(exp({0}) - 1))"}};
+  for (const char *name :
+       {"Abs", "Exp", "Sin", "Cos", "Tan", "Asin", "Acos", "Atan", "Sinh", "Cosh", "Tanh", "Asinh", "Atanh"})
+    functions[name] = folded(name) + "({0})";
+  for (const auto &[name, formula] : functions)
+    expect_same(node("Sub", "'a', 'b'", "'z'") + node(name, "'z'", "'u'"),
+                fmt::format(fmt::runtime(formula), "(x - y)"));
+  for (const auto &[name, formula] : std::map<std::string, std::string>{{"Add", "x + y"},
+                                                                        {"Div", "x/y"},
+                                                                        {"Pow", "x^y"},
+                                                                        {"Max", "max(x, y)"},
+                                                                        {"Min", "min(x, y)"},
+                                                                        {"Mean", "(x + y)/2"}})
+    expect_same(node(name, "'a', 'b'", "'z'") + node("Sqrt", "'z'", "'s'") + node("Log", "'s'", "'u'"),
+                "log(" + formula + ")/2");
+  for (const auto &[name, formula] : std::map<std::string, std::string>{
+           {"Sum", "x + y"}, {"Mean", "(x + y)/2"}, {"Prod", "x*y"}, {"SumSquare", "r^2"}, {"L2", "r"}})
+    expect_same(integers("one", {1}) + node("Reduce" + name, "'x', 'one'", "'u'"), formula);
+  EXPECT_FALSE(read(node("Relu", "'a'", "'u'"))->is_smooth());
+  EXPECT_TRUE(read(node("Softplus", "'a'", "'u'"))->is_smooth());
+}
+
+TEST_F(Onnx, LayersAndShapesHaveTheirDerivatives)
+{
+  const std::string weights = "initializer { name: 'w' data_type: 1 dims: [1, 2] float_data: [2, -3] }" +
+                              integers("one", {1}) + integers("last", {-1}) + integers("far", {-9});
+  const std::string dense = node("Gemm", "'h', 'w'", "'z'", "attribute { name: 'transB' type: INT i: 1 }") +
+                            node("Sin", "'z'", "'u'");
+  expect_same(weights + node("Mul", "'x', 'x'", "'h'") + dense, "sin(2*x^2 - 3*y^2)");
+  expect_same(weights + node("Slice", "'x', 'last', 'far', 'one', 'last'", "'h'") + dense, "sin(2*y - 3*x)");
+  expect_same(weights + node("Gather", "'x', 'last'", "'g'", last_axis) +
+                  node("Concat", "'g', 'a'", "'h'", last_axis) + dense,
+              "sin(2*y - 3*x)");
+  expect_same(
+      weights +
+          node("LayerNormalization", "'x', 'w'", "'h'", "attribute { name: 'epsilon' type: FLOAT f: 1 }") +
+          dense,
+      "sin(-5*(x - y)/sqrt((x - y)^2 + 4))");
+  expect_same(weights + node("Shape", "'x'", "'s'") + node("Unsqueeze", "'x', 'one'", "'q'") +
+                  node("Flatten", "'q'", "'f'") + node("Reshape", "'f', 's'", "'h'") + dense,
+              "sin(2*x - 3*y)");
+  expect_same(weights + node("Transpose", "'x'", "'t'") + node("MatMul", "'w', 't'", "'m'") +
+                  node("Transpose", "'m'", "'u'"),
+              "2*x - 3*y");
+  expect_same(weights + node("Shape", "'x'", "'s'") + node("Expand", "'b', 's'", "'h'") + dense, "sin(-y)");
+}
+
+TEST_F(Onnx, RefusesBadModels)
+{
+  const auto external = [](const std::string &path)
+  {
+    return "initializer { name: 'w' data_type: 11 dims: 1 data_location: EXTERNAL external_data { key: "
+           "'location' value: '" +
+           path + "' } }" + node("Mul", "'a', 'w'", "'u'");
+  };
+  EXPECT_REFUSED(read(node("Floor", "'a'", "'u'")), "'Floor' is not supported");
+  EXPECT_REFUSED(read(node("Sin", "'x'", "'u'")), "gives 2 values");
+  EXPECT_REFUSED(read(node("Sin", "'v'", "'u'") + node("Sin", "'u'", "'v'")), "cycle");
+  EXPECT_REFUSED(read(node("ReduceMean", "'a'", "'m'") + node("Sub", "'a', 'm'", "'u'")), "other points");
+  EXPECT_REFUSED(read(integers("s", {100000, 100000}) + node("ConstantOfShape", "'s'", "'u'")),
+                 "past the limit");
+  EXPECT_REFUSED(read(node("Less", "'a', 'b'", "'c'") + node("Where", "'c', 'a', 'b'", "'u'")), "may jump");
+  EXPECT_REFUSED(read(external("../weights")), "outside the model's folder");
+  EXPECT_REFUSED(read(external("weights")), "weights");
+  folder.write("weights", std::string("\0\0\0\0\0\0\0@", 8));
+  expect_same(external("weights"), "2*x");
+  EXPECT_REFUSED(read_onnx(folder.write("half.onnx", folder.read("model.onnx").substr(0, 60)), {2}, 1),
+                 "half.onnx");
+}
+
+// Set DEALNN_ONNX_CHECK to another command, such as "python tests/onnx/evaluate.py --runtime", to check with
+// that.
+TEST_F(Onnx, ExportsAgreeWithAnIndependentEvaluatorAndComeBack)
+{
+  Dice dice(12);
+  nlohmann::json cases;
+  const auto add_case =
+      [&](const Field &field, const nlohmann::json &saved, const Channels &channels, const double accuracy)
+  {
+    const Points points(dice.matrix(5, channels.dimension).cwiseAbs());
+    const Matrix values = field.evaluate(points, Channels::value),
+                 jet = field.evaluate(points, Channels::laplacian);
+    const std::string file = folder.write(fmt::format("{}.onnx", cases.size()), to_onnx(saved));
+    EXPECT_LT(
+        (read_onnx(file, channels, static_cast<int>(values.cols()))->evaluate(points, Channels::laplacian) -
+         jet)
+            .norm(),
+        1e3 * accuracy * jet.norm())
+        << file;
+    const auto flat = [](const Matrix &by_rows)
+    { return std::vector(by_rows.data(), by_rows.data() + by_rows.size()); };
+    cases.push_back({{"file", file},
+                     {"x", flat(points.x.transpose())},
+                     {"u", flat(values.transpose())},
+                     {"accuracy", accuracy}});
+  };
+  const Domain square(unit_box(2));
+  for (const Layout &layout : {Layout{square.box()}, Layout{unit_box(3).box, 3, true, {0}}})
+  {
+    Network::Spaces spaces;
+    for (const Step step : {Step::polynomial, Step::tanh})
+    {
+      WindowTree tree(square, layout, {3, {}, step}, 3);
+      tree.add_indicators(Points(Matrix::Zero(1, layout.dimension())), Vector::Ones(1));
+      tree.refine(2);
+      spaces.push_back(tree.spaces()[0]);
+    }
+    for (int activation = 0; activation < 6; ++activation)
+      spaces.push_back(std::make_shared<LayeredSpace>(
+          layout, Architecture{4, 1 + activation % 2, activation > 2, static_cast<Activation>(activation)},
+          Vector::Constant(layout.n_components, 2)));
+    for (const auto &space : spaces)
+    {
+      Network network({space});
+      network.parameters = dice.matrix(network.parameters.size(), 1);
+      add_case(network, to_json(network), layout.channels(Channels::value), 1e-12);
+    }
+  }
+  // In these the large weights cancel, so the order of the sums shows.
+  for (const Step step : {Step::polynomial, Step::tanh})
+  {
+    ConstructionOptions options;
+    options.cell_size = 0.5;
+    options.step = step;
+    options.digits = 16;
+    const auto network = approximate({"", "sin(x + y)", "0, 1; 0, 1"}, options, {}).construction->network;
+    add_case(*network, network->weights(), {2}, 1e-5);
+  }
+  const char *command = std::getenv("DEALNN_ONNX_CHECK");
+  folder.write("cases.json", cases.dump());
+  EXPECT_EQ(folder.run(std::string(command != nullptr ? command
+                                                      : "/usr/bin/python3 '" SOURCE_FOLDER
+                                                        "/tests/onnx/evaluate.py'") +
+                       " cases.json"),
+            0)
+      << folder.read("log");
+}
+
+TEST_F(Onnx, AnAuditOfAnExportRepeatsItsVerdict)
+{
+  Dice dice(13);
+  PoissonProblem problem;
+  problem.source = "1";
+  problem.materials = {{"1", "5"}};
+  problem.boundaries = {{"1, 2", BoundaryType::dirichlet}};
+  const PoissonEquation equation(distorted_box(2, 2, 0, false, dice), problem, 1e-2);
+  Options options;
+  options.network.degree = options.network.windows = 1;
+  const Solution trained = solve(equation, options);
+  options = {};
+  options.network.file = folder.write("network.onnx", to_onnx(trained.save()));
+  EXPECT_CLOSE(solve(equation, options).summary.bound.at("lower"), trained.summary.bound.at("lower"), 0.05);
+}
+} // namespace
+} // namespace dealnn
