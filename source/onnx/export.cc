@@ -136,14 +136,18 @@ Name activated(Writer &w, const Activation activation, const Name &z)
     }
     default: break;
   }
-  // The normal distribution by its series, whose terms are all positive.
-  const Name y = w.clipped(z, 8.5);
-  std::vector<double> series{1};
+  // The normal distribution by its series, whose terms are all positive. It is scaled because ONNX Runtime
+  // drops
+  // constants that are zero in float32.
+  constexpr double reach = 8.5;
+  const Name y = w.clipped(z, reach);
+  std::vector<double> series{reach};
   while (series.size() < 110)
-    series.push_back(series.back() / static_cast<double>(2 * series.size() + 1));
+    series.push_back(series.back() * reach * reach / static_cast<double>(2 * series.size() + 1));
   const Name density =
       w.mul(w.number(M_2_SQRTPI * M_SQRT1_2 / 2), w.op("Exp", {w.mul(w.number(-0.5), w.mul(y, y))}));
-  return w.mul(z, w.add(w.number(0.5), w.mul(density, w.odd_polynomial(y, series))));
+  return w.mul(z,
+               w.add(w.number(0.5), w.mul(density, w.odd_polynomial(w.mul(y, w.number(1 / reach)), series))));
 }
 
 /// The position along an axis as a share of each of some intervals.

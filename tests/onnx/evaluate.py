@@ -26,10 +26,7 @@ def by_numpy(model, x):
 def by_runtime(model, x):
     import onnxruntime
 
-    options = onnxruntime.SessionOptions()
-    # Its fusions round constants to float32.
-    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
-    return onnxruntime.InferenceSession(model.SerializeToString(), options).run(["u"], {"x": x})[0]
+    return onnxruntime.InferenceSession(model.SerializeToString()).run(["u"], {"x": x})[0]
 
 
 with open(sys.argv[-1]) as file:
