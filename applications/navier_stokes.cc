@@ -44,4 +44,7 @@ private:
 };
 } // namespace dealnn
 
-int main(int argc, char **argv) { return dealnn::NavierStokes().main(argc, argv); }
+int main(int argc, char **argv)
+{
+  return dealnn::NavierStokes().main(argc, argv);
+}

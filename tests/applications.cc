@@ -102,7 +102,7 @@ TEST_F(CommandLine, AKillDuringAWriteLeavesTheCheckpointAndEarlierResults)
   const nlohmann::json before = result();
   const std::string slow =
       "'" PROGRAM_FOLDER "/dealnn-poisson' case.prm --set Tolerance=1e-7 --set Reference/Enabled=false --set "
-                         "Bound/Enabled=false --set Network/Type=dense --set Training/Optimizer=adam";
+      "Bound/Enabled=false --set Network/Type=dense --set Training/Optimizer=adam";
   folder.run(slow + " & until [ -e output/case/checkpoint.json ] || ! kill -0 $!; do sleep 0.1; done; kill "
                     "-KILL $!; wait $!");
   const std::string checkpoint = folder.read("output/case/checkpoint.json"),

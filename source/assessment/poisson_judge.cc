@@ -72,7 +72,9 @@ std::optional<double> PoissonJudge::estimate(const Candidate &candidate)
     distance = leading(options.use_bound ? 1.15 * comparison.energy()
                                          : comparison.energy() + with(fem->energy_error),
                        comparison.l2() + with(fem->l2_error));
-    if (leading(fem->energy_error, fem->l2_error) < std::max(options.tolerance, *distance))
+    // A coarse reference steers until the network is about as good as it is, since the bound costs far more.
+    if (*distance <= options.tolerance ||
+        leading(fem->energy_error, fem->l2_error) < std::max(options.tolerance, 2 * *distance))
       return distance;
   }
   Summary summary;

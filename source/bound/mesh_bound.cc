@@ -11,6 +11,8 @@ namespace
 {
 /// The upper bound is sharp enough at this multiple of the lower one, with the mismatch counted.
 constexpr double wanted_ratio = 1.25;
+/// There each refinement costs much more.
+constexpr double wanted_ratio_in_3d = 1.4;
 
 /// One element's integrals.
 struct Sums
@@ -109,8 +111,9 @@ public:
     bound.lower = total.energy > 0 ? std::abs(total.load) / std::sqrt(total.energy) : 0;
     is_settled =
         unsettled.sum() <= 0.1 * (residuals + bound.upper * bound.upper) && from_means <= 0.5 * bound.upper;
-    is_sharp = is_settled && total.lifting_rest <= 0.05 * bound.upper * bound.upper &&
-               bound.upper <= wanted_ratio * std::hypot(bound.lower, bound.mismatch);
+    is_sharp =
+        is_settled && total.lifting_rest <= 0.05 * bound.upper * bound.upper &&
+        bound.upper <= (d == 3 ? wanted_ratio_in_3d : wanted_ratio) * std::hypot(bound.lower, bound.mismatch);
     if (!is_settled)
       indicators += unsettled * (indicators.sum() / unsettled.sum());
     describe(squares, bound);

@@ -37,7 +37,7 @@ public:
       node = plane.children.at(above ? 1 : 0);
     }
     if (partition[node].is_leaf())
-      return add(patch, spans, {node});
+      return add(patch, box, spans, {node});
 
     const Partition::Node &plane = partition[node];
     int axis = 0;
@@ -58,7 +58,7 @@ public:
     if (std::any_of(leaves.begin(), leaves.end(), is_large_beside))
       halve(patch, axis, 0.5, node);
     else
-      add(patch, spans, leaves);
+      add(patch, box, spans, leaves);
   }
 
   std::vector<Piece> pieces;
@@ -70,7 +70,7 @@ private:
       cut(patch.part(axis, patch.lower.at(axis) + share * patch.size(axis), side), node);
   }
 
-  void add(const Patch &patch, const Matrix &spans, const std::vector<int> &leaves)
+  void add(const Patch &patch, const Box &around, const Matrix &spans, const std::vector<int> &leaves)
   {
     Piece piece{patch, {1, 1, 1}};
     for (int axis = 0; axis < d; ++axis)
@@ -81,9 +81,16 @@ private:
       for (const int leaf : leaves)
       {
         const Box &box = partition[leaf].box;
-        const double share =
-            (spans.row(axis).transpose().array() / (box.upper - box.lower).array()).maxCoeff();
-        order = std::max(order, partition[leaf].order_for(std::min(share, 1.5)));
+        const Array sides = box.upper - box.lower, shares = spans.row(axis).transpose().array() / sides;
+        // Polynomials oscillate more slowly away from a leaf's faces, which saves most of the points in three
+        // dimensions.
+        const Array reach =
+            2 * (around.upper - box.centre()).cwiseMax(box.centre() - around.lower).array() / sides;
+        const double waves = shares.sqrt().min(shares / (1 - reach.square()).max(1e-12).sqrt()).maxCoeff();
+        const int full = partition[leaf].order_for(std::min(shares.maxCoeff(), 1.5)),
+                  own = partition[leaf].order;
+        const int inner = static_cast<int>(std::ceil(own * std::min(waves, 2.))) + (own > 10 ? 2 : 1);
+        order = std::max(order, d == 3 && leaves.size() == 1 ? std::min(full, std::max(3, inner)) : full);
       }
       const double root = std::sqrt(patch.size(axis) / whole.size(axis));
       const int for_polynomial = std::min(degree / 2 + 1, static_cast<int>(degree * root / 2) + 3);

@@ -83,13 +83,23 @@ double PoissonTask::judge(Network &network)
     network.add_constant(0, -integrate_field(values, gauss_or_sampled_points(network), &network).values[0] /
                                 domain.measure());
   }
-  if (const std::optional<double> error = poisson_judge.estimate({network, network.partitions_for_judging()}))
-    return *error;
+  const auto by_residuals = [&]
+  {
+    const Batches points = gauss_or_sampled_points(network);
+    Objective residuals(network, residual_terms(equation, 1));
+    residuals.set_points(points);
+    return std::sqrt(2 * residuals.evaluate(network.parameters).value) /
+           measure_sizes(equation, network, points).energy_size;
+  };
+  // On a large mesh the evidence costs more than a solve. The residuals overstate the error severalfold,
+  // which is good enough while it is far too large.
+  const Mesh *mesh = domain.mesh();
+  const bool is_large = mesh != nullptr && (domain.dimension() == 3 || describe(domain).at("cells") > 20000);
+  if (is_large && !equation.exact && !equation.has_infinite_energy && network.space().is_linear())
+    if (const double rough = by_residuals() / 3; rough > 2 * poisson_judge.tolerance())
+      return rough;
+  const std::optional<double> error = poisson_judge.estimate({network, network.partitions_for_judging()});
   // With no evidence the residuals still say roughly when to stop.
-  const Batches points = gauss_or_sampled_points(network);
-  Objective residuals(network, residual_terms(equation, 1));
-  residuals.set_points(points);
-  return std::sqrt(2 * residuals.evaluate(network.parameters).value) /
-         measure_sizes(equation, network, points).energy_size;
+  return error ? *error : by_residuals();
 }
 } // namespace dealnn

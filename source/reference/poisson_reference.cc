@@ -180,7 +180,8 @@ std::optional<Reference> solve_reference(const PoissonEquation &equation, const 
   // On a fine mesh a lower degree is enough, unless the solution is singular, where no degree is.
   while (degree > 3 && n_cells * std::pow(degree, d) > 40000)
     --degree;
-  while (degree > 2 && n_cells * std::pow(degree, d) > static_cast<double>(effort.max_unknowns) / 2)
+  while (degree > 2 &&
+         n_cells * std::pow(degree, d) > static_cast<double>(effort.max_unknowns) * (degree == 3 ? 1.3 : 0.5))
     --degree;
   if (n_cells * std::pow(degree, d) > (d == 3 ? 6e5 : 2e6))
     return std::nullopt;

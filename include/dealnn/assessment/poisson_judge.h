@@ -20,6 +20,8 @@ public:
 
   Summary assess(const Candidate &candidate);
 
+  double tolerance() const { return options.tolerance; }
+
   /// Null where there is none.
   const Reference *reference();
 
