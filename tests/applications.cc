@@ -79,6 +79,10 @@ TEST_F(CommandLine, BadInputNamesTheLineAndLeavesEarlierResults)
     EXPECT_EQ(poisson(square, "--set " + setting), 1) << setting;
     EXPECT_THAT(folder.read("log"), testing::HasSubstr("past the limit"));
   }
+  EXPECT_EQ(poisson(square, "--set Domain/Generator=subdivided_hyper_rectangle --set "
+                            "Domain/Arguments=50000,50000:0,0:1,1:true"),
+            1);
+  EXPECT_THAT(folder.read("log"), testing::HasSubstr("past the limit"));
   EXPECT_EQ(poisson(square, "--set 'Boundary all/Type=neumann'"), 1);
   EXPECT_THAT(folder.read("log"), testing::HasSubstr("do not balance"));
   EXPECT_EQ(poisson(square, "--output case.prm/below"), 1);

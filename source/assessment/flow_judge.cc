@@ -10,14 +10,6 @@ namespace dealnn
 {
 namespace
 {
-Expression sum_of_squares(const Expressions &terms)
-{
-  Expression sum;
-  for (const Expression &term : terms)
-    sum = sum + term * term;
-  return sum;
-}
-
 /// The integrals of expressions in the jet of a finite element flow, on its own elements.
 Vector integrate_on_elements(const Integrands &integrands, const ElementField &field,
                              const Partition &partition)
@@ -177,10 +169,10 @@ void FlowJudge::add_residuals(const FlowCandidate &candidate, const Batches &poi
 {
   const FlowJet u(equation.channels(Channels::laplacian));
   Integrands integrands{{Place(),
-                         {sum_of_squares(equation.momentum_residual(u, equation.viscosity)),
-                          sum_of_squares({u.divergence()}), 0.}}};
+                         {squared_norm(equation.momentum_residual(u, equation.viscosity)),
+                          squared_norm({u.divergence()}), 0.}}};
   for (const int part : equation.used_parts)
-    integrands[{0, part}] = {0., 0., sum_of_squares(equation.boundary_residual(part, u, equation.viscosity))};
+    integrands[{0, part}] = {0., 0., squared_norm(equation.boundary_residual(part, u, equation.viscosity))};
   Vector squares = Vector::Zero(3);
   for (Index i = 0; i < candidate.times.points.size(); ++i)
     squares += integrate_field(integrands,
@@ -198,7 +190,7 @@ void FlowJudge::add_residuals(const FlowCandidate &candidate, const Batches &poi
     gaps[a] = gaps[a] - Variable{Variable::jet, a};
   const Snapshot start(candidate.field, true, 0);
   summary.residuals["initial"] = std::sqrt(
-      integrate_field({{Place(), {sum_of_squares(gaps)}}}, points, &start, Channels::value).values[0]);
+      integrate_field({{Place(), {squared_norm(gaps)}}}, points, &start, Channels::value).values[0]);
 }
 
 void FlowJudge::add_end_state(const FlowCandidate &candidate, const Batches &points,
@@ -214,7 +206,7 @@ void FlowJudge::add_end_state(const FlowCandidate &candidate, const Batches &poi
       velocity[a] = u.value(a);
     const std::size_t size = 1 + equation.parts.size() * (1 + d);
     Integrands result{{Place(), Expressions(size)}};
-    result[{}][0] = equation.density / 2 * sum_of_squares(velocity);
+    result[{}][0] = equation.density / 2 * squared_norm(velocity);
     for (const int part : equation.used_parts)
     {
       Expressions &own = result[{0, part}] = Expressions(size);
@@ -335,7 +327,7 @@ Summary FlowJudge::assess(const FlowCandidate &candidate)
       const Snapshot own(candidate.field, true, candidate.times.points[i]);
       square +=
           candidate.times.weights[i] *
-          integrate_field({{Place(), {sum_of_squares({values.columns.begin(), values.columns.end() - 1})}}},
+          integrate_field({{Place(), {squared_norm({values.columns.begin(), values.columns.end() - 1})}}},
                           points, &own, Channels::value)
               .values[0];
     }

@@ -17,6 +17,18 @@ Mesh mesh_of_shape(const Shape shape, const int dimension)
   return generated_mesh("hyper_ball", dimension == 2 ? "0, 0 : 1 : false" : "0, 0, 0 : 1 : false", dimension);
 }
 
+/// The first argument of these generators has the cells along each axis, or one number for all.
+void require_few_subdivisions(const std::string &arguments, const int dimension)
+{
+  const std::vector<std::string> counts = split_list(arguments.substr(0, arguments.find(':')), ',');
+  double n_cells = 1;
+  for (std::size_t axis = 0; axis < dimension && !counts.empty(); ++axis)
+    n_cells *= std::abs(std::strtod(counts[std::min(axis, counts.size() - 1)].c_str(), nullptr));
+  if (n_cells > max_cells)
+    throw InputError("Domain/Arguments",
+                     fmt::format("{:.3g} cells are past the limit of {}", n_cells, max_cells));
+}
+
 Geometry unrefined_geometry(const GeometryOptions &options, const std::filesystem::path &folder)
 {
   if (options.mesh_file.empty() == options.generator.empty())
@@ -42,6 +54,8 @@ Geometry unrefined_geometry(const GeometryOptions &options, const std::filesyste
     return {name == "unit_ball" ? Shape::unit_ball : Shape::unit_cube, dimension};
   }
   require_within("Domain/Dimension", dimension, {1, 3});
+  if (name.rfind("subdivided_", 0) == 0)
+    require_few_subdivisions(options.arguments, dimension);
   // The only generators whose names have a capital letter.
   const std::map<std::string, std::string> spelt{{"hyper_l", "hyper_L"},
                                                  {"subdivided_hyper_l", "subdivided_hyper_L"}};

@@ -125,7 +125,8 @@ Mesh read_ucd(const std::string &text, const std::string &materials)
 
 Mesh read_inp(std::string text, const std::string &materials)
 {
-  boost::erase_all(text, "\r");
+  boost::replace_all(text, "\r\n", "\n");
+  std::replace(text.begin(), text.end(), '\r', '\n');
   if (boost::starts_with(boost::trim_left_copy(text.substr(0, 4096)), "*"))
     return read_abaqus(text, materials);
   boost::trim_left(text);

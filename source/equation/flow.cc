@@ -10,14 +10,6 @@ namespace dealnn
 {
 namespace
 {
-Expression squared_norm(const Expressions &vector)
-{
-  Expression sum;
-  for (const Expression &entry : vector)
-    sum = sum + entry * entry;
-  return sum;
-}
-
 Domain domain_for(const Geometry &geometry, const FlowProblem &problem)
 {
   if (geometry.box.dimension() < 2 || geometry.box.dimension() > 3)
@@ -87,6 +79,14 @@ Expression FlowJet::transposed_slope(const int component) const
   Expression sum;
   for (int axis = 0; axis < d(); ++axis)
     sum = sum + slope(axis, component) * normal(axis);
+  return sum;
+}
+
+Expression squared_norm(const Expressions &vector)
+{
+  Expression sum;
+  for (const Expression &entry : vector)
+    sum = sum + entry * entry;
   return sum;
 }
 

@@ -117,7 +117,7 @@ TEST(MeshFile, GivesTheSameDomainInEveryFormat)
                                "3\n*SURFACE, NAME=SS7\nEB2, S2\n";
   EXPECT_CLOSE(measure_of(read_mesh(folder.write("faces.inp", by_faces), "2"), "7"), 5., 1e-12);
   const std::string ucd =
-      "4 2 0 0 0\r\n1 0 0 0\r\n2 0 1 0\r\n3 2 1 0\r\n4 2 0 0\r\n1 0 quad 1 2 3 4\r\n2 7 line 1 4\r\n";
+      "4 2 0 0 0\r1 0 0 0\r\n2 0 1 0\r\n3 2 1 0\r\n4 2 0 0\r\n1 0 quad 1 2 3 4\r\n2 7 line 1 4\r\n";
   EXPECT_CLOSE(measure_of(read_mesh(folder.write("clockwise.inp", ucd)), "7"), 2., 1e-12);
 }
 

@@ -72,6 +72,7 @@ struct FlowJet
 };
 
 Expression dot_normal(const Expressions &vector);
+Expression squared_norm(const Expressions &vector);
 
 /// A flow problem on its domain, parsed and checked.
 class FlowEquation
