@@ -54,8 +54,7 @@ Numbers describe(const Domain &domain)
                   {"measure", domain.measure()},
                   {"boundary_measure", domain.boundary_measure()}};
   if (const Mesh *mesh = domain.mesh())
-    numbers["cells"] =
-        std::ldexp(static_cast<double>(mesh->cells.size()), mesh->refinements * domain.dimension());
+    numbers["cells"] = mesh->n_given_cells;
   return numbers;
 }
 } // namespace dealnn

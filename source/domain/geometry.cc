@@ -2,6 +2,7 @@
 
 #include <dealnn/domain/geometry.h>
 #include <dealnn/domain/raw_mesh.h>
+#include <dealnn/domain/stout_cells.h>
 #include <dealnn/domain/triangulation.h>
 
 namespace dealnn
@@ -79,8 +80,8 @@ Keys GeometryOptions::keys(const KeyBinder &bind)
 }
 
 Geometry::Geometry(Mesh the_mesh)
-  : mesh(std::make_shared<Mesh>(std::move(the_mesh))), box(mesh->box), boundary_names(mesh->boundary_names),
-    material_names(mesh->material_names)
+  : mesh(std::make_shared<Mesh>(with_stout_cells(std::move(the_mesh)))), box(mesh->box),
+    boundary_names(mesh->boundary_names), material_names(mesh->material_names)
 {
 }
 
@@ -112,13 +113,16 @@ Geometry make_geometry(const GeometryOptions &options, const std::filesystem::pa
     return geometry;
   if (!geometry.mesh)
     throw InputError("Domain/Refinements", "there is no mesh to refine above dimension 3");
-  const double n_cells = std::ldexp(static_cast<double>(geometry.mesh->cells.size()),
-                                    options.refinements * geometry.box.dimension());
+  const double n_cells =
+      std::ldexp(geometry.mesh->n_given_cells, options.refinements * geometry.box.dimension());
   if (n_cells > max_cells)
     throw InputError("Domain/Refinements",
                      fmt::format("{:.3g} cells are past the limit of {}", n_cells, max_cells));
   auto refined = std::make_shared<Mesh>(*geometry.mesh);
-  refined->refinements = options.refinements;
+  refined->n_given_cells = n_cells;
+  // Cuts through thin cells count towards the refinements.
+  refined->refinements = std::max(0, std::ilogb(n_cells / static_cast<double>(refined->cells.size())) /
+                                         geometry.box.dimension());
   geometry.mesh = refined;
   return geometry;
 }

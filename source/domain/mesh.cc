@@ -41,7 +41,8 @@ Box box_around(const Cell &cell, const Patch &patch)
 
 Mesh::Mesh(std::vector<Cell> all_cells, std::shared_ptr<const Topology> topology)
   : cells(std::move(all_cells)), topology(std::move(topology)), measures(cells.size()),
-    box(Box::around(cells.at(0).nodes)), finder(std::make_shared<Finder>())
+    box(Box::around(cells.at(0).nodes)), n_given_cells(static_cast<double>(cells.size())),
+    finder(std::make_shared<Finder>())
 {
   std::vector<Box> boxes(cells.size());
   for_each_index(static_cast<Index>(cells.size()),

@@ -94,7 +94,7 @@ double PoissonTask::judge(Network &network)
   // On a large mesh the evidence costs more than a solve. The residuals overstate the error severalfold,
   // which is good enough while it is far too large.
   const Mesh *mesh = domain.mesh();
-  const bool is_large = mesh != nullptr && (domain.dimension() == 3 || describe(domain).at("cells") > 20000);
+  const bool is_large = mesh != nullptr && (domain.dimension() == 3 || mesh->n_given_cells > 20000);
   if (is_large && !equation.exact && !equation.has_infinite_energy && network.space().is_linear())
     if (const double rough = by_residuals() / 3; rough > 2 * poisson_judge.tolerance())
       return rough;

@@ -160,6 +160,20 @@ TEST(Poisson, ResolvesLayersAndNarrowSources)
   expect_met(run(unit_box(2), manufactured("x + exp(-((x - 0.4)^2 + (y - 0.3)^2)/0.003^2)"), {}));
 }
 
+TEST(Poisson, MeetsTheToleranceOnAThinPartThatIsOneCell)
+{
+  for (const double length : {10., 1000.})
+  {
+    const Summary summary =
+        run(generated_mesh("hyper_rectangle", fmt::format("0, 0 : {}, 1 : true", length), 2), torsion(),
+            with_tolerance(1e-2));
+    expect_met(summary);
+    EXPECT_EQ(summary.domain.at("cells"), 1);
+    // Saint-Venant's series for a long rectangle.
+    EXPECT_CLOSE(summary.reference.at("integral"), (length - 0.630249) / 12, 1e-5);
+  }
+}
+
 TEST(Poisson, HasTheKinkBetweenMaterialsInBothForms)
 {
   Dice dice(11);

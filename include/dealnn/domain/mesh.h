@@ -39,6 +39,8 @@ public:
   Names boundary_names, material_names;
   /// How often the finite element reference halves the cells before it starts.
   int refinements = 0;
+  /// The cells as the user counts them: after the global refinements, and before thin ones are cut.
+  double n_given_cells;
 
 private:
   struct Finder;
