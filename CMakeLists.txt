@@ -27,6 +27,7 @@ find_package(ONNX REQUIRED)
 find_package(CLI11 2.1 REQUIRED)
 find_library(DEALNN_OPENBLAS openblas REQUIRED)
 find_library(DEALNN_MPFR mpfr REQUIRED)
+find_library(DEALNN_MUMPS dmumps REQUIRED)
 
 add_compile_options(-Wall -Wextra $<$<BOOL:${DEALNN_WARNINGS_AS_ERRORS}>:-Werror>)
 # GNU ld needs 10 s for each program that uses deal.II.

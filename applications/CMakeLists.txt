@@ -1,10 +1,7 @@
-add_library(dealnn_application STATIC application.cc)
-target_link_libraries(dealnn_application PUBLIC dealnn PRIVATE CLI11::CLI11)
-
 foreach(name poisson approximate generalization navier-stokes)
   string(REPLACE "-" "_" source ${name})
   add_executable(dealnn-${name} ${source}.cc)
-  target_link_libraries(dealnn-${name} PRIVATE dealnn_application)
+  target_link_libraries(dealnn-${name} PRIVATE dealnn)
   set_target_properties(dealnn-${name} PROPERTIES INSTALL_RPATH "$ORIGIN/../${CMAKE_INSTALL_LIBDIR}")
   install(TARGETS dealnn-${name} EXPORT dealnn-targets)
   add_executable(dealnn::dealnn-${name} ALIAS dealnn-${name})

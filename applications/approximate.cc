@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 
-#include "application.h"
+#include <dealnn/application/application.h>
 
 #include <dealnn/driver/approximation.h>
 #include <dealnn/output/results.h>
@@ -22,14 +22,14 @@ public:
              bind("Tolerance", tolerance,
                   "The wanted relative error in W^{K,2}. Automatic is 1e-2, or none with a Cell size.")});
     parameters.add_section("Function", problem.keys(bind));
-    parameters.add_section("Construction", options.keys(bind));
+    parameters.add_section("Construction", settings.keys(bind));
     parameters.add_section("Output", {directory_key()});
   }
 
 private:
   Outcome run() override
   {
-    const Approximation result = approximate(problem, options, tolerance);
+    const Approximation result = approximate(problem, settings, tolerance);
     const Construction &construction = *result.construction;
     const WindowGrid &grid = construction.windowed.grid;
     // The network itself is shown where that takes a second or so.
@@ -38,26 +38,26 @@ private:
         (construction.network->digits > available_digits[0] ? construction.network->digits : 1);
     const bool shows_network =
         cost * (grid.dimension() == 1 ? 256. * static_cast<double>(grid.n_cells()) : 4e4) < 2e9;
-    const std::string picture =
-        to_vtu(Domain(mesh_of(grid)), nullptr,
-               [&](const Points &shown)
-               {
-                 Points points(grid.box.centre().transpose().replicate(shown.size(), 1));
-                 points.x.leftCols(shown.dimension()) = shown.x;
-                 Columns columns{{"function", result.function->evaluate(points, Channels::value)},
-                                 {"windowed", construction.windowed.evaluate(points, Channels::value)}};
-                 if (shows_network)
-                   columns.emplace_back("network", construction.network->evaluate(points, Channels::value));
-                 columns.emplace_back("difference", columns.back().second - columns[0].second);
-                 return columns;
-               });
-    Files files = network_files(construction.network->weights());
-    files["solution.vtu"] = picture;
-    return {to_json(result.summary), files, construction_table(result.summary) + verdict(result.summary)};
+    const Domain domain(mesh_of(grid));
+    const ColumnSource source = [&](const Points &shown)
+    {
+      Points points(grid.box.centre().transpose().replicate(shown.size(), 1));
+      points.x.leftCols(shown.dimension()) = shown.x;
+      Columns columns{{"function", result.function->evaluate(points, Channels::value)},
+                      {"windowed", construction.windowed.evaluate(points, Channels::value)}};
+      if (shows_network)
+        columns.emplace_back("network", construction.network->evaluate(points, Channels::value));
+      columns.emplace_back("difference", columns.back().second - columns[0].second);
+      return columns;
+    };
+    Files files = vtu_files("solution", domain, nullptr, source);
+    files.merge(network_files(construction.network->weights()));
+    return {to_json(result.summary), files, construction_table(result.summary), verdict(result.summary),
+            field_plots(domain, source)};
   }
 
   ApproximationProblem problem;
-  ConstructionOptions options;
+  ConstructionOptions settings;
   std::optional<double> tolerance;
 };
 } // namespace dealnn

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 
-#include "poisson_application.h"
+#include <dealnn/application/poisson_application.h>
 
 #include <dealnn/driver/study.h>
 #include <dealnn/output/results.h>
@@ -22,11 +22,10 @@ public:
 private:
   Outcome run() override
   {
-    connect(options);
+
     settings.on_progress = [this](const std::string &part, const Index done, const Index total)
     { show_progress(fmt::format("{}: {} of {}", part, done, total)); };
-    const Study study =
-        study_generalization(make_geometry(geometry, case_file.parent_path()), problem, options, settings);
+    const Study study = study_generalization(prepare_solver(), problem, options, settings);
 
     nlohmann::json result = to_json(study.summary);
     result["gap"] = {{"sizes", study.sizes}, {"measured", study.gaps}, {"slope", study.gap_slope}};
@@ -37,7 +36,7 @@ private:
     if (!study.penalties.empty())
       result["penalty"] = {
           {"values", study.penalties}, {"distance", study.distances}, {"slope", study.penalty_slope}};
-    return {result, {}, table(study) + verdict(study.summary)};
+    return {result, {}, table(study), verdict(study.summary)};
   }
 
   static std::string table(const Study &study)

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 
-#include "application.h"
+#include <dealnn/application/application.h>
 
 #include <dealnn/output/flow_output.h>
 #include <dealnn/output/results.h>
@@ -16,31 +16,22 @@ public:
     : Application("dealnn-navier-stokes",
                   "Trains a network for an incompressible flow, and measures its error.")
   {
-    Keys top = options.keys(bind);
-    top.insert(top.begin(), constants_key(problem.constants));
-    parameters.add_section("", top);
-    parameters.add_section("Domain", geometry.keys(bind));
-    parameters.add_section("Equation", problem.keys(bind));
-    parameters.add_family("Boundary",
-                          [this](const std::string &names) {
-                            return problem.boundaries.emplace_back(FlowProblem::Boundary{names}).keys(bind);
-                          });
-    add_solver_sections(options);
+    add_solver_sections(problem.constants, problem.keys(bind),
+                        [this](const std::string &names)
+                        { return problem.boundaries.emplace_back(FlowProblem::Boundary{names}).keys(bind); });
   }
 
 private:
   Outcome run() override
   {
-    connect(options);
-    const FlowEquation equation(make_geometry(geometry, case_file.parent_path()), problem, options.tolerance);
-    std::cout << describe(equation) << std::flush;
+    const FlowEquation equation(prepare_solver(), problem, options.tolerance);
+    announce(describe(equation));
     const FlowSolution solution = solve(equation, options);
-    return outcome_of(solution, flow_pictures(equation, solution));
+    return outcome_of(solution, flow_pictures(equation, solution),
+                      field_plots(equation.domain, flow_columns(equation, solution, equation.end_time)));
   }
 
-  GeometryOptions geometry;
   FlowProblem problem;
-  Options options;
 };
 } // namespace dealnn
 

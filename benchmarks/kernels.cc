@@ -73,7 +73,7 @@ BENCHMARK_CAPTURE(training_step, pinn, Form::pinn)
 int main(int argc, char **argv)
 {
   const tbb::global_control one_thread(tbb::global_control::max_allowed_parallelism, 1);
-  const dealnn::SerialBlas serial_blas;
+  const dealnn::BlasThreads serial_blas(1);
   benchmark::Initialize(&argc, argv);
   benchmark::RunSpecifiedBenchmarks();
 }

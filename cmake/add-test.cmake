@@ -5,9 +5,12 @@ function(dealnn_add_test)
   if(NOT test_PROGRAM)
     set(test_PROGRAM dealnn-poisson)
   endif()
+  if(TARGET dealnn::${test_PROGRAM})
+    set(test_PROGRAM dealnn::${test_PROGRAM})
+  endif()
   get_filename_component(file ${test_PARAMETERS} ABSOLUTE)
   add_test(NAME ${test_NAME}
-           COMMAND ${CMAKE_COMMAND} -DPROGRAM=$<TARGET_FILE:dealnn::${test_PROGRAM}> -DCASE=${file}
+           COMMAND ${CMAKE_COMMAND} -DPROGRAM=$<TARGET_FILE:${test_PROGRAM}> -DCASE=${file}
                    -DOUTPUT=${CMAKE_CURRENT_BINARY_DIR}/output/${test_NAME}
                    -P ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/run-case.cmake)
 endfunction()

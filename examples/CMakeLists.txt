@@ -1,9 +1,12 @@
 add_executable(dealnn-paper construction/paper.cc)
 target_link_libraries(dealnn-paper PRIVATE dealnn)
 
-# The test `package` builds this one against the installed library. The target serves clang-tidy.
-add_executable(annulus EXCLUDE_FROM_ALL plugin/annulus.cc)
-target_link_libraries(annulus PRIVATE dealnn)
+# The package tests build these against the installed library. The targets serve clang-tidy.
+foreach(source plugin/annulus advection/advection)
+  cmake_path(GET source FILENAME name)
+  add_executable(${name} EXCLUDE_FROM_ALL ${source}.cc)
+  target_link_libraries(${name} PRIVATE dealnn)
+endforeach()
 
 add_test(NAME example.paper COMMAND dealnn-paper)
 add_test(NAME example.surface COMMAND dealnn-approximate ${CMAKE_CURRENT_SOURCE_DIR}/construction/surface.prm --output output/surface)

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 
 #include <dealnn/algebra/dense.h>
+#include <dealnn/algebra/shared_work.h>
 #include <dealnn/assessment/foreign.h>
 #include <dealnn/dealnn.h>
 #include <dealnn/domain/triangulation.h>
@@ -75,6 +76,14 @@ private:
   const Mesh &mesh;
   mutable std::mutex mutex;
 };
+
+template<int dim>
+std::unique_ptr<SharedWork> shared_work_for(const dealii::Triangulation<dim> &triangulation)
+{
+  return triangulation.get_communicator() == MPI_COMM_SELF
+             ? nullptr
+             : std::make_unique<SharedWork>(triangulation.get_communicator());
+}
 
 void check_gradient(const Field &field, const Mesh &mesh)
 {
@@ -170,6 +179,7 @@ template<int dim>
 Result<dim> solve(const dealii::Triangulation<dim> &triangulation, const dealii::Mapping<dim> &mapping,
                   const PoissonProblem &problem, const Options &options)
 {
+  const auto shared = shared_work_for(triangulation);
   options.check();
   const auto equation =
       std::make_shared<PoissonEquation>(mesh_of(triangulation, mapping), problem, options.tolerance);
@@ -188,10 +198,11 @@ template<int dim>
 Summary assess(const dealii::Function<dim> &function, const dealii::Triangulation<dim> &triangulation,
                const dealii::Mapping<dim> &mapping, const PoissonProblem &problem, const Options &options)
 {
+  const auto shared = shared_work_for(triangulation);
   options.check();
   if (function.n_components != 1)
     throw InputError("the function must have one component");
-  const SerialBlas serial_blas;
+  const BlasThreads serial_blas(1);
   const Stopwatch stopwatch;
   const PoissonEquation equation(mesh_of(triangulation, mapping), problem, options.tolerance);
   PoissonJudge judge(equation, options);

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 
 #include <dealnn/algebra/dense.h>
+#include <dealnn/algebra/memory.h>
+#include <dealnn/algebra/parallel.h>
 #include <dealnn/algebra/sparse.h>
 
 #include <Eigen/CholmodSupport>
@@ -9,6 +11,9 @@ namespace dealnn
 {
 namespace
 {
+/// Below this many operations, waking BLAS's threads costs more than they gain.
+constexpr double threaded_operations = 2e9;
+
 struct DenseFactor : Inverse
 {
   Vector solve(const Vector &right_hand_side) const override
@@ -21,34 +26,66 @@ struct DenseFactor : Inverse
   Matrix factor;
 };
 
-struct SparseFactor : Inverse
+struct SparseFactor : Inverse, Eigen::CholmodSupernodalLLT<SparseMatrix, Eigen::Lower>
 {
-  Vector solve(const Vector &right_hand_side) const override { return factor.solve(right_hand_side); }
+  SparseFactor() { cholmod().print = 0; }
 
-  Eigen::CholmodSupernodalLLT<SparseMatrix, Eigen::Lower> factor;
+  void analyse(const SparseMatrix &lower)
+  {
+    analyzePattern(lower);
+    if (cholmod().status < CHOLMOD_OK)
+      throw std::bad_alloc();
+  }
+
+  Vector solve(const Vector &right_hand_side) const override
+  {
+    return CholmodSupernodalLLT::solve(right_hand_side);
+  }
+  const cholmod_factor &factor() const { return *m_cholmodFactor; }
 };
 } // namespace
 
 std::unique_ptr<Inverse> cholesky(Matrix lower)
 {
+  const BlasThreads threads(std::pow(lower.rows(), 3) / 3 > threaded_operations ? n_threads() : 0);
   auto inverse = std::make_unique<DenseFactor>();
   inverse->factor = std::move(lower);
   return factor_cholesky(inverse->factor) ? std::move(inverse) : nullptr;
 }
 
-std::unique_ptr<Inverse> cholesky(const SparseMatrix &lower)
+std::vector<int> elimination_order(const SparseMatrix &lower)
+{
+  SparseFactor symbolic;
+  // The best of minimum degree and two kinds of nested dissection.
+  symbolic.cholmod().nmethods = 4;
+  symbolic.analyse(lower);
+  const int *order = static_cast<const int *>(symbolic.factor().Perm);
+  return {order, order + lower.rows()};
+}
+
+std::unique_ptr<Inverse> cholesky(const SparseMatrix &lower, const bool is_ordered)
 {
   if (lower.rows() == 0)
     return cholesky(Matrix());
+  if (n_ranks() > 1)
+    return factor_over_ranks(lower, true);
   auto inverse = std::make_unique<SparseFactor>();
-  cholmod_common &settings = inverse->factor.cholmod();
-  settings.print = 0;
+  cholmod_common &settings = inverse->cholmod();
   settings.quick_return_if_not_posdef = 1;
-  inverse->factor.analyzePattern(lower);
-  if (settings.status >= CHOLMOD_OK)
-    inverse->factor.factorize(lower);
+  if (is_ordered)
+  {
+    settings.nmethods = 1;
+    settings.method[0].ordering = CHOLMOD_NATURAL;
+    settings.postorder = 0;
+  }
+  inverse->analyse(lower);
+  require_memory(8. * static_cast<double>(inverse->factor().xsize) +
+                     20. * static_cast<double>(lower.nonZeros()),
+                 "a sparse factor", "use a smaller network or mesh, a looser Tolerance, or more machines");
+  const BlasThreads threads(settings.fl > threaded_operations ? n_threads() : 0);
+  inverse->factorize(lower);
   if (settings.status < CHOLMOD_OK)
     throw std::bad_alloc();
-  return inverse->factor.info() == Eigen::Success ? std::move(inverse) : nullptr;
+  return inverse->info() == Eigen::Success ? std::move(inverse) : nullptr;
 }
 } // namespace dealnn

@@ -128,13 +128,16 @@ Matrix orthonormalised(Matrix matrix)
   return matrix;
 }
 
-SerialBlas::SerialBlas() : n_threads_before(openblas_get_num_threads())
+BlasThreads::BlasThreads(const int n_threads)
+  : n_threads_before(n_threads > 0 ? openblas_get_num_threads() : 0)
 {
-  openblas_set_num_threads(1);
+  if (n_threads > 0)
+    openblas_set_num_threads(n_threads);
 }
 
-SerialBlas::~SerialBlas()
+BlasThreads::~BlasThreads()
 {
-  openblas_set_num_threads(n_threads_before);
+  if (n_threads_before > 0)
+    openblas_set_num_threads(n_threads_before);
 }
 } // namespace dealnn

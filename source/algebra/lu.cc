@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 
+#include <dealnn/algebra/dense.h>
+#include <dealnn/algebra/parallel.h>
 #include <dealnn/algebra/sparse.h>
 
 #include <Eigen/UmfPackSupport>
@@ -50,6 +52,7 @@ std::unique_ptr<Inverse> lu(Matrix matrix)
   const auto n = static_cast<int>(matrix.rows());
   inverse->factors = std::move(matrix);
   inverse->pivots.resize(n);
+  const BlasThreads threads(n > 1500 ? n_threads() : 0);
   int failure = 0;
   dgetrf_(&n, &n, inverse->factors.data(), &n, inverse->pivots.data(), &failure);
   return failure == 0 ? std::move(inverse) : nullptr;
@@ -57,6 +60,9 @@ std::unique_ptr<Inverse> lu(Matrix matrix)
 
 std::unique_ptr<Inverse> sparse_lu(SparseMatrix &&matrix)
 {
+  if (n_ranks() > 1)
+    return factor_over_ranks(matrix, false);
+  const BlasThreads threads(matrix.nonZeros() > 5000000 ? n_threads() : 0);
   auto inverse = std::make_unique<SparseLu>();
   inverse->matrix = matrix;
   SparseMatrix().swap(matrix);

@@ -1,13 +1,9 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 
-#include <dealnn/algebra/sparse.h>
+#include "epetra.h"
 
 #include <deal.II/lac/solver_cg.h>
 #include <deal.II/lac/trilinos_precondition.h>
-#include <deal.II/lac/vector.h>
-
-#include <Epetra_CrsMatrix.h>
-#include <Epetra_MpiComm.h>
 
 namespace dealnn
 {
@@ -16,57 +12,48 @@ namespace
 class Multigrid : public Inverse
 {
 public:
-  explicit Multigrid(const SparseMatrix &lower)
-    : matrix(lower.selfadjointView<Eigen::Lower>()),
-      map(static_cast<int>(lower.rows()), 0, Epetra_MpiComm(MPI_COMM_SELF)), view(View, map, map, 0)
+  Multigrid(const SparseMatrix &lower, const double accuracy)
+    : accuracy(accuracy),
+      own(own_unknowns(lower.rows())), product{distributed(lower.selfadjointView<Eigen::Lower>(), own, own)}
   {
-    for (int row = 0; row < matrix.rows(); ++row)
-    {
-      const int start = matrix.outerIndexPtr()[row];
-      view.InsertMyValues(row, matrix.outerIndexPtr()[row + 1] - start, matrix.valuePtr() + start,
-                          matrix.innerIndexPtr() + start);
-    }
-    view.FillComplete();
     dealii::TrilinosWrappers::PreconditionAMG::AdditionalData settings;
-    settings.higher_order_elements = true;
     settings.aggregation_threshold = 0.02;
-    preconditioner.initialize(view, settings);
-  }
-
-  void vmult(dealii::Vector<double> &result, const dealii::Vector<double> &x) const
-  {
-    Vector::Map(result.data(), matrix.rows()).noalias() =
-        matrix.transpose() * Vector::Map(x.data(), matrix.rows());
+    settings.higher_order_elements = true;
+    preconditioner.initialize(*product.matrix, settings);
   }
 
   Vector solve(const Vector &right_hand_side) const override
+  try
   {
-    dealii::Vector<double> b(right_hand_side.begin(), right_hand_side.end());
-    dealii::Vector<double> x(b.size());
-    dealii::ReductionControl control(5000, 0, 1e-11, false, false);
-    dealii::SolverCG<dealii::Vector<double>>(control).solve(*this, x, b, preconditioner);
-    return Vector::Map(x.data(), matrix.rows());
+    DistributedVector x(own, communicator());
+    dealii::ReductionControl control(5000, 0, accuracy, false, false);
+    dealii::SolverCG<DistributedVector>(control).solve(product, x, distributed(right_hand_side, own),
+                                                       preconditioner);
+    return gathered(x);
+  }
+  catch (const dealii::SolverControl::NoConvergence &)
+  {
+    throw std::domain_error("multigrid did not converge");
   }
 
 private:
-  SparseMatrix matrix;
-  Epetra_Map map;
-  Epetra_CrsMatrix view;
+  double accuracy;
+  dealii::IndexSet own;
+  Product product;
   dealii::TrilinosWrappers::PreconditionAMG preconditioner;
 };
 } // namespace
 
 bool multigrid_is_available()
 {
-  int started = 0;
-  int ended = 0;
+  int started = 0, ended = 0;
   MPI_Initialized(&started);
   MPI_Finalized(&ended);
   return started != 0 && ended == 0;
 }
 
-std::unique_ptr<Inverse> multigrid(const SparseMatrix &lower)
+std::unique_ptr<Inverse> multigrid(const SparseMatrix &lower, const double accuracy)
 {
-  return std::make_unique<Multigrid>(lower);
+  return std::make_unique<Multigrid>(lower, accuracy);
 }
 } // namespace dealnn

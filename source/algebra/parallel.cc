@@ -15,19 +15,26 @@ int n_threads()
 
 void for_each_index(const Index n, const std::function<void(Index)> &work)
 {
-  tbb::parallel_for(Index(0), n, work);
+  alone([&] { tbb::parallel_for(Index(0), n, work); });
 }
 
-void reduce_in_order(const Index n, const std::function<std::function<void()>(Index)> &work)
+void for_own_indices(const Index n, const std::function<void(Index)> &work)
 {
-  using Step = std::function<void()>;
-  if (n_threads() == 1 || n == 1)
+  on_each_rank([&, own = own_share(n)] { tbb::parallel_for(own.first, own.second, work); });
+}
+
+namespace
+{
+using Step = std::function<void()>;
+
+void reduce_range(Index next, const Index n, const std::function<Step(Index)> &work)
+{
+  if (n_threads() == 1 || n - next == 1)
   {
-    for (Index i = 0; i < n; ++i)
+    for (Index i = next; i < n; ++i)
       work(i)();
     return;
   }
-  Index next = 0;
   const auto hand_out = [&](tbb::flow_control &control)
   {
     if (next == n)
@@ -41,10 +48,18 @@ void reduce_in_order(const Index n, const std::function<std::function<void()>(In
           tbb::make_filter<Step, void>(tbb::filter_mode::serial_in_order, [](const Step &step) { step(); }));
 }
 
+} // namespace
+
+void reduce_in_order(const Index n, const std::function<Step(Index)> &work)
+{
+  on_each_rank([&, own = own_share(n)] { reduce_range(own.first, own.second, work); });
+}
+
 Vector sum_in_order(const Index n, const Index size, const std::function<Vector(Index)> &work)
 {
   Vector total = Vector::Zero(size);
   reduce_in_order(n, [&](const Index i) { return [&total, part = work(i)] { total += part; }; });
+  sum_over_ranks(total);
   return total;
 }
 } // namespace dealnn

@@ -11,13 +11,28 @@ void SparseAssembler::add(const std::vector<int> &indices, const Matrix &local)
     for (Index i = 0; i < local.rows() && indices[j] >= 0; ++i)
       if (indices[i] >= (is_lower ? indices[j] : 0) && local(i, j) != 0)
         entries.emplace_back(indices[i], indices[j], local(i, j));
+  // Unsummed entries take several times the room of the matrix.
+  if (entries.size() > std::max<Index>(1 << 22, sum.nonZeros() / 2))
+    add_entries();
+}
+
+void SparseAssembler::add_entries()
+{
+  SparseMatrix more(sum.rows(), sum.cols());
+  more.setFromTriplets(entries.begin(), entries.end());
+  entries.clear();
+  if (sum.nonZeros() == 0)
+    sum.swap(more);
+  else
+    sum += more;
 }
 
 SparseMatrix SparseAssembler::finish()
 {
-  SparseMatrix matrix(size, size);
-  matrix.setFromTriplets(entries.begin(), entries.end());
-  entries = {};
+  add_entries();
+  entries.shrink_to_fit();
+  SparseMatrix matrix;
+  matrix.swap(sum);
   return matrix;
 }
 

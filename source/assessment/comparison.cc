@@ -154,10 +154,10 @@ Comparison compare_with_reference(const PoissonEquation &equation, const Field &
                                   const Partitions &partitions, const ElementField &reference)
 {
   const PairSums pair_sums(equation);
-  Matrix sums = Matrix::Zero(n_sums, reference.mesh.size());
-  reference.mesh.visit(partitions, 2 * reference.degree, &field, Channels::gradient,
-                       [&](const Index element, const ElementRule &rule, const Matrix &jet)
-                       { sums.col(element) += pair_sums(rule.points, jet, reference.jet(element, rule)); });
+  const Matrix sums =
+      reference.mesh.sums(n_sums, partitions, 2 * reference.degree, &field, Channels::gradient,
+                          [&](const Index element, const ElementRule &rule, const Matrix &jet)
+                          { return pair_sums(rule.points, jet, reference.jet(element, rule)); });
   return comparison_of(equation, sums.rowwise().sum());
 }
 } // namespace dealnn

@@ -17,16 +17,19 @@ Vector integrate_on_elements(const Integrands &integrands, const ElementField &f
   std::map<Place, Program> programs;
   for (const auto &[place, expressions] : integrands)
     programs.emplace(place, Program(expressions));
-  Matrix sums = Matrix::Zero(static_cast<Index>(integrands.begin()->second.size()), field.mesh.size());
-  field.mesh.visit(partition, 2 * field.degree + 2, nullptr, Channels::value,
-                   [&](const Index element, const ElementRule &rule, const Matrix & /*jet*/)
-                   {
-                     Points points = rule.points;
-                     set_resolution(rule, field.degree, points);
-                     if (const auto program = programs.find(points.place); program != programs.end())
-                       sums.col(element) +=
-                           points.run(program->second, field.jet(element, rule)).transpose() * points.weights;
-                   });
+  const Matrix sums = field.mesh.sums(
+      static_cast<Index>(integrands.begin()->second.size()), partition, 2 * field.degree + 2, nullptr,
+      Channels::value,
+      [&](const Index element, const ElementRule &rule, const Matrix & /*jet*/)
+      {
+        Points points = rule.points;
+        set_resolution(rule, field.degree, points);
+        const auto program = programs.find(points.place);
+        return program == programs.end()
+                   ? Vector()
+                   : Vector(points.run(program->second, field.jet(element, rule)).transpose() *
+                            points.weights);
+      });
   return sums.rowwise().sum();
 }
 
@@ -60,9 +63,10 @@ const FlowReference *FlowJudge::reference()
     try
     {
       if (options.use_reference)
-        *solved_reference = solve_reference(
-            equation, options.tolerance,
-            {(equation.d == 3 ? 40000 : 150000) / (equation.exact.empty() ? 1 : 3), options.should_stop});
+        *solved_reference =
+            solve_reference(equation, options.tolerance,
+                            options.effort(equation.exact.empty() ? (equation.d == 3 ? 120000 : 150000)
+                                                                  : (equation.d == 3 ? 13333 : 50000)));
     }
     catch (const std::domain_error &error)
     {
@@ -132,14 +136,11 @@ FlowDistance FlowJudge::from_reference(const FlowCandidate &candidate, const Flo
         equation.pressure_floats
             ? (v.evaluate(middle, Channels::value) - u->evaluate(middle, Channels::value))(0, equation.d)
             : 0;
-    Matrix sums = Matrix::Zero(distance.n_sums(), history.mesh.size());
-    history.mesh.visit(candidate.partition, 2 * history.degree, &v, Channels::gradient,
-                       [&](const Index element, const ElementRule &rule, const Matrix &jet)
-                       {
-                         if (rule.side < 0)
-                           sums.col(element) +=
-                               distance.sums(rule.points.weights, jet, u->jet(element, rule));
-                       });
+    const Matrix sums = history.mesh.sums(
+        distance.n_sums(), candidate.partition, 2 * history.degree, &v, Channels::gradient,
+        [&](const Index element, const ElementRule &rule, const Matrix &jet) {
+          return rule.side < 0 ? distance.sums(rule.points.weights, jet, u->jet(element, rule)) : Vector();
+        });
     distance.add_instant(sums.rowwise().sum(), candidate.times.weights[i]);
   }
   return distance;

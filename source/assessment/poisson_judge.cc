@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 
+#include <dealnn/algebra/memory.h>
 #include <dealnn/assessment/poisson_judge.h>
 
 namespace dealnn
@@ -8,13 +9,16 @@ PoissonJudge::PoissonJudge(const PoissonEquation &equation, JudgeOptions the_opt
   : equation(equation), options(std::move(the_options)),
     probes(locate_probes(equation.domain, options.probes))
 {
-  options.use_bound = options.use_bound && !equation.has_infinite_energy;
+  options.use_bound = options.use_bound && !equation.has_infinite_energy && !equation.has_term();
 }
 
 Effort PoissonJudge::effort(const bool is_needed, const Index max_unknowns) const
 {
-  return {max_unknowns / (equation.domain.dimension() == 3 ? 4 : 1) / (is_needed ? 1 : 4),
-          options.should_stop};
+  Effort result =
+      options.effort(max_unknowns / (equation.domain.dimension() == 3 ? 4 : 1) / (is_needed ? 1 : 4));
+  result.reserve =
+      is_needed ? std::clamp(memory_limit() / 25e3 / static_cast<double>(result.max_unknowns), 1., 3.) : 1;
+  return result;
 }
 
 const Reference *PoissonJudge::reference()
@@ -92,7 +96,7 @@ Limits PoissonJudge::solution_size()
   {
     const ElementField &field = *coarse->solution;
     const Partition plain(equation.domain.box(), 1);
-    if (const std::optional<Bound> error = MeshBounder(equation, little, field.mesh.topology)(field, plain))
+    if (const std::optional<Bound> error = MeshBounder(equation, little, &field)(field, plain))
     {
       const double size = compare_with_reference(equation, field, plain, field).energy_size;
       known_size = {size - error->upper, size + error->upper};
@@ -113,10 +117,19 @@ void PoissonJudge::find_bound(const Candidate &candidate, const Batches &points,
   else
   {
     if (!bounder)
-      bounder.emplace(equation, effort(!equation.exact, 400000));
+    {
+      const Reference *fem = reference();
+      const bool guides = fem != nullptr &&
+                          fem->energy_error < (equation.domain.dimension() == 3 ? 3 : 0.5) *
+                                                  compare_with_reference(equation, candidate.field,
+                                                                         candidate.partitions, *fem->solution)
+                                                      .energy();
+      bounder.emplace(equation, effort(!equation.exact, 400000), guides ? fem->solution.get() : nullptr);
+    }
     bounder->negligible = sizes.is_constant
                               ? 1e-11 * (std::abs(equation.offset) + 1e-100)
                               : 1e-12 * sizes.energy_size * (1 + sizes.l2_size / sizes.l2_spread);
+    bounder->goal = options.tolerance * sizes.energy_size / (1 + options.tolerance);
     bound = (*bounder)(candidate.field, candidate.partitions);
   }
   if (!bound)

@@ -46,13 +46,13 @@ Equilibration::Equilibration(const PoissonEquation &equation, const ElementMesh 
           tensor_product(factors);
     }
   }
-  for (Local &local : locals)
-    local = {{},
-             Matrix::Zero(n_potential, n_potential),
-             Vector::Zero(d * n_component),
-             Vector::Zero(n_potential),
-             {},
-             {}};
+  for (auto [element, last] = own_share(mesh.size()); element < last; ++element)
+    locals[element] = {{},
+                       Matrix::Zero(n_potential, n_potential),
+                       Vector::Zero(d * n_component),
+                       Vector::Zero(n_potential),
+                       {},
+                       {}};
   for (int i = 0; i < faces.size(); ++i)
   {
     const Side &side = mesh.topology->sides[i];
@@ -206,9 +206,10 @@ void Equilibration::solve()
       assembler.add(rows, face.mass);
       right.segment(face.start, n_face) += face.load;
     }
+  sum_over_ranks(right);
   SparseMatrix matrix = assembler.finish();
   // Pins the level. What the data fail to balance then stays on the first face.
-  if (equation.floats)
+  if (equation.floats && matrix.coeff(0, 0) != 0)
     matrix.coeffRef(0, 0) *= 2;
   const std::unique_ptr<Inverse> inverse = cholesky(matrix);
   if (!inverse)
@@ -218,17 +219,17 @@ void Equilibration::solve()
   for (Face &face : faces)
     if (face.start >= 0)
       face.trace = all.segment(face.start, n_face);
-  for_each_index(mesh.size(),
-                 [&](const Index element)
-                 {
-                   const auto [rows, change] = connection(element);
-                   const Vector around = Vector::NullaryExpr(change.cols(), [&, &rows = rows](const Index i)
-                                                             { return rows[i] < 0 ? 0 : all[rows[i]]; });
-                   Local &local = locals[element];
-                   local.solution =
-                       local.response.leftCols(n_traces) * (change * around) + local.response.col(n_traces);
-                   local.response = Matrix();
-                 });
+  for_own_indices(mesh.size(),
+                  [&](const Index element)
+                  {
+                    const auto [rows, change] = connection(element);
+                    const Vector around = Vector::NullaryExpr(change.cols(), [&, &rows = rows](const Index i)
+                                                              { return rows[i] < 0 ? 0 : all[rows[i]]; });
+                    Local &local = locals[element];
+                    local.solution =
+                        local.response.leftCols(n_traces) * (change * around) + local.response.col(n_traces);
+                    local.response = Matrix();
+                  });
 }
 
 Equilibration::Values Equilibration::at(const Index element, const ElementRule &rule) const

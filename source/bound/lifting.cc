@@ -51,13 +51,15 @@ std::vector<int> ranks_of(const PoissonEquation &equation, const ElementMesh &me
 } // namespace
 
 Lifting::Lifting(const PoissonEquation &equation, const EllipticSystem &system, const Field &field)
-  : is_too_coarse(system.space.mesh.size()), system(system), mesh(system.space.mesh), field(field),
-    ranks(ranks_of(equation, mesh)), differences(mesh.size())
+  : is_too_coarse(Vector::Zero(system.space.mesh.size())), system(system), mesh(system.space.mesh),
+    field(field), ranks(ranks_of(equation, mesh)), differences(mesh.size())
 {
   add_sources(equation, LagrangeSpace(mesh, 1));
   const std::vector<int> owners = field.is_piecewise() ? owners_of(system.space, ranks) : std::vector<int>();
   Matrix gaps = system.zero();
-  for_each_index(mesh.size(), [&](const Index element) { gaps.col(element) = prepare(element, owners); });
+  for_own_indices(mesh.size(), [&](const Index element) { gaps.col(element) = prepare(element, owners); });
+  sum_over_ranks(gaps, is_too_coarse);
+  is_too_coarse = is_too_coarse.cwiseMin(1);
   finite_part = sources.empty() ? gaps : system.solve(system.zero(), gaps);
 }
 
@@ -126,7 +128,7 @@ Vector Lifting::prepare(const Index element, const std::vector<int> &owners)
       continue;
     const Vector values = evaluate(source, x, Channels::value);
     differences[element].emplace_back(i, dependence.expand(values - piece(region)));
-    is_too_coarse[element] |= differences[element].back().second.allFinite() ? 0 : 1;
+    is_too_coarse[element] += differences[element].back().second.allFinite() ? 0 : 1;
     const Matrix corners =
         source.jumping ? mesh.grid(element, Array::LinSpaced(2, 1e-6, 1 - 1e-6)).points.x : Matrix();
     for (Index a = 0, b = corners.rows() - 1; a < b; ++a, --b)
@@ -143,7 +145,7 @@ Vector Lifting::prepare(const Index element, const std::vector<int> &owners)
       gaps[i] = data->second - piece(region)[i];
     else if (!owners.empty() && owners[dependence.unknowns[i]] != region)
       gaps[i] = piece(owners[dependence.unknowns[i]])[i] - piece(region)[i];
-  is_too_coarse[element] |= gaps.allFinite() ? 0 : 1;
+  is_too_coarse[element] += gaps.allFinite() ? 0 : 1;
   return dependence.expand(gaps.array().isFinite().select(gaps, 0).matrix());
 }
 

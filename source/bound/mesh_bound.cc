@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 
+#include <dealnn/algebra/memory.h>
 #include <dealnn/algebra/polynomials.h>
+#include <dealnn/algebra/ranks.h>
 #include <dealnn/bound/bound.h>
 #include <dealnn/bound/equilibration.h>
 #include <dealnn/bound/lifting.h>
@@ -35,10 +37,12 @@ struct Sums
 class Round
 {
 public:
-  Round(const PoissonEquation &equation, const ElementMesh &mesh, const int degree, const Field &field)
+  Round(const PoissonEquation &equation, const ElementMesh &mesh, const int degree, const Field &field,
+        const bool may_be_strong)
     : equation(equation), mesh(mesh), d(equation.domain.dimension()), degree(degree),
-      residual(equation, &field), system(equation, mesh, degree + 1), lifting(equation, system, field),
-      flux(equation, mesh, degree), sums(mesh.size()), outflows(mesh.topology->sides.size())
+      residual(equation, &field, may_be_strong), system(equation, mesh, degree + 1, 1e-4),
+      lifting(equation, system, field), flux(equation, mesh, degree), sums(mesh.size()),
+      outflows(mesh.topology->sides.size())
   {
   }
 
@@ -54,6 +58,7 @@ public:
                  flux.add(element, rule, values);
                  add_residuals(rule, values, sums[element].residuals[0]);
                });
+    sum_over_ranks(loads);
     if (!loads.allFinite())
       throw std::domain_error("the network or the data are not finite everywhere");
     correction = system.solve(loads);
@@ -67,11 +72,11 @@ public:
   Bound finish()
   {
     const Index n = mesh.size();
-    Vector squares(n), defects(n), unsettled(n);
-    indicators.resize(n);
+    Vector squares = Vector::Zero(n), defects = squares, unsettled = squares, liftings = squares;
+    indicators = squares;
     Sums total;
     double residuals = 0;
-    for (Index element = 0; element < n; ++element)
+    for (auto [element, last] = own_share(n); element < last; ++element)
     {
       const Sums &own = sums[element];
       // The constants of Poincaré's and the trace inequality in the unit cube, 1/π² and 1/3, carried through
@@ -91,12 +96,16 @@ public:
       defects[element] = own.defect;
       indicators[element] = std::pow(std::sqrt(own.gap) + oscillation, 2) + 4 * own.lifting_rest +
                             stretch * own.defect * own.defect;
-      total.lifting += own.lifting;
+      liftings[element] = own.lifting;
       total.lifting_rest += own.lifting_rest;
       total.load += own.load;
 
       total.energy += own.energy;
     }
+
+    sum_over_ranks(squares, defects, unsettled, liftings, indicators);
+    for (double *sum : {&residuals, &total.lifting_rest, &total.load, &total.energy})
+      sum_over_ranks(sum, 1);
 
     // The finer rule finds small means, which act on the whole domain.
     const Vector means = tensor_product(
@@ -106,7 +115,7 @@ public:
         1.5 * std::sqrt(std::abs(system.energies(system.solve(means * defects.transpose())).sum()));
 
     Bound bound;
-    bound.mismatch = std::sqrt(total.lifting);
+    bound.mismatch = std::sqrt(liftings.sum());
     bound.upper = std::hypot(std::sqrt(squares.sum()) + from_means, bound.mismatch);
     bound.lower = total.energy > 0 ? std::abs(total.load) / std::sqrt(total.energy) : 0;
     is_settled =
@@ -116,7 +125,7 @@ public:
         bound.upper <= (d == 3 ? wanted_ratio_in_3d : wanted_ratio) * std::hypot(bound.lower, bound.mismatch);
     if (!is_settled)
       indicators += unsettled * (indicators.sum() / unsettled.sum());
-    describe(squares, bound);
+    describe(squares + liftings, bound);
     return bound;
   }
 
@@ -208,17 +217,17 @@ private:
 
   void describe(const Vector &squares, Bound &bound) const
   {
-    Matrix densities(1 << d, mesh.size());
-    for (Index element = 0; element < mesh.size(); ++element)
-    {
-      densities.col(element).setConstant(
-          std::sqrt((squares[element] + sums[element].lifting) / system.volumes.col(element).sum()));
+    Vector fluxes = Vector::Zero(static_cast<Index>(equation.parts.size()));
+    for (auto [element, last] = own_share(mesh.size()); element < last; ++element)
       for (const int side : mesh.outer_sides[element])
         if (const Place place = equation.domain.place_of(mesh.topology->sides[side], *mesh.topology);
             place.is_boundary())
-          bound.fluxes[place.part] += outflows[side] + flux.outflow(side);
-    }
-    bound.indicator = std::make_shared<ElementField>(mesh, 1, densities);
+          fluxes[place.part] += outflows[side] + flux.outflow(side);
+    sum_over_ranks(fluxes);
+    for (const auto &entry : equation.conditions)
+      bound.fluxes[entry.first.part] = fluxes[entry.first.part];
+    const Matrix densities = squares.transpose().cwiseQuotient(system.volumes.colwise().sum()).cwiseSqrt();
+    bound.indicator = std::make_shared<ElementField>(mesh, 1, densities.replicate(1 << d, 1));
   }
 
   Equilibration flux;
@@ -228,10 +237,10 @@ private:
 };
 } // namespace
 
-MeshBounder::MeshBounder(const PoissonEquation &equation, Effort the_effort,
-                         const std::shared_ptr<const Topology> &first)
+MeshBounder::MeshBounder(const PoissonEquation &equation, Effort the_effort, const ElementField *guide)
   : equation(equation), effort(std::move(the_effort)),
-    mesh(equation.domain, first ? first : equation.domain.mesh()->topology)
+    mesh(equation.domain, guide != nullptr ? guide->mesh.topology : equation.domain.mesh()->topology),
+    degree(guide != nullptr ? guide->degree - 1 : 0), is_guided(guide != nullptr)
 {
 }
 
@@ -249,9 +258,11 @@ try
       --degree;
   }
   const double per_element = std::pow(degree + 1, d);
-  const auto max_elements = static_cast<Index>(static_cast<double>(effort.max_unknowns) / per_element);
+  const auto max_elements = [&](const bool is_undecided)
+  { return static_cast<Index>(effort.limit(is_undecided) / per_element); };
   obstacle = "the mesh is too large";
-  if (static_cast<double>(mesh.size()) * per_element > (d == 3 ? 3e5 : 1.5e6))
+  if (static_cast<double>(mesh.size()) * per_element >
+      std::min((d == 3 ? 3.5e5 : 1.5e6) * n_ranks(), memory_limit() / (d == 3 ? 2e4 : 3e3)))
     return std::nullopt;
   obstacle = "the Dirichlet data depend on the normal";
   for (const auto &[place, condition] : equation.conditions)
@@ -259,14 +270,14 @@ try
       return std::nullopt;
 
   obstacle = "its integrals did not settle on the finest mesh that it may use";
-  mesh = mesh.resolving(partitions, 2.1, max_elements / 2);
+  if (!is_guided)
+    mesh = mesh.resolving(partitions, 2.1, max_elements(false) / 2);
   const Partitions with_data = partitions.overlaid(equation.data_rule);
   std::optional<Bound> best;
   for (int n_futile = 0; n_futile < 8;)
   {
-    Round round(equation, mesh, degree, field);
-    Vector indicators =
-        Eigen::VectorX<char>::Map(round.lifting.is_too_coarse.data(), mesh.size()).cast<double>();
+    Round round(equation, mesh, degree, field, !is_guided);
+    Vector indicators = round.lifting.is_too_coarse;
     if (indicators.isZero(0))
     {
       round.integrate(with_data);
@@ -285,8 +296,10 @@ try
     }
     else
       ++n_futile;
-    ElementMesh finer = mesh.refined(indicators, 0.85);
-    if (finer.size() > max_elements || finer.size() == mesh.size() || effort.should_stop())
+    const Index most = max_elements(best && best->lower < 0.9 * goal && goal < best->upper);
+    ElementMesh finer = mesh.refined(indicators, 0.85, most);
+    if (finer.size() > most || 4 * mesh.size() > 3 * most || finer.size() == mesh.size() ||
+        effort.should_stop())
       break;
     mesh = std::move(finer);
   }

@@ -3,6 +3,8 @@
 #include <dealnn/algebra/polynomials.h>
 #include <dealnn/domain/partition.h>
 
+#include <numeric>
+
 #include <cmath>
 #include <map>
 
@@ -16,7 +18,7 @@ int Partition::Node::order_for(const double share) const
 }
 
 Partition::Partition(const Box &box, const int order, const double length, const double degree)
-  : nodes{{box, order, length, degree}}
+  : nodes{{box, order, {1, 1, 1}, length, degree}}
 {
 }
 
@@ -58,12 +60,31 @@ std::vector<int> Partition::leaves_meeting(const Box &box) const
 std::map<int, std::vector<Index>> Partition::sort(const Matrix &x) const
 {
   std::map<int, std::vector<Index>> rows;
-  for (Index row = 0; row < x.rows(); ++row)
+  std::vector<Index> order(x.rows()), spare(x.rows());
+  std::iota(order.begin(), order.end(), 0);
+  for (std::vector<std::tuple<int, Index *, Index *>> open{{0, order.data(), order.data() + order.size()}};
+       !open.empty();)
   {
-    int node = 0;
-    while (!nodes[node].is_leaf())
-      node = nodes[node].children.at(x(row, nodes[node].axis) > nodes[node].position ? 1 : 0);
-    rows[node].push_back(row);
+    const auto [number, first, last] = open.back();
+    open.pop_back();
+    const Node &node = nodes[number];
+    if (first != last && node.is_leaf())
+      rows[number].assign(first, last);
+    if (first == last || node.is_leaf())
+      continue;
+    const double *along = x.col(node.axis).data();
+    // Stable, and without branches.
+    Index *middle = first, *end = spare.data();
+    for (const Index *row = first; row != last; ++row)
+    {
+      const bool is_above = along[*row] > node.position;
+      *middle = *end = *row;
+      middle += is_above ? 0 : 1;
+      end += is_above ? 1 : 0;
+    }
+    std::copy(spare.data(), end, middle);
+    open.emplace_back(node.children[0], first, middle);
+    open.emplace_back(node.children[1], middle, last);
   }
   return rows;
 }
@@ -97,6 +118,8 @@ void Partition::overlay(const int leaf, const Node &own, const Partition &data, 
   if (other.is_leaf())
   {
     nodes[leaf].order = std::max(order_in(own), order_in(own) / 2 + order_in(other));
+    for (double &share : nodes[leaf].thinning)
+      share = std::min(1., std::max(share, (order_in(other) + 1.) / nodes[leaf].order));
     nodes[leaf].length = std::min(own.length, other.length);
     nodes[leaf].degree = std::max(own.degree, other.degree);
   }

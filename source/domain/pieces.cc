@@ -87,8 +87,12 @@ private:
         const Array reach =
             2 * (around.upper - box.centre()).cwiseMax(box.centre() - around.lower).array() / sides;
         const double waves = shares.sqrt().min(shares / (1 - reach.square()).max(1e-12).sqrt()).maxCoeff();
-        const int full = partition[leaf].order_for(std::min(shares.maxCoeff(), 1.5)),
-                  own = partition[leaf].order;
+        int along = 0;
+        shares.maxCoeff(&along);
+        const double thinning = partition[leaf].thinning.at(along);
+        const auto own = static_cast<int>(std::ceil(thinning * partition[leaf].order));
+        const int full = std::min(partition[leaf].order_for(std::min(shares.maxCoeff(), 1.5)),
+                                  static_cast<int>(std::ceil(own * std::max(1., shares.maxCoeff() - 1e-6))));
         const int inner = static_cast<int>(std::ceil(own * std::min(waves, 2.))) + (own > 10 ? 2 : 1);
         order = std::max(order, d == 3 && leaves.size() == 1 ? std::min(full, std::max(3, inner)) : full);
       }

@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 
+#include <dealnn/algebra/ranks.h>
+#include <dealnn/algebra/shared_work.h>
 #include <dealnn/domain/triangulation.h>
 
+#include <deal.II/distributed/tria.h>
 #include <deal.II/dofs/dof_handler.h>
 #include <deal.II/dofs/dof_tools.h>
 #include <deal.II/fe/fe_q.h>
@@ -19,81 +22,129 @@ class TriangulationTopology : public Topology
 public:
   using Iterator = typename dealii::Triangulation<dim>::cell_iterator;
 
-  /// `patches` belong to the active cells of `source`. The flagged ones are refined.
-  TriangulationTopology(const dealii::Triangulation<dim> &source, const std::vector<Patch> &patches,
-                        const std::vector<bool> &flags)
+  /// The active cells of `source` become the cells. Their numbers are kept as materials, which children
+  /// inherit.
+  explicit TriangulationTopology(const dealii::Triangulation<dim> &source)
+    : triangulation(std::make_unique<dealii::Triangulation<dim>>())
   {
-    triangulation.copy_triangulation(source);
-    triangulation.reset_all_manifolds();
-    triangulation.set_all_manifold_ids(dealii::numbers::flat_manifold_id);
-    triangulation.set_mesh_smoothing(dealii::Triangulation<dim>::none);
-    triangulation.clear_user_data();
-    for (const auto &cell : triangulation.active_cell_iterators())
+    triangulation->copy_triangulation(source);
+    triangulation->reset_all_manifolds();
+    triangulation->set_all_manifold_ids(dealii::numbers::flat_manifold_id);
+    triangulation->set_mesh_smoothing(dealii::Triangulation<dim>::none);
+    for (const auto &cell : triangulation->active_cell_iterators())
     {
-      cell->set_user_index(cell->active_cell_index() + 1);
+      cell->set_material_id(cell->active_cell_index());
       cell->clear_coarsen_flag();
       cell->clear_refine_flag();
-      if (!flags.empty() && flags[cell->active_cell_index()])
-        cell->set_refine_flag();
+      cell_levels.push_back(cell->level());
     }
-    if (!flags.empty())
-      triangulation.execute_coarsening_and_refinement();
+    list_elements();
+  }
 
-    for (const auto &cell : triangulation.active_cell_iterators())
-    {
-      const bool is_new = cell->user_index() == 0;
-      Patch patch = patches[(is_new ? cell->parent()->user_index() : cell->user_index()) - 1];
-      for (int axis = 0; is_new && axis < dim; ++axis)
-        patch = patch.part(axis, patch.lower.at(axis) + patch.size(axis) / 2, half_of_parent(cell, axis));
-      elements.push_back(patch);
-      for (const unsigned int face : cell->face_indices())
-        add_side(cell, static_cast<int>(face));
-    }
+  TriangulationTopology(const TriangulationTopology &coarse, const std::vector<bool> &flags)
+    : cell_levels(coarse.cell_levels)
+  {
+    // p4est has no intervals, and cannot start from a mesh that is already refined.
+    if constexpr (dim > 1)
+      if (n_ranks() > 1 && *std::max_element(cell_levels.begin(), cell_levels.end()) == 0)
+        triangulation = std::make_unique<dealii::parallel::distributed::Triangulation<dim>>(communicator());
+    if (!triangulation)
+      triangulation = std::make_unique<dealii::Triangulation<dim>>();
+    triangulation->copy_triangulation(*coarse.triangulation);
+    // p4est numbers the cells anew when it takes over a serial mesh.
+    for (const auto &cell : triangulation->active_cell_iterators())
+      if (cell->is_locally_owned() &&
+          flags[coarse.is_distributed() ? cell->global_active_cell_index() : cell->active_cell_index()])
+        cell->set_refine_flag();
+    triangulation->execute_coarsening_and_refinement();
+    list_elements();
   }
 
   std::shared_ptr<const Topology> refined(const std::vector<bool> &flags) const override
   {
-    return std::make_shared<TriangulationTopology>(triangulation, elements, flags);
+    return std::make_shared<TriangulationTopology>(*this, flags);
   }
 
   Numbering number(const int degree) const override
   {
     const dealii::FE_Q<dim> &element = lagrange_element(degree);
-    dealii::DoFHandler<dim> handler(triangulation);
+    dealii::DoFHandler<dim> handler(*triangulation);
     handler.distribute_dofs(element);
-    dealii::AffineConstraints<double> hanging;
+    dealii::AffineConstraints<double> hanging(dealii::DoFTools::extract_locally_relevant_dofs(handler));
     dealii::DoFTools::make_hanging_node_constraints(handler, hanging);
     hanging.close();
 
-    Numbering numbering;
     const auto order = dealii::FETools::lexicographic_to_hierarchic_numbering<dim>(degree);
-    numbering.nodes.resize(order.size(), triangulation.n_active_cells());
+    std::vector<int> nodes;
     std::vector<dealii::types::global_dof_index> indices(order.size());
     for (const auto &cell : handler.active_cell_iterators())
-    {
-      cell->get_dof_indices(indices);
-      for (Index i = 0; i < order.size(); ++i)
-        numbering.nodes(i, cell->active_cell_index()) = static_cast<int>(indices[order[i]]);
-    }
+      if (cell->is_locally_owned())
+      {
+        cell->get_dof_indices(indices);
+        for (const unsigned int i : order)
+          nodes.push_back(static_cast<int>(indices[i]));
+      }
+    std::vector<Eigen::Triplet<double>> constraints;
+    for (const auto &line : hanging.get_lines())
+      for (const auto &[parent, weight] : line.entries)
+        constraints.emplace_back(line.index, parent, weight);
+    join(nodes);
+    join(constraints);
 
+    Numbering numbering;
+    numbering.nodes = Eigen::MatrixXi::Map(nodes.data(), order.size(), elements.size());
     std::vector<int> unknown(handler.n_dofs());
+    for (const auto &constraint : constraints)
+      unknown[constraint.row()] = -1;
     std::vector<Eigen::Triplet<double>> entries;
     for (int node = 0; node < unknown.size(); ++node)
-      if (!hanging.is_constrained(node))
+      if (unknown[node] == 0)
       {
         unknown[node] = static_cast<int>(numbering.own_node.size());
         numbering.own_node.push_back(node);
         entries.emplace_back(node, unknown[node], 1);
       }
-    for (const auto &line : hanging.get_lines())
-      for (const auto &[parent, weight] : line.entries)
-        entries.emplace_back(line.index, unknown[parent], weight);
+    for (const auto &constraint : constraints)
+      entries.emplace_back(constraint.row(), unknown[constraint.col()], constraint.value());
     numbering.expansion.resize(handler.n_dofs(), static_cast<Index>(numbering.own_node.size()));
-    numbering.expansion.setFromTriplets(entries.begin(), entries.end());
+    // Several ranks may know one constraint.
+    numbering.expansion.setFromTriplets(entries.begin(), entries.end(),
+                                        [](const double first, double /*again*/) { return first; });
     return numbering;
   }
 
 private:
+  bool is_distributed() const
+  {
+    return dynamic_cast<const dealii::parallel::TriangulationBase<dim> *>(triangulation.get()) != nullptr;
+  }
+
+  template<typename Plain>
+  void join(std::vector<Plain> &items) const
+  {
+    if (is_distributed())
+      join_over_ranks(items);
+  }
+
+  void list_elements()
+  {
+    for (const auto &cell : triangulation->active_cell_iterators())
+    {
+      if (!cell->is_locally_owned())
+        continue;
+      Patch &patch = elements.emplace_back(Patch{static_cast<int>(cell->material_id())});
+      double size = 1;
+      for (Iterator own = cell; own->level() > cell_levels[patch.cell]; own = own->parent(), size /= 2)
+        for (int axis = 0; axis < dim; ++axis)
+          patch.lower.at(axis) = (patch.lower.at(axis) + half_of_parent(own, axis)) / 2;
+      for (int axis = 0; axis < dim; ++axis)
+        patch.upper.at(axis) = patch.lower.at(axis) + size;
+      for (const unsigned int face : cell->face_indices())
+        add_side(cell, static_cast<int>(face));
+    }
+    join(elements);
+    join(sides);
+  }
   /// Elements of high degree take long to set up.
   static const dealii::FE_Q<dim> &lagrange_element(const int degree)
   {
@@ -113,7 +164,7 @@ private:
 
   void add_side(const Iterator &cell, const int face)
   {
-    Side side{static_cast<int>(cell->active_cell_index()), face};
+    Side side{static_cast<int>(cell->global_active_cell_index()), face};
     if (cell->at_boundary(face))
     {
       side.boundary_id = static_cast<int>(cell->face(face)->boundary_id());
@@ -122,9 +173,10 @@ private:
     }
     const Iterator neighbour = cell->neighbor(face);
     const bool is_finer = neighbour->level() < cell->level();
-    if (neighbour->has_children() || (!is_finer && neighbour->index() < cell->index()))
+    if (neighbour->has_children() ||
+        (!is_finer && neighbour->global_active_cell_index() < cell->global_active_cell_index()))
       return;
-    side.neighbour = static_cast<int>(neighbour->active_cell_index());
+    side.neighbour = static_cast<int>(neighbour->global_active_cell_index());
 
     // Shared vertices tell how the two cubes are turned against each other.
     const Iterator peer = is_finer && dim > 1 ? cell->parent() : cell;
@@ -153,17 +205,15 @@ private:
     sides.push_back(side);
   }
 
-  dealii::Triangulation<dim> triangulation;
+  std::unique_ptr<dealii::Triangulation<dim>> triangulation;
+  std::vector<int> cell_levels;
 };
 } // namespace
 
 template<int dim>
 std::shared_ptr<const Topology> topology_of(const dealii::Triangulation<dim, dim> &triangulation)
 {
-  std::vector<Patch> cells(triangulation.n_active_cells());
-  for (int i = 0; i < cells.size(); ++i)
-    cells[i].cell = i;
-  return std::make_shared<TriangulationTopology<dim>>(triangulation, cells, std::vector<bool>());
+  return std::make_shared<TriangulationTopology<dim>>(triangulation);
 }
 
 template std::shared_ptr<const Topology> topology_of(const dealii::Triangulation<1> &);

@@ -1,12 +1,14 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 
+#include "parallel_triangulation.h"
+
 #include <dealnn/algebra/polynomials.h>
 #include <dealnn/domain/raw_mesh.h>
 #include <dealnn/domain/triangulation.h>
 #include <dealnn/parameters/input_error.h>
 #include <dealnn/parameters/text.h>
 
-#include <deal.II/distributed/tria_base.h>
+#include <deal.II/distributed/fully_distributed_tria.h>
 #include <deal.II/fe/fe_nothing.h>
 #include <deal.II/fe/fe_values.h>
 #include <deal.II/fe/mapping_q.h>
@@ -93,6 +95,8 @@ Mesh sampled_mesh(const dealii::Triangulation<dim> &triangulation, const dealii:
   std::vector<Cell> cells;
   for (const auto &cell : triangulation.active_cell_iterators())
   {
+    if (!cell->is_locally_owned())
+      continue;
     if (cell->level() > 0 && cell->parent()->n_children() != 1U << dim)
       throw InputError("anisotropically refined triangulations are not supported");
     values.reinit(cell);
@@ -102,7 +106,11 @@ Mesh sampled_mesh(const dealii::Triangulation<dim> &triangulation, const dealii:
         sampled.nodes(q, axis) = values.quadrature_point(q)[axis];
     cells.push_back(sampled.simplified(10 * Box::around(sampled.nodes).resolution()));
   }
-  return {std::move(cells), topology_of(triangulation)};
+  if (dynamic_cast<const dealii::parallel::TriangulationBase<dim> *>(&triangulation) == nullptr)
+    return {std::move(cells), topology_of(triangulation)};
+  dealii::Triangulation<dim> copy;
+  replicate(triangulation, copy, cells);
+  return {std::move(cells), topology_of(copy)};
 }
 
 template<int dim>
@@ -141,8 +149,8 @@ Mesh read_inp(std::string text, const std::string &materials)
 template<int dim>
 Mesh mesh_of(const dealii::Triangulation<dim, dim> &triangulation, const dealii::Mapping<dim, dim> &mapping)
 {
-  if (dynamic_cast<const dealii::parallel::TriangulationBase<dim> *>(&triangulation) != nullptr)
-    throw InputError("parallel triangulations are not supported");
+  if (dynamic_cast<const dealii::parallel::fullydistributed::Triangulation<dim> *>(&triangulation) != nullptr)
+    throw InputError("fully distributed triangulations are not supported");
   if (triangulation.n_active_cells() == 0)
     throw InputError("the triangulation has no cells");
   if (!triangulation.all_reference_cells_are_hyper_cube())

@@ -135,7 +135,7 @@ void describe(const Construction &construction, const Differentiable *function,
 Approximation approximate(const ApproximationProblem &problem, const ConstructionOptions &options,
                           std::optional<double> tolerance)
 {
-  const SerialBlas serial_blas;
+  const BlasThreads serial_blas(1);
   if (problem.expression.empty())
     throw InputError("Function/Expression", "this key is required");
   const Constants constants = parse_constants(problem.constants);
@@ -145,8 +145,7 @@ Approximation approximate(const ApproximationProblem &problem, const Constructio
     tolerance = 1e-2;
   require_within("Tolerance", tolerance.value_or(1), {1e-15});
   const Formula formula("Function/Expression", problem.expression, {constants, box.dimension()});
-  if (formula.is_derived())
-    throw InputError(formula.key, "only a Source or a Value can be 'exact'");
+
   const bool is_rough = check_function(formula, box);
   const auto function = std::make_shared<DifferentiableFormula>(formula.expression);
 

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 
-#include <dealnn/algebra/dense.h>
-#include <dealnn/driver/audit.h>
+#include "run.h"
 #include <dealnn/driver/flow_task.h>
 #include <dealnn/driver/trainer.h>
 
@@ -30,9 +29,9 @@ FlowSolution solve_by_training(const FlowEquation &equation, const Options &opti
 {
   const int n_slabs = n_slabs_for(equation);
   const auto whole = std::make_shared<SlabField>();
-  std::vector<std::shared_ptr<const Network>> networks;
+  Index n_parameters = 0;
   FlowSolution solution;
-  Summary totals;
+  Summary &summary = solution.summary;
   nlohmann::json file;
   const auto with_earlier_slabs = [&](nlohmann::json last)
   {
@@ -56,41 +55,52 @@ FlowSolution solve_by_training(const FlowEquation &equation, const Options &opti
     own.network.slab = {slab, n_slabs};
     own.on_checkpoint = [&](const auto &save)
     { options.on_checkpoint([&] { return with_earlier_slabs(save()); }); };
-    FlowTask task(equation, judge, own, start, end, slab == 0 ? nullptr : networks.back().get());
+    FlowTask task(equation, judge, own, start, end, slab == 0 ? nullptr : whole->slabs.at(start).get());
     Trainer trainer(task, own);
-    trainer.train_until(0.95 * own.tolerance);
-    const Network &network = trainer.best();
-    whole->slabs[end] = networks.emplace_back(std::make_shared<Network>(network));
-    trainer.describe(totals);
+    const auto with_slab = [&](const Network &network)
+    {
+      whole->slabs[end] = std::make_shared<Network>(network);
+      FlowCandidate joined = all;
+      const FlowCandidate part = task.candidate(network);
+      joined.partition = part.partition.size() >= all.partition.size() ? part.partition : all.partition;
+      joined.is_galerkin = trainer.chosen_form() == Form::galerkin && options.training.iterations != 0;
+      joined.slab_ends.push_back(end);
+      for (const auto member : {&LineRule::points, &LineRule::weights})
+        joined.times.*member =
+            (Array((all.times.*member).size() + (part.times.*member).size()) << all.times.*member,
+             part.times.*member)
+                .finished();
+      return joined;
+    };
+    if (slab + 1 < n_slabs)
+    {
+      trainer.train_until(0.95 * own.tolerance);
+      const FlowCandidate joined = with_slab(trainer.best());
+      std::tie(all.partition, all.times, all.slab_ends) =
+          std::tie(joined.partition, joined.times, joined.slab_ends);
+      trainer.describe(summary);
+      obstacle = obstacle.empty() ? trainer.obstacle : obstacle;
+    }
+    else
+    {
+      summary = train_and_assess(trainer, 0.95 * own.tolerance,
+                                 [&](const Network &network) { return judge.assess(with_slab(network)); });
+      solution.elements = elements_for_pictures(equation.domain, with_slab(trainer.best()).partition);
+    }
+    n_parameters += trainer.best().parameters.size();
     file = with_earlier_slabs(trainer.save());
-    const FlowCandidate part = task.candidate(network);
-    all.partition =
-        slab == 0 || part.partition.size() >= all.partition.size() ? part.partition : all.partition;
-    all.is_galerkin = totals.training->form == name_of(Form::galerkin) && options.training.iterations != 0;
-    all.slab_ends.push_back(end);
-    for (const auto member : {&LineRule::points, &LineRule::weights})
-      all.times.*member =
-          (Array((all.times.*member).size() + (part.times.*member).size()) << all.times.*member,
-           part.times.*member)
-              .finished();
 
     const int first_iteration = solution.history.empty() ? 0 : solution.history.back().iteration;
     for (const Progress &line : trainer.history)
       solution.history.push_back(
           {first_iteration + line.iteration, seconds + line.seconds, line.parameters, line.loss, line.error});
-    seconds += totals.seconds["training"];
-    obstacle = obstacle.empty() ? trainer.obstacle : obstacle;
+    seconds += summary.seconds["training"];
     if (trainer.best().space().is_linear() && !trainer.history.empty() &&
-        totals.training->optimizer == name_of(OptimizerType::gauss_newton))
+        summary.training->optimizer == name_of(OptimizerType::gauss_newton))
       least_viscosity = std::max(least_viscosity, task.least_viscosity);
   }
 
-  Summary &summary = solution.summary = judge.assess(all);
-  summary.network = totals.network;
-  summary.network->parameters =
-      std::accumulate(networks.begin(), networks.end(), Index(0),
-                      [](const Index sum, const auto &network) { return sum + network->parameters.size(); });
-  summary.training = totals.training;
+  summary.network->parameters = n_parameters;
   summary.training->iterations = static_cast<int>(solution.history.size());
   summary.seconds["training"] = seconds;
   if (least_viscosity > equation.viscosity)
@@ -100,15 +110,10 @@ FlowSolution solve_by_training(const FlowEquation &equation, const Options &opti
                                         "not {:.4g}. The flow may not be steady; try an End time.",
                                         least_viscosity, equation.viscosity));
   }
-  if (summary.status == Status::not_met)
-    summary.notes.push_back(
-        obstacle.empty()
-            ? "Training came as close as its evidence can tell. Loosen Tolerance, or give an exact solution."
-            : obstacle);
+  if (summary.status == Status::not_met && !obstacle.empty())
+    summary.notes.push_back("In an earlier slab of time: " + obstacle);
   solution.picture = solution.network = whole;
-  solution.elements = ElementMesh(equation.domain, equation.domain.mesh()->topology)
-                          .resolving(all.partition, 2.1, 20000)
-                          .topology;
+
   solution.save = [file] { return file; };
   return solution;
 }
@@ -116,17 +121,11 @@ FlowSolution solve_by_training(const FlowEquation &equation, const Options &opti
 
 FlowSolution solve(const FlowEquation &equation, const Options &options)
 {
-  options.check();
-  const SerialBlas serial_blas;
-  const Stopwatch stopwatch;
-  FlowJudge judge(equation, options);
-  FlowSolution solution = is_audit(options) ? solve_by_audit(equation, options, judge)
-                          : options.network.type == NetworkType::constructed
-                              ? solve_by_construction(equation, options, judge)
-                              : solve_by_training(equation, options, judge);
-  if (const FlowReference *reference = judge.reference())
-    solution.reference_history = reference->solution;
-  solution.summary.seconds["total"] = stopwatch.seconds();
-  return solution;
+  return run<FlowJudge>(equation, options, solve_by_training,
+                        [](FlowJudge &judge, FlowSolution &solution)
+                        {
+                          if (const FlowReference *reference = judge.reference())
+                            solution.reference_history = reference->solution;
+                        });
 }
 } // namespace dealnn

@@ -5,6 +5,7 @@
 #include <dealnn/form/flow_forms.h>
 #include <dealnn/space/archive.h>
 #include <dealnn/training/galerkin.h>
+#include <dealnn/training/objective_system.h>
 
 namespace dealnn
 {
@@ -51,37 +52,6 @@ void fit(Network &network, const Field &field, const Batches &batches)
   }
 }
 
-/// Gauss-Newton steps for the strong residuals, as a system that continuation can drive.
-class LeastSquares : public NonlinearSystem
-{
-public:
-  LeastSquares(const FlowEquation &equation, const Network &network, const Batches &points)
-    : equation(equation), network(network), points(points)
-  {
-  }
-
-  void set_viscosity(const double viscosity) override
-  {
-    objective.emplace(network, flow_residual_terms(equation, viscosity)).set_points(points);
-  }
-
-  bool step(Vector &unknowns, bool /*renew*/) override
-  {
-    return solve_quadratic(*objective, unknowns, 1).has_value();
-  }
-
-  Vector velocities(const Vector &unknowns) const override
-  {
-    return sample_velocities(network, unknowns, points);
-  }
-
-  std::optional<Objective> objective;
-
-private:
-  const FlowEquation &equation;
-  const Network &network;
-  const Batches &points;
-};
 } // namespace
 
 FlowTask::FlowTask(const FlowEquation &equation, FlowJudge &judge, const Options &options, const double start,
@@ -97,12 +67,7 @@ FlowTask::FlowTask(const FlowEquation &equation, FlowJudge &judge, const Options
 
 Form FlowTask::choose_form(const std::optional<Form> wanted, const bool is_linear) const
 {
-  if (wanted == Form::ritz || (wanted == Form::galerkin && !is_linear))
-    throw InputError("Training/Form", "a flow has the form pinn and, for a windowed network, galerkin");
-  const bool can_use_galerkin =
-      is_linear && !options.training.is_sampled(domain) &&
-      options.training.optimizer.value_or(OptimizerType::gauss_newton) == OptimizerType::gauss_newton;
-  return wanted.value_or(can_use_galerkin ? Form::galerkin : Form::pinn);
+  return choose_without_energy(wanted, is_linear, options.training);
 }
 
 Terms FlowTask::terms(Form /*form*/, bool /*is_linear*/, double /*stiffening*/) const
@@ -172,7 +137,7 @@ double FlowTask::solve_in_linear_space(Network &network, const Form form, const 
   const auto solve = [&](NonlinearSystem &system)
   {
     last_viscosity = continue_in_viscosity(system, unknowns, last_viscosity, equation.viscosity, safe,
-                                           accuracy, options.should_stop);
+                                           accuracy, [&] { return options.must_stop(); });
   };
   double loss = NAN;
   if (form == Form::galerkin)
@@ -185,9 +150,10 @@ double FlowTask::solve_in_linear_space(Network &network, const Form form, const 
   }
   else
   {
-    LeastSquares system(equation, network, points);
+    ObjectiveSystem system(network, points,
+                           [&](const double viscosity) { return flow_residual_terms(equation, viscosity); });
     solve(system);
-    loss = system.objective ? system.objective->evaluate(unknowns).value : NAN;
+    loss = system.loss(unknowns);
   }
   network.parameters = unknowns;
   last = std::isfinite(last_viscosity) ? std::optional(network) : std::nullopt;

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 
+#include <dealnn/algebra/parallel.h>
 #include <dealnn/driver/network_choice.h>
 #include <dealnn/parameters/text.h>
 #include <dealnn/space/archive.h>
@@ -8,13 +9,7 @@ namespace dealnn
 {
 namespace
 {
-constexpr std::size_t max_file_bytes = std::size_t(1) << 28U;
-
-void require(const bool condition, const std::string &complaint)
-{
-  if (!condition)
-    throw InputError(complaint);
-}
+constexpr std::size_t max_file_bytes = std::size_t(2) << 30U;
 
 int first_degree(const Layout &layout, const double tolerance)
 {
@@ -173,6 +168,18 @@ std::optional<Network> NetworkChoice::larger(const Network &network, const Batch
   indicators.set_points(points);
   indicators.densities(network.parameters, [&](const Points &batch, const Vector &squares)
                        { tree->add_indicators(batch, squares); });
+  if (task.layout.n_components == 1)
+    reduce_in_order(static_cast<Index>(points.size()),
+                    [&](const Index i) -> std::function<void()>
+                    {
+                      if (!points[i].place.is_interior())
+                        return [] {};
+                      const Matrix jet = network.evaluate(points[i], Channels::hessian);
+                      return [&, i, jet] {
+                        tree->add_curvatures(points[i],
+                                             jet.rightCols(jet.cols() - 1 - points[i].dimension()));
+                      };
+                    });
   const WindowTree before = *tree;
   if (tree->refine(error / target))
     return fresh();

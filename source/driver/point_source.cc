@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 
+#include <dealnn/algebra/memory.h>
 #include <dealnn/driver/point_source.h>
 
 namespace dealnn
@@ -41,6 +42,9 @@ PointSource::PointSource(const Task &task, const Options &options, const Network
   n_boundary = wanted.boundary_samples
                    ? *wanted.boundary_samples
                    : std::max<Index>(std::llround(boundary_share * static_cast<double>(n_interior)), 16);
+  // Every rank draws all points, and holds a few copies of them for a moment.
+  require_memory(8. * n_ranks() * static_cast<double>(n_interior + 2 * n_boundary) * (5 * d + 12),
+                 "the samples", "use fewer Training/Samples");
   const Index batch = std::min<Index>(wanted.batch_size.value_or(n_interior), n_interior);
   if (resamples)
     n_boundary = (n_boundary * batch + n_interior - 1) / std::exchange(n_interior, batch);

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 
-#include <dealnn/algebra/dense.h>
-#include <dealnn/driver/audit.h>
-#include <dealnn/driver/constructed_run.h>
+#include "run.h"
 #include <dealnn/driver/poisson_task.h>
 #include <dealnn/driver/trainer.h>
 
@@ -14,7 +12,7 @@ namespace
 {
 Solution solve_by_training(const PoissonEquation &equation, const Options &options, PoissonJudge &judge)
 {
-  PoissonTask task(equation, judge);
+  PoissonTask task(equation, judge, options);
   Trainer trainer(task, options);
   Solution solution;
   solution.summary = train_and_assess(trainer, options.tolerance,
@@ -25,31 +23,24 @@ Solution solve_by_training(const PoissonEquation &equation, const Options &optio
   solution.picture = solution.network = network;
   solution.save = [file = trainer.save()] { return file; };
   solution.history = trainer.history;
-  if (const Mesh *mesh = equation.domain.mesh())
-    solution.elements =
-        ElementMesh(equation.domain, mesh->topology).resolving(network->partitions(), 2.1, 20000).topology;
+  if (!judge.bound || !judge.bound->indicator)
+    solution.elements = elements_for_pictures(equation.domain, network->partitions());
   return solution;
 }
 } // namespace
 
 Solution solve(const PoissonEquation &equation, const Options &options)
 {
-  options.check();
-  const SerialBlas serial_blas;
-  const Stopwatch stopwatch;
-  PoissonJudge judge(equation, options);
-  Solution solution = is_audit(options) ? solve_by_audit(equation, options, judge)
-                                        : (options.network.type == NetworkType::constructed
-                                               ? solve_by_construction(equation, options, judge)
-                                               : solve_by_training(equation, options, judge));
-  if (judge.bound && judge.bound->indicator)
-  {
-    solution.indicator = judge.bound->indicator;
-    solution.elements = judge.bound->indicator->mesh.topology;
-  }
-  if (const Reference *reference = judge.reference())
-    solution.reference = reference->solution;
-  solution.summary.seconds["total"] = stopwatch.seconds();
-  return solution;
+  return run<PoissonJudge>(equation, options, solve_by_training,
+                           [](PoissonJudge &judge, Solution &solution)
+                           {
+                             if (judge.bound && judge.bound->indicator)
+                             {
+                               solution.indicator = judge.bound->indicator;
+                               solution.elements = judge.bound->indicator->mesh.topology;
+                             }
+                             if (const Reference *reference = judge.reference())
+                               solution.reference = reference->solution;
+                           });
 }
 } // namespace dealnn

@@ -3,6 +3,7 @@
 #include <dealnn/driver/poisson_task.h>
 #include <dealnn/form/poisson_forms.h>
 #include <dealnn/formula/derivative.h>
+#include <dealnn/training/objective_system.h>
 
 namespace dealnn
 {
@@ -38,8 +39,8 @@ bool has_reentrant_corner(const Mesh &mesh)
 }
 } // namespace
 
-PoissonTask::PoissonTask(const PoissonEquation &equation, PoissonJudge &judge)
-  : Task(equation.domain, {equation.domain.box()}), equation(equation), poisson_judge(judge)
+PoissonTask::PoissonTask(const PoissonEquation &equation, PoissonJudge &judge, const Options &options)
+  : Task(equation.domain, {equation.domain.box()}), equation(equation), poisson_judge(judge), options(options)
 {
   offsets = Vector::Constant(1, equation.offset);
   scales = Vector::Constant(1, equation.scale);
@@ -47,6 +48,8 @@ PoissonTask::PoissonTask(const PoissonEquation &equation, PoissonJudge &judge)
 
 Form PoissonTask::choose_form(const std::optional<Form> wanted, const bool is_linear) const
 {
+  if (equation.has_term())
+    return choose_without_energy(wanted, is_linear, options.training);
   if (wanted == Form::galerkin)
     throw InputError("Training/Form", "a Poisson problem has the forms ritz and pinn");
   // Strong residuals converge to a wrong answer where the solution has no square-integrable second
@@ -73,6 +76,20 @@ Terms PoissonTask::indicators() const
   return equation.has_infinite_energy ? weighted_for_l2(std::move(terms)) : terms;
 }
 
+double PoissonTask::solve_in_linear_space(Network &network, const Form form, const Batches &points)
+{
+  // With no Cholesky factor to show that the penalty is too small, it is a safe one.
+  ObjectiveSystem system(network, points,
+                         [&](const double damping) {
+                           return form == Form::galerkin ? ritz_terms(equation, 24, 1 / damping)
+                                                         : terms(form, true, 1);
+                         });
+  Vector unknowns = network.parameters;
+  continue_in_strength(system, unknowns, std::max(options.tolerance / 300, 1e-13),
+                       [&] { return options.must_stop(); });
+  return system.loss(network.parameters = unknowns);
+}
+
 double PoissonTask::judge(Network &network)
 {
   if (equation.floats)
@@ -94,7 +111,7 @@ double PoissonTask::judge(Network &network)
   // On a large mesh the evidence costs more than a solve. The residuals overstate the error severalfold,
   // which is good enough while it is far too large.
   const Mesh *mesh = domain.mesh();
-  const bool is_large = mesh != nullptr && (domain.dimension() == 3 || mesh->n_given_cells > 20000);
+  const bool is_large = mesh != nullptr && mesh->n_given_cells > (domain.dimension() == 3 ? 1000 : 20000);
   if (is_large && !equation.exact && !equation.has_infinite_energy && network.space().is_linear())
     if (const double rough = by_residuals() / 3; rough > 2 * poisson_judge.tolerance())
       return rough;

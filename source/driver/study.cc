@@ -51,6 +51,7 @@ public:
     if (type == NetworkType::windowed || type == NetworkType::constructed || !options.network.file.empty())
       throw InputError("Network/Type", "the study is of fresh shallow, dense and residual nets");
     options.network.check(type);
+    require(!equation.has_term(), "the study is of the Ritz energy, which this equation does not have");
     for (const auto &[place, measure] : domain.places())
     {
       if (equation.is_essential(place) || place.is_interface())
@@ -225,10 +226,9 @@ private:
                     {
                       if (options.should_stop())
                         throw std::runtime_error("interrupted; nothing was written");
-                      const Index size = i / settings.repetitions;
+                      const Index size = i % static_cast<Index>(sizes.size());
                       const auto n = static_cast<Index>(sizes[size]);
-                      const RandomStream own =
-                          stream.child(1 + n_figures).child(n).child(i % settings.repetitions);
+                      const RandomStream own = stream.child(1 + n_figures).child(n).child(i / sizes.size());
                       const Vector figures = measure(
                           domain.samples(options.training.quadrature.value_or(Quadrature::monte_carlo), n, n,
                                          own.child(0)),
@@ -240,6 +240,8 @@ private:
                         settings.on_progress(part, i + 1, total);
                       };
                     });
+    for (std::vector<double> &own : means)
+      sum_over_ranks(own.data(), static_cast<Index>(own.size()));
     return means;
   }
 
@@ -295,7 +297,7 @@ Study study_generalization(const Geometry &geometry, const PoissonProblem &probl
   if (options.training.quadrature == Quadrature::mesh)
     throw InputError("Training/Quadrature", "the study is of sampled points");
 
-  const SerialBlas serial_blas;
+  const BlasThreads serial_blas(1);
   const Experiment experiment(geometry, problem, options, settings);
   experiment.describe_in(study.summary);
   experiment.measure_gap(study);

@@ -48,9 +48,9 @@ bool Trainer::may_go_on()
   if (options.training.iterations && progress.iteration - first_iteration >= *options.training.iterations)
     obstacle = fmt::format("Training reached its cap of {} iterations. Raise Training/Iterations.",
                            *options.training.iterations);
-  else if (options.should_stop())
+  else if (options.must_stop())
     obstacle = "Training was interrupted. Set Network/File to the saved network to go on.";
-  else if (loop_seconds >= options.time_limit)
+  else if (on_any_rank(loop_seconds >= options.time_limit))
     obstacle = "Training reached its time limit. Raise Time limit, or set Network/File to the saved network "
                "to go on.";
   return obstacle.empty();

@@ -172,12 +172,7 @@ Expressions FlowEquation::vector_formula(const std::string &key, const std::stri
         key, fmt::format("it needs {} components, separated by ';', and has {}", size, pieces.size()));
   Expressions components;
   for (const std::string &piece : pieces)
-  {
-    const Formula &formula = formulas.emplace_back(Formula(key, piece, scope), part).first;
-    if (formula.is_derived())
-      throw InputError(key, "'exact' stands for all components, not for one");
-    components.push_back(formula.expression);
-  }
+    components.push_back(formulas.emplace_back(Formula(key, piece, scope), part).first.expression);
   return components;
 }
 

@@ -50,11 +50,8 @@ Domain PoissonEquation::make_domain(const Geometry &geometry, const PoissonProbl
   const auto formula = [&](const PoissonProblem::Material &material, const std::string &name,
                            const std::string &own, const std::string &common)
   {
-    Formula result = own.empty() ? Formula("Equation/" + name, common, scope)
-                                 : Formula("Material " + material.names + "/" + name, own, scope);
-    if (result.is_derived() && name != "Source")
-      throw InputError(result.key, "only a Source or a Value can be 'exact'");
-    return result;
+    return own.empty() ? Formula("Equation/" + name, common, scope, name == "Source")
+                       : Formula("Material " + material.names + "/" + name, own, scope, name == "Source");
   };
   std::vector<Law> of_section;
   std::deque<PoissonProblem::Material> materials = problem.materials;
@@ -87,10 +84,15 @@ PoissonEquation::PoissonEquation(const Geometry &geometry, const PoissonProblem 
                                  const double tolerance)
   : domain(make_domain(geometry, problem))
 {
+  if (problem.term)
+  {
+    const std::vector<Expression> u = unknown_jet({domain.dimension(), Channels::gradient});
+    term = problem.term->at(u[0], {u.begin() + 1, u.end()}, scope_of(geometry, problem, false));
+    term_text = problem.term->text();
+  }
   if (!problem.exact_solution.empty())
     exact.emplace("Equation/Exact solution", problem.exact_solution, scope_of(geometry, problem, false));
-  if (exact && exact->is_derived())
-    throw InputError(exact->key, "only a Source or a Value can be 'exact'");
+
   for (int region = 0; region < laws.size(); ++region)
     if (Formula &source = laws[region].source; source.is_derived())
       source.expression = -interior_residual(region, exact_jet(source));
@@ -102,7 +104,8 @@ PoissonEquation::PoissonEquation(const Geometry &geometry, const PoissonProblem 
     check_keys(boundary);
     parts.push_back({boundary.names, description_of(boundary)});
   }
-  std::vector<Expression> data, coefficients;
+  std::vector<Expression> data{lower_order(std::vector<Expression>(1 + domain.dimension(), 1.))},
+      coefficients;
   for (const auto &[place, measure] : domain.places())
   {
     if (place.is_boundary())
@@ -124,6 +127,10 @@ PoissonEquation::PoissonEquation(const Geometry &geometry, const PoissonProblem 
                               : domain.survey(16);
   check_data(batches);
   check_anchors(batches);
+  if (floats && has_term())
+    throw InputError(
+        "Boundary all",
+        "this equation needs a Dirichlet or Robin boundary, or a Reaction, to fix the level of u");
   if (floats)
     balance(batches, tolerance);
   estimate_size(batches);
@@ -149,10 +156,9 @@ void PoissonEquation::add_condition(const Place &place, const PoissonProblem::Bo
   const std::string section = "Boundary " + boundary.names;
   Condition &condition = conditions[place] = {
       boundary.type == BoundaryType::dirichlet,
-      {section + "/Value", boundary.value, scope},
+      {section + "/Value", boundary.value, scope, true},
       {section + "/Coefficient", boundary.coefficient.empty() ? "0" : boundary.coefficient, scope}};
-  if (condition.coefficient.is_derived())
-    throw InputError(condition.coefficient.key, "only a Source or a Value can be 'exact'");
+
   if (boundary.type == BoundaryType::penalty)
     condition.coefficient.expression = 2. * beta(place);
   if (condition.value.is_derived())
@@ -170,6 +176,17 @@ std::map<Place, Expression> PoissonEquation::dirichlet_data() const
   return data;
 }
 
+Expression PoissonEquation::lower_order(const std::vector<Expression> &u) const
+{
+  return substitute({term},
+                    [&](const Expression &node)
+                    {
+                      const bool is_unknown =
+                          node.operation() == Operation::variable && node.variable().kind == Variable::jet;
+                      return is_unknown ? std::optional(u.at(node.variable().index)) : std::nullopt;
+                    })[0];
+}
+
 Expression PoissonEquation::normal_flux(const int region, const std::vector<Expression> &u) const
 {
   Expression slope;
@@ -180,7 +197,7 @@ Expression PoissonEquation::normal_flux(const int region, const std::vector<Expr
 
 Expression PoissonEquation::interior_residual(const int region, const std::vector<Expression> &u) const
 {
-  Expression residual = f(region) - c(region) * u[0] + k(region) * u[1 + domain.dimension()];
+  Expression residual = f(region) - c(region) * u[0] - lower_order(u) + k(region) * u[1 + domain.dimension()];
   for (int axis = 0; axis < domain.dimension(); ++axis)
     residual = residual + derivative(k(region), axis) * u[1 + axis];
   return residual;

@@ -100,6 +100,8 @@ void PoissonEquation::estimate_size(const Batches &batches)
                                             : std::vector<Expression>{0., 0., mass(place), load(place)};
   const Vector sums = integrate(integrands, batches);
   offset = sums[0] > 0 ? sums[1] / sums[0] : (floats ? 0 : sums[3] / sums[2]);
+  std::vector<Expression> level(1 + domain.dimension());
+  level[0] = offset;
 
   const double length = domain.dimension() * domain.measure() / domain.boundary_measure();
   for (const auto &[place, measure] : domain.places())
@@ -108,7 +110,10 @@ void PoissonEquation::estimate_size(const Batches &batches)
         k(place.region) * (place.is_interior() ? 4. * domain.dimension() / length / length : 2 / length) +
         mass(place);
     const Expression response =
-        is_essential(place) ? g(place) - offset : (load(place) - mass(place) * offset) / stiffness;
+        is_essential(place)
+            ? g(place) - offset
+            : (load(place) - mass(place) * offset - (place.is_interior() ? lower_order(level) : 0.)) /
+                  stiffness;
     integrands[place] = {response * response /
                          (place.is_interior() ? domain.measure() : domain.boundary_measure())};
   }
@@ -152,7 +157,7 @@ void PoissonEquation::check_exact_solution(const Batches &batches, const double 
     if (!(squares[0] <= std::pow(std::clamp(tolerance / 10, 1e-8, 1e-3), 2) * squares[1]))
       throw InputError(exact->key, fmt::format("it fails {}: the residual has a root mean square of {:.3g}",
                                                what, std::sqrt(squares[0] / measure)));
-    const Expression supply = place.is_interior() ? f(place.region) - c(place.region) * u[0]
+    const Expression supply = place.is_interior() ? f(place.region) - c(place.region) * u[0] - lower_order(u)
                                                   : (place.is_boundary() ? normal_flux(place.region, u) : 0.);
     supplies[place] = {supply, absolute(supply) + (place.is_boundary() ? flux : 0.)};
   }

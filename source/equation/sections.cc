@@ -30,11 +30,12 @@ std::map<int, int> claim_ids(const std::string &word, const std::vector<std::str
   return claims;
 }
 
-Formula::Formula(std::string the_key, std::string the_text, const Scope &scope)
+Formula::Formula(std::string the_key, std::string the_text, const Scope &scope, const bool may_be_derived)
   : key(std::move(the_key)), text(std::move(the_text))
 {
   try
   {
+    require(may_be_derived || !is_derived(), "only a whole Source, Value or Initial velocity can be 'exact'");
     if (!is_derived())
       expression = parse_formula(text, scope);
   }

@@ -25,7 +25,7 @@ Term nitsche_term(const Expression &mismatch, const Expression &flux, const Expr
 }
 } // namespace
 
-Terms ritz_terms(const PoissonEquation &equation, const double penalty)
+Terms ritz_terms(const PoissonEquation &equation, const double penalty, const double strength)
 {
   const Channels channels{equation.domain.dimension(), Channels::gradient};
   const std::vector<Expression> u = unknown_jet(channels), other = unknown_jet(channels, channels.size());
@@ -54,6 +54,7 @@ Terms ritz_terms(const PoissonEquation &equation, const double penalty)
     if (!place.is_interior())
       continue;
     term.kind = Channels::gradient;
+    term.load = strength * equation.lower_order(u);
     for (int axis = 0; axis < channels.dimension; ++axis)
       term.squares.push_back(sqrt(equation.k(place.region)) * u[1 + axis]);
     if (equation.floats)

@@ -18,12 +18,6 @@ constexpr std::size_t max_file_bytes = std::size_t(1) << 28U;
 constexpr int max_nodes = 20000;
 constexpr double max_total_entries = 8e6;
 
-void require(const bool condition, const std::string &complaint)
-{
-  if (!condition)
-    throw InputError(complaint);
-}
-
 class Importer
 {
 public:

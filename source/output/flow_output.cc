@@ -12,34 +12,39 @@ namespace
 {
 constexpr int n_intervals = 10;
 
-std::string picture_at(const FlowEquation &equation, const FlowSolution &solution, const double time)
+} // namespace
+
+ColumnSource flow_columns(const FlowEquation &equation, const FlowSolution &solution, const double time)
 {
   const int d = equation.d;
   const Batches points = equation.domain.survey(d == 2 ? 24 : 10);
   const FlowJudge judge(equation, {});
   const Snapshot network = judge.snapshot(*solution.picture, equation.is_unsteady(), time, points);
-  const auto field = solution.reference_history ? solution.reference_history->at(time) : nullptr;
-  const std::optional<Snapshot> reference =
-      field ? std::optional(judge.snapshot(*field, false, time, points)) : std::nullopt;
-  return to_vtu(
-      equation.domain, solution.elements.get(),
-      [&](const Points &shown)
-      {
-        const Matrix own = network.evaluate(shown, Channels::value);
-        Columns columns{{"velocity", own.leftCols(d)}, {"pressure", own.col(d)}};
-        if (reference)
-        {
-          const Matrix fem = reference->evaluate(shown, Channels::value), difference = own - fem;
-          columns.insert(columns.end(), {{"reference_velocity", fem.leftCols(d)},
-                                         {"reference_pressure", fem.col(d)},
-                                         {"velocity_difference", difference.leftCols(d)},
-                                         {"pressure_difference", difference.col(d)}});
-        }
-        return columns;
-      },
-      equation.is_unsteady() ? 0.25 : 1);
+  const std::shared_ptr<const ElementField> field =
+      solution.reference_history ? solution.reference_history->at(time) : nullptr;
+  const auto reference =
+      field ? std::make_shared<Snapshot>(judge.snapshot(*field, false, time, points)) : nullptr;
+  const Program residual({sqrt(squared_norm(
+      equation.momentum_residual(FlowJet(equation.channels(Channels::laplacian)), equation.viscosity)))});
+  return [=, &equation, &solution, kept = field](const Points &shown)
+  {
+    const Matrix own = network.evaluate(shown, Channels::value);
+    Columns columns{{"velocity", own.leftCols(d)}, {"pressure", own.col(d)}};
+    if (reference)
+    {
+      const Matrix fem = reference->evaluate(shown, Channels::value), difference = own - fem;
+      columns.insert(columns.end(), {{"reference_velocity", fem.leftCols(d)},
+                                     {"reference_pressure", fem.col(d)},
+                                     {"velocity_difference", difference.leftCols(d)},
+                                     {"pressure_difference", difference.col(d)}});
+    }
+    if (const Points here = equation.is_unsteady() ? at_time(shown, time) : shown;
+        solution.picture->is_smooth())
+      columns.emplace_back("momentum_residual",
+                           here.run(residual, solution.picture->evaluate(here, Channels::laplacian)));
+    return columns;
+  };
 }
-} // namespace
 
 std::string describe(const FlowEquation &equation)
 {
@@ -64,17 +69,21 @@ std::string describe(const FlowEquation &equation)
 
 Files flow_pictures(const FlowEquation &equation, const FlowSolution &solution)
 {
-  Files files{{"solution.vtu", picture_at(equation, solution, equation.end_time)}};
+  const auto at = [&](const std::string &name, const double time)
+  {
+    return vtu_files(name, equation.domain, solution.elements.get(), flow_columns(equation, solution, time),
+                     equation.is_unsteady() ? 0.25 : 1);
+  };
+  Files files = at("solution", equation.end_time);
   if (!equation.is_unsteady())
     return files;
   std::vector<std::pair<double, std::string>> series;
   for (int i = 0; i < n_intervals; ++i)
   {
-    const auto &[time, name] =
-        series.emplace_back(equation.end_time * i / n_intervals, fmt::format("solution-{:02}.vtu", i));
-    files[name] = picture_at(equation, solution, time);
+    const std::string name = fmt::format("solution-{:02}", i);
+    files.merge(at(name, series.emplace_back(equation.end_time * i / n_intervals, vtu_name(name)).first));
   }
-  series.emplace_back(equation.end_time, "solution.vtu");
+  series.emplace_back(equation.end_time, vtu_name("solution"));
   std::ostringstream record;
   dealii::DataOutBase::write_pvd_record(record, series);
   files["solution.pvd"] = record.str();

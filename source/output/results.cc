@@ -221,9 +221,9 @@ std::string describe(const PoissonEquation &equation)
   std::string text = domain_line(domain);
   for (int region = 0; region < domain.n_regions(); ++region)
     text += fmt::format(
-        "  -div(k grad u) + c u = f with k = {:.60}, c = {:.60}, f = {:.60}{}\n",
-        equation.laws[region].diffusion.text, equation.laws[region].reaction.text,
-        equation.laws[region].source.text,
+        "  -div(k grad u) + c u{} = f with k = {:.60}, c = {:.60}, f = {:.60}{}\n",
+        equation.term_text.empty() ? "" : " + " + equation.term_text, equation.laws[region].diffusion.text,
+        equation.laws[region].reaction.text, equation.laws[region].source.text,
         domain.n_regions() > 1 ? fmt::format(" (measure {:.6g})", domain.places().at({region})) : "");
   for (int part = 0; part < equation.parts.size(); ++part)
     if (const auto &[names, description] = equation.parts[part];

@@ -97,9 +97,13 @@ std::vector<bool> largest(const Vector &indicators, const double share)
   return flags;
 }
 
-ElementMesh ElementMesh::refined(const Vector &indicators, const double share) const
+ElementMesh ElementMesh::refined(const Vector &indicators, const double share, const Index max_elements) const
 {
   std::vector<bool> flags = largest(indicators, share);
+  for (double less = share;
+       less > 0.3 &&
+       size() + (std::count(flags.begin(), flags.end(), true) << domain->dimension()) > max_elements;)
+    flags = largest(indicators, less *= 0.9);
   // Smaller elements would have no digits left.
   for (Index element = 0; element < size(); ++element)
     flags[element] = flags[element] && box_around(cell(element), patch(element)).longest_side() >
@@ -171,48 +175,63 @@ void ElementMesh::visit(const Partitions &partitions, const int degree, const Fi
   for (const auto &[place, measure] : domain->places())
     if (place.is_interface())
       of_interfaces.emplace(std::pair(place.region, place.neighbour), partitions.on(place));
-  const Index group = std::clamp<Index>(size() / 16, 1, 32);
-  for_each_index(
-      (size() + group - 1) / group,
-      [&](const Index g)
+  const Index first = own_share(size()).first, last = own_share(size()).second,
+              group = std::clamp<Index>((last - first) / 16, 1, 32);
+  const auto visit_group = [&](const Index g)
+  {
+    Rules rules;
+    Index n_points = 0;
+    const auto flush = [&]
+    {
+      const std::vector<Matrix> jets =
+          field != nullptr ? evaluate_together(*field, rules, kind) : std::vector<Matrix>(rules.size());
+      for (std::size_t i = 0; i < rules.size(); ++i)
+        visitor(rules[i].first, rules[i].second, jets[i]);
+      rules.clear();
+      n_points = 0;
+    };
+    const auto add = [&](const Index element, const int side)
+    {
+      const int face = side < 0 ? -1 : topology->sides[side].face;
+      const Place place =
+          side < 0 ? Place{region(element)} : domain->place_of(topology->sides[side], *topology);
+      const Partition &partition = place.is_interface()
+                                       ? of_interfaces.at(std::minmax(place.region, place.neighbour))
+                                       : partitions.of(place.region);
+      for (const Piece &piece : pieces_of(
+               cell(element), side < 0 ? patch(element) : patch(element).face_patch(face), partition, degree))
       {
-        Rules rules;
-        Index n_points = 0;
-        const auto flush = [&]
+        rules.emplace_back(element, ElementRule(MappedRule(cell(element), piece.patch, piece.orders),
+                                                patch(element), face, place));
+        rules.back().second.side = side;
+        if ((n_points += rules.back().second.points.size()) > 8192)
+          flush();
+      }
+    };
+    for (Index element = first + g * group; element < std::min(last, first + (g + 1) * group); ++element)
+    {
+      add(element, -1);
+      for (const int side : outer_sides[element])
+        add(element, side);
+    }
+    flush();
+  };
+  on_each_rank([&] { for_each_index((last - first + group - 1) / group, visit_group); });
+}
+
+Matrix ElementMesh::sums(
+    const Index n, const Partitions &partitions, const int degree, const Field *field,
+    const Channels::Kind kind,
+    const std::function<Vector(Index, const ElementRule &, const Matrix &)> &visitor) const
+{
+  Matrix columns = Matrix::Zero(n, size());
+  visit(partitions, degree, field, kind,
+        [&](const Index element, const ElementRule &rule, const Matrix &jet)
         {
-          const std::vector<Matrix> jets =
-              field != nullptr ? evaluate_together(*field, rules, kind) : std::vector<Matrix>(rules.size());
-          for (std::size_t i = 0; i < rules.size(); ++i)
-            visitor(rules[i].first, rules[i].second, jets[i]);
-          rules.clear();
-          n_points = 0;
-        };
-        const auto add = [&](const Index element, const int side)
-        {
-          const int face = side < 0 ? -1 : topology->sides[side].face;
-          const Place place =
-              side < 0 ? Place{region(element)} : domain->place_of(topology->sides[side], *topology);
-          const Partition &partition = place.is_interface()
-                                           ? of_interfaces.at(std::minmax(place.region, place.neighbour))
-                                           : partitions.of(place.region);
-          for (const Piece &piece :
-               pieces_of(cell(element), side < 0 ? patch(element) : patch(element).face_patch(face),
-                         partition, degree))
-          {
-            rules.emplace_back(element, ElementRule(MappedRule(cell(element), piece.patch, piece.orders),
-                                                    patch(element), face, place));
-            rules.back().second.side = side;
-            if ((n_points += rules.back().second.points.size()) > 8192)
-              flush();
-          }
-        };
-        for (Index element = g * group; element < std::min(size(), (g + 1) * group); ++element)
-        {
-          add(element, -1);
-          for (const int side : outer_sides[element])
-            add(element, side);
-        }
-        flush();
-      });
+          if (const Vector own = visitor(element, rule, jet); own.size() > 0)
+            columns.col(element) += own;
+        });
+  sum_over_ranks(columns);
+  return columns;
 }
 } // namespace dealnn

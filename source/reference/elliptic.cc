@@ -10,11 +10,11 @@ namespace dealnn
 namespace
 {
 /// Above this many unknowns in three dimensions, multigrid beats the factorisation.
-constexpr Index multigrid_threshold = 60000;
+constexpr Index multigrid_threshold = 15000;
 } // namespace
 
-Residual::Residual(const PoissonEquation &equation, const Field *field)
-  : field(field), is_strong(field == nullptr || field->is_smooth())
+Residual::Residual(const PoissonEquation &equation, const Field *field, const bool may_be_strong)
+  : field(field), is_strong(field == nullptr || (may_be_strong && field->is_smooth()))
 {
   const int d = equation.domain.dimension();
   for (int region = 0; region < equation.laws.size(); ++region)
@@ -56,10 +56,12 @@ Vector Residual::own_flux(const Points &points, const Matrix &jet) const
   return points.run(fluxes.at(points.place), jet);
 }
 
-EllipticSystem::EllipticSystem(const PoissonEquation &equation, const ElementMesh &mesh, const int degree)
-  : space(mesh, degree), volumes(zero()), floats(equation.floats),
-    stiffness(mesh.size(), Matrix::Zero(space.n_local(), space.n_local()))
+EllipticSystem::EllipticSystem(const PoissonEquation &equation, const ElementMesh &mesh, const int degree,
+                               const double accuracy)
+  : space(mesh, degree), volumes(zero()), floats(equation.floats), stiffness(mesh.size())
 {
+  for_own_indices(mesh.size(),
+                  [&](const Index element) { stiffness[element].setZero(space.n_local(), space.n_local()); });
   fixed = space.interpolate_on_boundary(equation.dirichlet_data());
 
   const Residual coefficients(equation, nullptr);
@@ -82,41 +84,51 @@ EllipticSystem::EllipticSystem(const PoissonEquation &equation, const ElementMes
                  add_gram(basis[channel], 1, stiffness[element]);
                }
              });
+  sum_over_ranks(volumes);
   for (Matrix &local : stiffness)
     local.triangularView<Eigen::StrictlyUpper>() = local.transpose();
-  factor();
-}
-
-void EllipticSystem::factor()
-{
-  std::vector<int> rows(space.n_unknowns(), -1);
   for (int unknown = floats ? 1 : 0; unknown < space.n_unknowns(); ++unknown)
     if (fixed.count(unknown) == 0)
-    {
-      rows[unknown] = static_cast<int>(free_unknowns.size());
       free_unknowns.push_back(unknown);
-    }
-  SparseAssembler assembler(static_cast<Index>(free_unknowns.size()), true);
-  for (Index element = 0; element < space.mesh.size(); ++element)
-  {
-    auto [unknowns, expansion] = space.dependence(element);
-    for (int &unknown : unknowns)
-      unknown = rows[unknown];
-    assembler.add(unknowns,
-                  expansion.size() == 0 ? stiffness[element] : congruent(stiffness[element], expansion));
-  }
-  const SparseMatrix matrix = assembler.finish();
+  const SparseMatrix matrix = assemble({});
   const bool is_large = space.positions.cols() == 3 && matrix.rows() > multigrid_threshold;
-  inverse = is_large && multigrid_is_available() ? multigrid(matrix) : cholesky(matrix);
+  inverse = is_large && multigrid_is_available() ? multigrid(matrix, accuracy) : cholesky(matrix);
   if (!inverse)
     throw std::domain_error("the finite element matrix is not positive definite");
 }
 
+SparseMatrix EllipticSystem::assemble(const std::vector<Matrix> &added) const
+{
+  std::vector<int> rows(space.n_unknowns(), -1);
+  for (int row = 0; row < free_unknowns.size(); ++row)
+    rows[free_unknowns[row]] = row;
+  SparseAssembler assembler(static_cast<Index>(free_unknowns.size()), added.empty());
+  reduce_in_order(space.mesh.size(),
+                  [&](const Index element)
+                  {
+                    auto [unknowns, expansion] = space.dependence(element);
+                    for (int &unknown : unknowns)
+                      unknown = rows[unknown];
+                    Matrix local = added.empty() ? stiffness[element] : stiffness[element] + added[element];
+                    return [&, unknowns = std::move(unknowns),
+                            local = expansion.size() == 0 ? std::move(local) : congruent(local, expansion)]
+                    { assembler.add(unknowns, local); };
+                  });
+  return assembler.finish();
+}
+
+bool EllipticSystem::factor_with(const std::vector<Matrix> &added)
+{
+  inverse.reset();
+  return (inverse = sparse_lu(assemble(added))) != nullptr;
+}
+
 Matrix EllipticSystem::apply(const Matrix &v) const
 {
-  Matrix result(v.rows(), v.cols());
-  for_each_index(v.cols(), [&](const Index element)
-                 { multiply(stiffness[element], v.col(element), result.col(element)); });
+  Matrix result = zero();
+  for_own_indices(v.cols(), [&](const Index element)
+                  { multiply(stiffness[element], v.col(element), result.col(element)); });
+  sum_over_ranks(result);
   return result;
 }
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 
+#include <dealnn/algebra/memory.h>
 #include <dealnn/algebra/polynomials.h>
 #include <dealnn/field/formula_field.h>
 #include <dealnn/reference/flow_reference.h>
@@ -86,14 +87,14 @@ FlowDistance distance_between(const FlowEquation &equation, const FlowHistory &r
   {
     const auto v = rough.at(equation.end_time * times.points[i]),
                u = fine.at(equation.end_time * times.points[i]);
-    Matrix sums = Matrix::Zero(distance.n_sums(), fine.mesh.size());
-    fine.mesh.visit(Partition(equation.domain.box(), 1), 2 * fine.degree, nullptr, Channels::value,
-                    [&](const Index element, const ElementRule &rule, const Matrix & /*jet*/)
-                    {
-                      if (rule.side < 0)
-                        sums.col(element) +=
-                            distance.sums(rule.points.weights, v->jet(element, rule), u->jet(element, rule));
-                    });
+    const Matrix sums = fine.mesh.sums(
+        distance.n_sums(), Partition(equation.domain.box(), 1), 2 * fine.degree, nullptr, Channels::value,
+        [&](const Index element, const ElementRule &rule, const Matrix & /*jet*/)
+        {
+          return rule.side < 0
+                     ? distance.sums(rule.points.weights, v->jet(element, rule), u->jet(element, rule))
+                     : Vector();
+        });
     distance.add_instant(sums.rowwise().sum(), times.weights[i]);
     // In L² an error of the same energy counts with its extent.
     indicators.array() +=
@@ -161,10 +162,11 @@ FlowReference solve_reference(const FlowEquation &equation, const double toleran
     return static_cast<double>(n_elements) * (d + 1) * std::pow(degree, d) *
            (equation.is_unsteady() ? 2 + steps / 24. : 1);
   };
-  const auto budget = static_cast<double>(effort.max_unknowns);
+  const double budget = std::min(static_cast<double>(effort.max_unknowns),
+                                 d == 3 && !multigrid_is_available() ? 40000 : INFINITY * 1.);
   while (degree > 3 && cost(mesh.size(), n_steps) > budget / 3)
     --degree;
-  if (cost(mesh.size(), n_steps) > 4 * budget)
+  if (cost(mesh.size(), n_steps) > std::min(4 * budget, memory_limit() / (d == 3 ? 25e3 : 12e3)))
     throw std::domain_error("the mesh or the time interval is too large");
 
   FlowReference reference;
@@ -209,10 +211,11 @@ FlowReference solve_reference(const FlowEquation &equation, const double toleran
     const ElementMesh finer =
         !refines_mesh
             ? mesh
-            : mesh.refined(equation.domain.periodic().empty() ? indicators : Vector::Ones(mesh.size()), 0.9);
+            : mesh.refined(equation.domain.periodic().empty() ? indicators : Vector::Ones(mesh.size()), 0.9,
+                           static_cast<Index>(budget / cost(1, n_steps)));
     const int more_steps = refines_step ? 2 * n_steps : n_steps;
-    if (cost(finer.size(), more_steps) > budget || effort.should_stop() ||
-        (finer.size() == mesh.size() && more_steps == n_steps))
+    if (cost(finer.size(), more_steps) > budget || 4 * cost(mesh.size(), n_steps) > 3 * budget ||
+        effort.should_stop() || (finer.size() == mesh.size() && more_steps == n_steps))
     {
       if (!reference.solution)
         throw std::domain_error(failure);

@@ -1,28 +1,22 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 
+#include <dealnn/algebra/memory.h>
 #include <dealnn/algebra/polynomials.h>
-#include <dealnn/reference/elliptic.h>
+#include <dealnn/algebra/ranks.h>
+#include <dealnn/reference/lower_order_solve.h>
 #include <dealnn/reference/poisson_reference.h>
 
 namespace dealnn
 {
 namespace
 {
-/// A solution less the equation's offset, which would cost digits.
-Matrix solve_for_rise(const PoissonEquation &equation, const EllipticSystem &system, const Matrix &loads)
-{
-  Vector data = Vector::Zero(system.space.n_unknowns());
-  for (const auto &[unknown, value] : system.fixed)
-    data[unknown] = value - equation.offset;
-  return system.solve(loads, system.space.spread(data));
-}
-
 class Level
 {
 public:
-  Level(const PoissonEquation &equation, const ElementMesh &mesh, const int degree)
-    : equation(equation), mesh(mesh), d(equation.domain.dimension()), degree(degree),
-      system(equation, mesh, degree), loads(system.zero()), sources(loads), masses(loads),
+  Level(const PoissonEquation &equation, const ElementMesh &mesh, const int degree, const double accuracy,
+        const Field *guess)
+    : equation(equation), mesh(mesh), d(equation.domain.dimension()), degree(degree), accuracy(accuracy),
+      system(equation, mesh, degree, accuracy), loads(system.zero()), sources(loads), masses(loads),
       indicators(Vector::Zero(mesh.size()))
   {
     const Residual data(equation, nullptr);
@@ -37,15 +31,17 @@ public:
                  masses.col(element) +=
                      rule.moments(degree, rule.points.weights.cwiseProduct(values.col(Residual::mass)));
                });
-    rise = solve_for_rise(equation, system, loads);
+    sum_over_ranks(loads, sources, masses);
+    rise = solve_for_rise(system, loads, guess, &of_term);
   }
 
   void estimate(Reference &reference)
   {
+    reference.solution = std::make_shared<ElementField>(mesh, degree, rise.array() + equation.offset);
     const Matrix change = degree_change(d, degree - 1, degree);
+    EllipticSystem lower(equation, mesh, degree - 1, accuracy);
     const Matrix difference =
-        rise - change * solve_for_rise(equation, EllipticSystem(equation, mesh, degree - 1),
-                                       change.transpose() * loads);
+        rise - change * solve_for_rise(lower, change.transpose() * loads, reference.solution.get());
     const Vector energies = 4 * system.energies(difference).cwiseMax(0) + unresolved_source();
     const Matrix weights = system.volumes.cwiseAbs();
     const Vector squares = 4 * difference.cwiseAbs2().cwiseProduct(weights).colwise().sum();
@@ -68,7 +64,7 @@ public:
   void measure(Reference &reference) const
   {
     const double offset = equation.offset;
-    reference.solution = std::make_shared<ElementField>(mesh, degree, rise.array() + offset);
+
     reference.unknowns = system.space.n_unknowns();
     reference.integral = system.volumes.cwiseProduct(reference.solution->values).sum();
     reference.energy = system.energies(rise).sum() / 2 - loads.cwiseProduct(rise).sum() -
@@ -79,11 +75,31 @@ public:
   const PoissonEquation &equation;
   const ElementMesh &mesh;
   int d, degree;
+  double accuracy;
   EllipticSystem system;
-  Matrix loads, sources, masses, rise;
+  Matrix loads, sources, masses, rise, of_term = system.zero();
   Vector indicators;
 
 private:
+  /// A solution less the equation's offset, which would cost digits.
+  Matrix solve_for_rise(EllipticSystem &own, const Matrix &own_loads, const Field *guess,
+                        Matrix *term_moments = nullptr) const
+  {
+    const bool has_guess = equation.has_term() && guess != nullptr;
+    Vector data = Vector::Zero(own.space.n_unknowns());
+    if (has_guess)
+      data = guess->evaluate(Points(own.space.positions), Channels::value).array() - equation.offset;
+    for (const auto &[unknown, value] : own.fixed)
+      data[unknown] = value - equation.offset;
+    Matrix result = own.space.spread(data.array().isFinite().select(data, 0));
+    if (!has_guess)
+      result = own.solve(own_loads, result);
+    if (equation.has_term())
+      if (Matrix moments = solve_with_term(equation, own, own_loads, result, accuracy);
+          term_moments != nullptr)
+        term_moments->swap(moments);
+    return result;
+  }
   /// By symmetry two degrees can give one solution. The source's highest modes then still show the error.
   Vector unresolved_source() const
   {
@@ -112,7 +128,7 @@ private:
   std::map<int, double> fluxes() const
   {
     const Residual data(equation, nullptr);
-    Vector reactions = system.space.gather(system.apply(rise) - loads);
+    Vector reactions = system.space.gather(system.apply(rise) + of_term - loads);
     std::map<int, Matrix> shares;
     std::map<int, double> result;
     Matrix own = system.zero(), all = own;
@@ -167,7 +183,16 @@ ElementMesh first_elements(const Domain &domain)
   ElementMesh mesh(domain, domain.mesh()->topology);
   for (int level = 0; level < domain.mesh()->refinements || mesh.size() < 8; ++level)
     mesh = mesh.refined(std::vector<bool>(mesh.size(), true));
-  return mesh;
+  // On an element that spans a thin part, symmetry can give two degrees the same solution, and so hide the
+  // error.
+  std::vector<bool> spans(mesh.size());
+  for (Index element = 0; element < mesh.size(); ++element)
+  {
+    std::array<int, 3> n_outer{};
+    for (const int side : mesh.outer_sides[element])
+      spans[element] = ++n_outer.at(mesh.topology->sides[side].face / 2) == 2 || spans[element];
+  }
+  return std::count(spans.begin(), spans.end(), true) > 0 ? mesh.refined(spans) : mesh;
 }
 
 std::optional<Reference> solve_reference(const PoissonEquation &equation, const double tolerance,
@@ -183,22 +208,23 @@ std::optional<Reference> solve_reference(const PoissonEquation &equation, const 
   while (degree > 2 &&
          n_cells * std::pow(degree, d) > static_cast<double>(effort.max_unknowns) * (degree == 3 ? 1.3 : 0.5))
     --degree;
-  if (n_cells * std::pow(degree, d) > (d == 3 ? 6e5 : 2e6))
+  if (n_cells * std::pow(degree, d) >
+      std::min((d == 3 ? 6e5 : 2e6) * n_ranks(), memory_limit() / (d == 3 ? 8e3 : 2e3)))
     return std::nullopt;
 
   ElementMesh mesh = first_elements(equation.domain);
   for (Reference reference;;)
   {
-    Level level(equation, mesh, degree);
+    Level level(equation, mesh, degree, std::clamp(1e-4 * tolerance, 1e-12, 1e-6), reference.solution.get());
     level.estimate(reference);
     const double error =
         std::max(equation.has_infinite_energy ? 0 : reference.energy_error, reference.l2_error);
     if (error > std::max(tolerance / 5, 1e-11) && !effort.should_stop())
     {
-      ElementMesh finer =
-          mesh.refined(level.indicators, std::clamp(1 - std::pow(tolerance / 7 / error, 2), 0.5, 0.95));
-      if (finer.size() > mesh.size() &&
-          static_cast<double>(finer.size()) * std::pow(degree, d) <= static_cast<double>(effort.max_unknowns))
+      const auto max_elements = static_cast<Index>(effort.limit(error > 2 * tolerance) / std::pow(degree, d));
+      ElementMesh finer = mesh.refined(
+          level.indicators, std::clamp(1 - std::pow(tolerance / 7 / error, 2), 0.5, 0.95), max_elements);
+      if (finer.size() > mesh.size() && finer.size() <= max_elements && 4 * mesh.size() < 3 * max_elements)
       {
         mesh = std::move(finer);
         continue;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 
 #include <dealnn/algebra/dense.h>
+#include <dealnn/algebra/ranks.h>
 #include <dealnn/algebra/sparse.h>
 #include <dealnn/domain/triangulation.h>
 #include <dealnn/reference/lagrange.h>
@@ -30,19 +31,16 @@ std::optional<Vector> projection_errors(const Differentiable &function, const Wi
   const LagrangeSpace space(mesh, degree);
   const Partition rule(grid.box, d < 3 ? 48 : 20);
 
-  Matrix loads = Matrix::Zero(space.n_local(), mesh.size());
-  mesh.visit(rule, 2 * degree + 4, &function, Channels::value,
-             [&](const Index element, const ElementRule &own, const Matrix &jet)
-             {
-               if (own.side < 0)
-                 loads.col(element) += own.moments(degree, own.points.weights.cwiseProduct(jet.col(0)));
-             });
+  const Matrix loads = mesh.sums(
+      space.n_local(), rule, 2 * degree + 4, &function, Channels::value,
+      [&](Index /*element*/, const ElementRule &own, const Matrix &jet)
+      { return own.side < 0 ? own.moments(degree, own.points.weights.cwiseProduct(jet.col(0))) : Vector(); });
   const LineRule &gauss = gauss_rule(degree + 1);
   const Matrix basis = lagrange_table(degree, gauss.points),
                weighted = gauss.weights.matrix().asDiagonal() * basis;
   const Matrix mass = tensor_product(std::vector<Matrix>(d, grid.delta * basis.transpose() * weighted));
   SparseAssembler assembler(space.n_unknowns(), true);
-  for (Index element = 0; element < mesh.size(); ++element)
+  for (auto [element, last] = own_share(mesh.size()); element < last; ++element)
     assembler.add(space.dependence(element).unknowns, mass);
   const Matrix nodal = space.spread(cholesky(assembler.finish())->solve(space.gather(loads)));
   const Matrix modal = apply_tensor_product(
@@ -64,6 +62,7 @@ std::optional<Vector> projection_errors(const Differentiable &function, const Wi
                      (f.col(i) - apply_tensor_product(tables, modal.col(element))).cwiseAbs2());
                }
              });
+  sum_over_ranks(squares);
   return sum_by_order(squares.rowwise().sum(), d, order).cwiseSqrt();
 }
 } // namespace dealnn

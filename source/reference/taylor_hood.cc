@@ -22,12 +22,14 @@ TaylorHood::TaylorHood(const FlowEquation &equation, const ElementMesh &mesh, co
   : equation(equation), d(equation.d), velocity(mesh, degree), pressure(mesh, degree - 1),
     elements(mesh.size())
 {
+  // A factor that serves many time steps is worth more.
+  max_direct = d == 3 ? (equation.is_unsteady() ? 60000 : 25000) : 1000000;
   velocity.join_periodic_faces();
   pressure.join_periodic_faces();
   mesh.visit(equation.data_rule, 2 * degree + 2, nullptr, Channels::value,
              [&](const Index element, const ElementRule &rule, const Matrix & /*jet*/)
              { set_resolution(rule, degree, elements[element].rules.emplace_back(rule).points); });
-  for_each_index(
+  for_own_indices(
       mesh.size(),
       [&](const Index element)
       {
@@ -113,10 +115,14 @@ bool TaylorHood::step(Vector &unknowns, const bool renew)
                         assembler.add(dependence.unknowns, *jacobian);
                     };
                   });
+  sum_over_ranks(total);
   if (renew)
   {
     inverse.reset();
-    inverse = total.allFinite() ? sparse_lu(assembler.finish()) : nullptr;
+    if (total.allFinite())
+      inverse = size() > max_direct && multigrid_is_available()
+                    ? saddle_point(assembler.finish(), d * velocity.n_unknowns(), equation.pressure_floats)
+                    : sparse_lu(assembler.finish());
   }
   if (!inverse)
     return false;

@@ -12,29 +12,12 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 #include <hwy/contrib/math/math-inl.h>
+#include "space/packs.h"
 // clang-format on
 
 HWY_BEFORE_NAMESPACE();
 namespace dealnn::HWY_NAMESPACE
 {
-namespace simd = hwy::HWY_NAMESPACE;
-using Tag = simd::CappedTag<double, simd_padding>;
-using Pack = simd::Vec<Tag>;
-constexpr Tag tag;
-
-HWY_INLINE Pack all(const double value)
-{
-  return Set(tag, value);
-}
-HWY_INLINE Pack load(const double *from)
-{
-  return LoadU(tag, from);
-}
-HWY_INLINE void store(const Pack value, double *to)
-{
-  StoreU(value, tag, to);
-}
-
 /// A function's value and first three derivatives.
 struct Taylor
 {

@@ -19,12 +19,6 @@ Json list_of(const ConstVectorView &numbers)
   return std::vector(numbers.begin(), numbers.end());
 }
 
-void require(const bool condition, const std::string &complaint)
-{
-  if (!condition)
-    throw InputError(complaint);
-}
-
 Vector numbers_at(const Json &parent, const std::string &name, const Index count)
 {
   const auto numbers = parent.at(name).get<std::vector<double>>();

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 
+#include <dealnn/algebra/memory.h>
+#include <dealnn/algebra/ranks.h>
 #include <dealnn/space/archive.h>
 #include <dealnn/space/window_tree.h>
 
@@ -10,20 +12,29 @@ namespace
 /// tanh steps couple all windows, so their matrices are full.
 constexpr double max_dense_parameters = 10000;
 constexpr double max_window_parameters = 6000;
-/// A factor takes some 80 bytes for each entry of its matrix. Automatic growth stops at a third of this.
-constexpr double max_entries = 1.5e8;
+constexpr double max_sparse_parameters = 16e6;
+/// For each rank. Automatic growth stops here even if there is more, since such solves take a minute each.
+constexpr double max_automatic_bytes = 7e9;
 
-/// A window's share of the lower triangle.
-double n_entries(const double n_parameters, const Layout &layout)
+/// The peak of a solve: the matrix twice, its factor, and the points. `squares` sums those of the windows'
+/// parameters.
+double solve_bytes(const double n_windows, const double n_parameters, const double squares,
+                   const Layout &layout, const Step step)
 {
   const int n_axes = layout.channels(Channels::value).n_spatial() - static_cast<int>(layout.periodic.size());
-  return n_parameters * n_parameters * (std::pow(3, n_axes) + 1) / 2;
+  // Blocks for each window, below the diagonal and on it. Those of the factor are nested dissection's.
+  const double all = (n_windows + 1) / 2,
+               in_matrix = step == Step::tanh ? all : std::min(all, (std::pow(3, n_axes) + 1) / 2);
+  const double in_factor =
+      std::clamp(n_axes == 3 ? 14 * std::cbrt(n_windows) : (n_axes == 2 ? 2.7 * std::log2(n_windows) : 0),
+                 in_matrix, all);
+  return (layout.n_components > 1 ? 2.5 : 1) * squares * (22 * in_matrix + 8 * in_factor) +
+         1000 * n_parameters * n_ranks();
 }
 
-double parameter_limit(const WindowOptions &options, const int dimension)
+double parameter_limit(const WindowOptions &options)
 {
-  // Sparse factors fill in much faster in three dimensions.
-  return options.step == Step::tanh ? max_dense_parameters : (dimension < 3 ? max_parameters : 100000);
+  return options.step == Step::tanh ? max_dense_parameters : max_sparse_parameters;
 }
 } // namespace
 
@@ -39,13 +50,14 @@ WindowTree::WindowTree(const Domain &domain, const Layout &layout, const WindowO
   const double total =
       domain.n_regions() * per_window *
       std::pow(options.windows.value_or(1), domain.dimension() - static_cast<double>(layout.periodic.size()));
-  const double by_memory =
-      std::floor(std::max(max_window_parameters, per_window * max_entries / n_entries(per_window, layout)));
-  if (const double limit = std::min(by_memory, parameter_limit(options, layout.dimension())); total > limit)
+  if (const double limit = parameter_limit(options); total > limit)
     throw InputError(
         "Network/Windows",
         fmt::format("{:.3g} parameters are past the limit of {}; use fewer windows or a lower degree", total,
                     limit));
+  require_memory(solve_bytes(total / per_window, total, total * per_window, layout, options.step),
+                 fmt::format("{:.3g} parameters", total),
+                 "use fewer Network/Windows, a lower Network/Degree, or more machines");
 
   for (int region = 0; region < domain.n_regions(); ++region)
   {
@@ -201,33 +213,82 @@ void WindowTree::add_indicators(const Points &points, const Vector &squares)
       x.leftCols(points.normals.cols()) +=
           (region == points.place.region ? -1e3 : 1e3) * piece.layout.box.resolution() * points.normals;
     for (const auto &[leaf, rows] : piece.cells.sort(x))
+    {
       piece.states[leaf].indicator += squares(rows).sum();
+      for (int axis = 0; axis < points.normals.cols(); ++axis)
+        piece.states[leaf].across[axis] += points.normals(rows, axis).cwiseAbs2().dot(squares(rows));
+    }
   }
 }
 
-bool WindowTree::split(Piece &piece, const int leaf)
+void WindowTree::add_curvatures(const Points &points, const Matrix &hessians)
+{
+  Piece &piece = pieces[points.place.region];
+  for (const auto &[leaf, rows] : piece.cells.sort(points.x))
+  {
+    auto sums = piece.states[leaf].curvatures.topRows(hessians.cols());
+    const Vector weights = points.weights(rows);
+    const Matrix own = hessians(rows, Eigen::all).transpose();
+    sums.col(0) += weights.sum();
+    sums.col(1) += (own * weights).array();
+    sums.col(2) += (own.cwiseAbs2() * weights).array();
+  }
+}
+
+std::vector<int> WindowTree::rough_axes(const Piece &piece, const int leaf) const
+{
+  const Box &box = piece.cells[leaf].box;
+  const State &state = piece.states.at(leaf);
+  // A long window cannot bend at its end, so there the miss shows on the face and not in the curvature.
+  std::vector<int> axes;
+  const double shortest = (box.upper - box.lower).head(domain.dimension()).minCoeff();
+  for (int axis = 0; axis < box.dimension(); ++axis)
+    if (can_split(piece, axis) && box.side(axis) > 2.1 * shortest &&
+        state.across[axis] > 0.2 * state.indicator)
+      axes.push_back(axis);
+  if (!axes.empty())
+    return axes;
+
+  const auto &sums = state.curvatures;
+  const auto pairs = piece.layout.channels(Channels::hessian).pairs();
+  Array scores = Array::Zero(box.dimension());
+  for (Index k = 0; k < pairs.size() && sums(0, 0) > 0; ++k)
+  {
+    const auto [i, j] = pairs[k][0];
+    const double variation = std::abs(sums(k, 2) - sums(k, 1) * sums(k, 1) / sums(k, 0));
+    scores[i] += variation;
+    scores[j] += i == j ? 0 : variation;
+  }
+  const bool is_known = scores.sum() > 0;
+  for (int axis = 0; axis < box.dimension(); ++axis)
+    scores[axis] = can_split(piece, axis)
+                       ? box.side(axis) * (is_known ? std::sqrt(box.side(axis) * scores[axis]) : 1)
+                       : 0;
+  for (int axis = 0; axis < box.dimension(); ++axis)
+    if (scores[axis] > (is_known ? 0.35 : 0.7) * scores.maxCoeff())
+      axes.push_back(axis);
+  return axes;
+}
+
+bool WindowTree::split(Piece &piece, const int leaf, const std::vector<int> &axes)
 {
   const Box box = piece.cells[leaf].box;
-  double longest = 0;
-  for (int axis = 0; axis < box.dimension(); ++axis)
-    longest = std::max(longest, can_split(piece, axis) ? box.side(axis) : 0);
-  if (longest < 1e5 * piece.layout.box.resolution())
-    return false;
   std::vector<int> leaves{leaf};
-  for (int axis = 0; axis < box.dimension(); ++axis)
-    if (can_split(piece, axis) && box.side(axis) > 0.7 * longest)
+  for (const int axis : axes)
+    if (box.side(axis) >= 1e5 * piece.layout.box.resolution())
       for (const int whole : std::exchange(leaves, {}))
         for (const int half : cut(piece, whole, axis, box.centre()[axis]))
           leaves.push_back(half);
-  return true;
+  return leaves.size() > 1;
 }
 
-bool WindowTree::refine_window(Piece &piece, const int leaf, const double excess)
+bool WindowTree::refine_window(Piece &piece, const int leaf, const double excess, const bool is_spread)
 {
   State &state = piece.states[leaf];
   const int d = piece.layout.dimension();
   const bool is_alone = piece.states.size() == 1;
-  int raised = state.degree + (is_alone ? std::max(2, state.degree / (d < 3 ? 2 : 4)) : (d < 3 ? 2 : 1));
+  int raised = state.degree + (is_alone ? std::max(2, state.degree / (d < 3 ? 2 : 4))
+                                        : (d < 3 ? (is_spread && excess > 6 ? 4 : 2) : 1));
   // A single window goes no further than its rate of convergence says it must.
   if (is_alone && state.degree_before >= 0 && state.indicator < state.indicator_before)
   {
@@ -245,7 +306,11 @@ bool WindowTree::refine_window(Piece &piece, const int leaf, const double excess
 
   const bool was_raised = state.degree_before >= 0;
   const double gain = state.indicator_before > 0 ? std::sqrt(state.indicator / state.indicator_before) : 0;
-  const bool is_rough = gain > (was_raised ? (is_alone || d < 3 ? 0.35 : 0.55) : 0.25);
+  // An error that is spread over many windows comes from waves, not from a singularity. They need a high
+  // degree, even
+  // if it gains nothing until they are resolved.
+  const bool is_wavy = is_spread && d < 3 && state.degree < 10;
+  const bool is_rough = !is_wavy && gain > (was_raised ? (is_alone || d < 3 ? 0.35 : 0.55) : 0.25);
   const State before = state;
   state.indicator_before = state.indicator;
   if (!options.windows && (is_rough || is_high || !may_raise))
@@ -253,7 +318,7 @@ bool WindowTree::refine_window(Piece &piece, const int leaf, const double excess
     state.degree_before = -1;
     state.degree = was_raised && is_rough ? before.degree_before : state.degree;
     state.degree = options.degree ? state.degree : std::min(state.degree, d < 3 ? 12 : 6);
-    if (split(piece, leaf))
+    if (split(piece, leaf, rough_axes(piece, leaf)))
       return true;
   }
   state.degree_before = before.degree;
@@ -263,54 +328,68 @@ bool WindowTree::refine_window(Piece &piece, const int leaf, const double excess
 
 void WindowTree::balance(Piece &piece)
 {
-  const auto size_of = [&](const int leaf)
-  {
-    double longest = 0;
-    for (int axis = 0; axis < domain.dimension(); ++axis)
-      longest = std::max(longest, can_split(piece, axis) ? piece.cells[leaf].box.side(axis) : 0);
-    return longest;
-  };
   for (bool changed = true; changed;)
   {
-    std::set<int> coarse;
+    std::map<int, std::set<int>> coarse;
     for (const auto &[leaf, state] : piece.states)
     {
       const Box &box = piece.cells[leaf].box;
       const Vector rim = (box.upper - box.lower) / 100;
       for (const int other : state.is_inside ? piece.cells.leaves_meeting({box.lower - rim, box.upper + rim})
                                              : std::vector<int>())
-        if (piece.states[other].is_inside && size_of(other) > 2.1 * size_of(leaf))
-          coarse.insert(other);
+        for (int axis = 0; axis < box.dimension(); ++axis)
+          if (piece.states[other].is_inside && piece.cells[other].box.side(axis) > 2.1 * box.side(axis))
+            coarse[other].insert(axis);
     }
     changed = false;
-    for (const int leaf : coarse)
+    for (const auto &[leaf, axes] : coarse)
     {
       piece.states[leaf].indicator_before = 0;
       piece.states[leaf].degree_before = -1;
-      changed = split(piece, leaf) || changed;
+      changed = split(piece, leaf, {axes.begin(), axes.end()}) || changed;
     }
   }
 }
 
-bool WindowTree::is_within_limits() const
+bool WindowTree::is_affordable() const
 {
-  double count = 0, entries = 0;
+  double n_windows = 0, count = 0, squares = 0;
   for (const Piece &piece : pieces)
     for (const auto &[leaf, state] : piece.states)
+      if (state.is_inside)
+      {
+        const double own = piece.layout.n_components * n_polynomials(piece.layout.dimension(), state.degree);
+        ++n_windows;
+        count += own;
+        squares += own * own;
+      }
+  return count <= parameter_limit(options) &&
+         solve_bytes(n_windows, count, squares, pieces[0].layout, options.step) <=
+             std::min(max_automatic_bytes * n_ranks(), 0.7 * memory_limit());
+}
+
+void WindowTree::sum_bookings_over_ranks()
+{
+  for (Piece &piece : pieces)
+  {
+    Eigen::Array<double, 22, Eigen::Dynamic> all(22, piece.states.size());
+    Index column = 0;
+    for (const auto &[leaf, state] : piece.states)
+      all.col(column++) << state.indicator, state.across, state.curvatures.reshaped();
+    sum_over_ranks(all);
+    column = 0;
+    for (auto &[leaf, state] : piece.states)
     {
-      const double own =
-          state.is_inside ? piece.layout.n_components * n_polynomials(piece.layout.dimension(), state.degree)
-                          : 0;
-      count += own;
-      entries += n_entries(own, piece.layout);
+      state.indicator = all(0, column);
+      state.across = all.col(column).segment<3>(1);
+      state.curvatures.reshaped() = all.col(column++).tail<18>();
     }
-  return count <= max_window_parameters ||
-         (count <= parameter_limit(options, pieces[0].layout.dimension()) && entries <= max_entries / 3);
+  }
 }
 
 bool WindowTree::refine(const double excess)
 {
-  const double share = std::clamp(1 - std::pow(0.6 / excess, 2), 0.5, 0.9);
+  sum_bookings_over_ranks();
   std::vector<std::tuple<double, int, int>> ranking;
   double total = 0;
   for (int region = 0; region < pieces.size(); ++region)
@@ -321,6 +400,13 @@ bool WindowTree::refine(const double excess)
         total += state.indicator;
       }
   std::sort(ranking.rbegin(), ranking.rend());
+  const std::size_t n_worst = std::max<std::size_t>(20, ranking.size() / 8);
+  double in_worst = 0;
+  for (std::size_t i = 0; i < std::min(n_worst, ranking.size()); ++i)
+    in_worst += std::get<0>(ranking[i]);
+  const bool is_spread = pieces[0].layout.n_components == 1 && in_worst < 0.75 * total;
+  const double share = std::clamp(1 - std::pow(0.6 / excess, 2), 0.5, is_spread ? 0.98 : 0.9);
+
   double taken = 0, least = 0;
   bool changed = false;
   for (const auto &[indicator, region, leaf] : ranking)
@@ -330,15 +416,19 @@ bool WindowTree::refine(const double excess)
       break;
     least = taken < share * total ? indicator : least;
     taken += indicator;
-    changed = refine_window(pieces[region], leaf, excess) || changed;
+    changed = refine_window(pieces[region], leaf, excess, is_spread) || changed;
   }
   for (Piece &piece : pieces)
   {
     balance(piece);
     for (auto &entry : piece.states)
+    {
       entry.second.indicator = 0;
+      entry.second.curvatures.setZero();
+      entry.second.across.setZero();
+    }
   }
   drop_outside();
-  return changed && is_within_limits();
+  return changed && is_affordable();
 }
 } // namespace dealnn

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 
+#include <dealnn/algebra/polynomials.h>
 #include <dealnn/parameters/choice.h>
 #include <dealnn/space/windowed.h>
 
@@ -24,6 +25,16 @@ WindowedSpace::WindowedSpace(const Layout &layout, std::vector<Window> the_windo
     for (int window = 0; window < windows.size(); start += ranges.back().size, ++window)
       ranges.push_back(
           {start, static_cast<Index>(n_polynomials(layout.dimension(), degree(window, component)))});
+  for (int window = 0; window < windows.size(); ++window)
+  {
+    const auto &[cell, degree] = windows[window];
+    const Box support = reach(window);
+    shapes.push_back({{}, step == Step::tanh, degree, &multi_indices_up_to(layout.dimension() - 1, degree)});
+    for (int axis = 0; axis < layout.dimension(); ++axis)
+      shapes.back().axes.at(axis) = {
+          support.lower[axis],       support.side(axis),        cell.lower[axis],        cell.upper[axis],
+          has_step(window, axis, 0), has_step(window, axis, 1), layout.is_periodic(axis)};
+  }
   std::vector<int> all(windows.size());
   std::iota(all.begin(), all.end(), 0);
   cut_at_knots(0, all);
@@ -75,14 +86,16 @@ void WindowedSpace::cut_at_knots(const int leaf, const std::vector<int> &candida
   }
 
   Partition::Node &node = rule[leaf];
-  node.length = layout.box.longest_side();
+  Vector finest = layout.box.upper - layout.box.lower;
   for (const int window : present)
   {
-    const Box &cell = windows[window].box;
-    node.length = std::min(
-        node.length, (cell.upper - cell.lower).head(layout.channels(Channels::value).n_spatial()).minCoeff());
+    finest = finest.cwiseMin(windows[window].box.upper - windows[window].box.lower);
     node.degree = std::max<double>(node.degree, windows[window].degree);
   }
+  const int n_spatial = layout.channels(Channels::value).n_spatial();
+  node.length = finest.head(n_spatial).minCoeff();
+  for (int axis = 0; axis < n_spatial && n_spatial == 3; ++axis)
+    node.thinning.at(axis) = std::clamp(std::pow(box.side(axis) / finest[axis], 0.7), 0.4, 1.);
   const int for_steps = windows.size() == 1 ? 2 : (step == Step::tanh ? 8 : (layout.dimension() < 3 ? 5 : 3));
   // Sines need more Gauss points than polynomials do.
   node.order = static_cast<int>(node.degree * (layout.periodic.empty() ? 1 : 1.6)) + for_steps +

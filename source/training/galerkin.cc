@@ -39,7 +39,7 @@ bool WindowedGalerkin::step(Vector &unknowns, const bool renew)
   const int n_components = network.space().layout.n_components,
             n_channels = network.space().layout.channels(Channels::gradient).size();
   BlockMatrix matrix(unknowns.size(), false);
-  Vector total = ridge.cwiseProduct(unknowns.cwiseQuotient(factors));
+  Vector total = Vector::Zero(unknowns.size());
   reduce_in_order(
       static_cast<Index>(batches.size()),
       [&](const Index i) -> std::function<void()>
@@ -84,6 +84,8 @@ bool WindowedGalerkin::step(Vector &unknowns, const bool renew)
             matrix.add(support, *jacobian);
         };
       });
+  sum_over_ranks(total);
+  total += ridge.cwiseProduct(unknowns.cwiseQuotient(factors));
   residual_norm = total.norm();
   if (renew)
   {
@@ -103,17 +105,20 @@ Vector WindowedGalerkin::velocities(const Vector &unknowns) const
 Vector sample_velocities(const Network &network, const Vector &parameters, const Batches &batches)
 {
   constexpr Index stride = 7;
-  Batches few;
+  Network other = network;
+  other.parameters = parameters;
+  std::vector<double> all;
   for (const Points &points : batches)
     if (points.place.is_interior())
     {
       std::vector<Index> rows;
       for (Index q = 0; q < points.size(); q += stride)
         rows.push_back(q);
-      few.push_back(points.subset(rows));
+      const Points few = points.subset(rows);
+      const Matrix values = few.weights.cwiseSqrt().asDiagonal() * other.evaluate(few, Channels::value);
+      all.insert(all.end(), values.data(),
+                 values.data() + few.size() * std::max<Index>(1, values.cols() - 1));
     }
-  const Points all = concatenate(few);
-  const Matrix values = network.space().evaluate(parameters.data(), all, Channels::value);
-  return (all.weights.cwiseSqrt().asDiagonal() * values.leftCols(values.cols() - 1)).reshaped();
+  return Vector::Map(all.data(), static_cast<Index>(all.size()));
 }
 } // namespace dealnn

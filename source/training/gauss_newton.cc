@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 
 #include <dealnn/algebra/dense.h>
+#include <dealnn/algebra/memory.h>
 #include <dealnn/algebra/parallel.h>
 #include <dealnn/parameters/input_error.h>
 #include <dealnn/space/archive.h>
@@ -97,6 +98,11 @@ private:
                        fmt::format("gauss-newton would need a matrix of size {}, past the limit of {}; use "
                                    "lbfgs, adam, fewer samples or a smaller net",
                                    size, max_gauss_newton_size));
+    require_memory(
+        8. * n_ranks() *
+            (3 * std::pow(size, 2) +
+             std::min<double>(max_jacobian_entries, 1. * metric.n_residuals() * parameters.size())),
+        "gauss-newton", "use lbfgs, adam, fewer samples or a smaller net");
     gram.setZero(size, size);
     factor.resize(size, size);
     // Parameters that press against the bound stay where they are.
@@ -109,17 +115,26 @@ private:
                     [&]
                     {
                       jacobian(Eigen::all, held).setZero();
-                      add_gram_in_parallel(jacobian, gram,
-                                           is_in_samples() ? Transpose::second : Transpose::first);
+                      if (!is_in_samples())
+                        add_gram_in_parallel(jacobian, gram, Transpose::first);
                     });
+    if (is_in_samples())
+      add_gram_in_parallel(jacobian = stacked_over_ranks(std::move(jacobian)), gram, Transpose::second);
+    else
+      sum_over_ranks(gram);
   }
 
   Vector times_jacobian(const Vector &x, const Transpose transpose) const
   {
     Vector result(transpose == Transpose::first ? jacobian.cols() : jacobian.rows());
     multiply(jacobian, x, result, transpose);
+    if (transpose == Transpose::first && !is_in_samples())
+      sum_over_ranks(result);
     return result;
   }
+
+  /// Residuals for the Jacobian's rows. In the samples, every rank has all of those.
+  Vector for_rows(const Vector &own) const { return is_in_samples() ? Vector(stacked_over_ranks(own)) : own; }
 
   Vector solved(Vector x) const
   {
@@ -137,7 +152,7 @@ private:
   Vector velocity() const
   {
     if (objective.is_least_squares() && keeps_jacobian())
-      return fit(here.residuals);
+      return fit(for_rows(here.residuals));
     // Woodbury's identity.
     return is_in_samples()
                ? Vector((here.gradient - fit(times_jacobian(here.gradient, Transpose::none))) / shift)
@@ -150,9 +165,10 @@ private:
     if (!keeps_jacobian())
       return move;
     constexpr double h = 0.1;
-    const Vector curvature = ((metric.evaluate(parameters + h * move).residuals - here.residuals) / h -
-                              times_jacobian(move, Transpose::none)) *
-                             2 / h;
+    const Vector curvature =
+        (for_rows(metric.evaluate(parameters + h * move).residuals - here.residuals) / h -
+         times_jacobian(move, Transpose::none)) *
+        2 / h;
     const Vector bend = -fit(curvature) / 2;
     return bend.norm() < move.norm() ? Vector(move + bend) : move;
   }

@@ -49,6 +49,12 @@ std::vector<Expression> with_cached_data(const std::vector<Expression> &function
   return result;
 }
 
+/// For work that is this rank's already.
+void reduce_own_in_order(const Index n, const std::function<std::function<void()>(Index)> &work)
+{
+  on_each_rank([&] { reduce_in_order(n, work); });
+}
+
 /// Calls `copy(start in the whole, start in the support, size)` for each range.
 template<typename Copy>
 void for_each_range(const Support &support, const Copy &copy)
@@ -70,11 +76,17 @@ Objective::Objective(Network the_network, const Terms &all_terms) : network(std:
     balances = balances || term.linear.variables().count(imbalance) != 0;
     functions.insert(functions.end(), term.squares.begin(), term.squares.end());
     functions.insert(functions.end(), term.negative_squares.begin(), term.negative_squares.end());
+    functions.push_back(term.load);
     functions = with_cached_data(functions, data);
+    std::optional<Differentiated> load;
+    if (!term.load.is_zero())
+      load.emplace(std::vector{functions.back()});
+    has_loads = has_loads || load;
+    functions.pop_back();
     terms.emplace(place, Compiled{term.kind, static_cast<int>(term.squares.size()),
                                   static_cast<int>(term.negative_squares.size()), Program(data),
                                   Program(functions), Differentiated({functions[0]}),
-                                  Differentiated({functions.begin() + 1, functions.end()})});
+                                  Differentiated({functions.begin() + 1, functions.end()}), load});
   }
 }
 
@@ -82,17 +94,25 @@ void Objective::set_points(const Batches &all)
 {
   batches.clear();
   row_starts = {0};
+  Index n_points = 0;
+  for (const Points &whole : all)
+    n_points += whole.size();
+  const auto [first_own, last_own] = own_share(n_points);
+  Index next = 0;
   for (const Points &whole : all)
     if (const auto term = terms.find(whole.place); term != terms.end())
       for (Points &points :
            in_batches_of(network.space(whole.place.region).batch_size(term->second.kind), {whole}))
       {
+        if (const Index own = std::exchange(next, next + points.size()); own < first_own || own >= last_own)
+          continue;
         row_starts.push_back(row_starts.back() + points.size() * term->second.n_squares);
         batches.push_back({std::move(points), &term->second, {}});
       }
   for_each_index(static_cast<Index>(batches.size()),
                  [&](const Index i) { batches[i].data = batches[i].points.run(batches[i].term->data); });
 
+  n_all_residuals = std::llround(summed_over_ranks(static_cast<double>(row_starts.back())));
   excess = 0;
   if (!balances)
     return;
@@ -106,7 +126,7 @@ void Objective::set_points(const Batches &all)
                .sum();
     volume += batch.points.place.is_interior() ? batch.points.weights.sum() : 0;
   }
-  excess = sum / volume;
+  excess = summed_over_ranks(sum) / summed_over_ranks(volume);
 }
 
 Matrix Objective::run(const Program &program, const Batch &batch, const Matrix &jet) const
@@ -128,20 +148,35 @@ void Objective::fill_rows(Tape &tape, const Batch &batch, const int first, const
               rows.middleRows(i * factors.size(), factors.size()));
 }
 
+void Objective::add_load(Tape &tape, const Batch &batch, Vector &gradient, Matrix &jacobian) const
+{
+  const Matrix results = run(batch.term->load->program, batch, tape.jet);
+  Matrix of_value = Matrix::Zero(tape.jet.rows(), tape.jet.cols()), tests(of_value.rows(), gradient.size()),
+         changes = tests;
+  of_value.col(0) = batch.points.weights;
+  tape.rows(of_value, tests);
+  multiply(tests, results.col(0), gradient, Transpose::first, 1);
+  if (jacobian.size() == 0)
+    return;
+  tape.rows(batch.term->load->seed(0, results, Vector::Ones(tests.rows()), tape.jet.cols()), changes);
+  multiply(tests, changes, jacobian, Transpose::first, 1);
+}
+
 Objective::Evaluation Objective::sweep(const Vector &parameters, const bool with_gradient,
                                        BlockMatrix *matrix) const
 {
-  Evaluation total{0, Vector::Zero(with_gradient ? n_parameters() : 0), Vector(n_residuals())};
+  Evaluation total{0, Vector::Zero(with_gradient ? n_parameters() : 0),
+                   Vector(matrix == nullptr ? row_starts.back() : 0)};
   // Neighbouring batches often touch the same parameters, and then share their sums.
   struct Part
   {
     Support support;
     Vector gradient;
-    Matrix gram;
+    Matrix gram, of_loads;
   };
   const auto n_batches = static_cast<Index>(batches.size());
   const Index group = std::clamp<Index>(n_batches / 16, 1, 8);
-  reduce_in_order(
+  reduce_own_in_order(
       (n_batches + group - 1) / group,
       [&](const Index g)
       {
@@ -155,14 +190,18 @@ Objective::Evaluation Objective::sweep(const Vector &parameters, const bool with
           const std::unique_ptr<Tape> tape = network.record(parameters, batch.points, term.kind);
           const Matrix values = run(term.values, batch, tape->jet);
           value += values.col(0).dot(batch.points.weights);
-          Matrix::Map(total.residuals.data() + row_starts[i], n, term.n_squares) =
-              batch.points.weights.cwiseSqrt().asDiagonal() * values.middleCols(1, term.n_squares);
+          if (matrix == nullptr)
+            Matrix::Map(total.residuals.data() + row_starts[i], n, term.n_squares) =
+                batch.points.weights.cwiseSqrt().asDiagonal() * values.middleCols(1, term.n_squares);
           if (!with_gradient)
             continue;
           const Index size = size_of(tape->support);
           if (parts->empty() || parts->back().support != tape->support)
-            parts->push_back(
-                {tape->support, Vector::Zero(size), matrix != nullptr ? Matrix::Zero(size, size) : Matrix()});
+            parts->push_back({tape->support, Vector::Zero(size),
+                              matrix != nullptr ? Matrix::Zero(size, size) : Matrix(),
+                              matrix != nullptr && has_loads ? Matrix::Zero(size, size) : Matrix()});
+          if (term.load)
+            add_load(*tape, batch, parts->back().gradient, parts->back().of_loads);
           tape->add_gradient(term.density.seed(0, run(term.density.program, batch, tape->jet),
                                                batch.points.weights, tape->jet.cols()),
                              parts->back().gradient);
@@ -180,11 +219,15 @@ Objective::Evaluation Objective::sweep(const Vector &parameters, const bool with
           {
             for_each_range(part.support, [&](const Index start, const Index local, const Index size)
                            { total.gradient.segment(start, size) += part.gradient.segment(local, size); });
-            if (matrix != nullptr)
+            if (part.of_loads.size() > 0)
+              matrix->add(part.support, Matrix(part.gram.selfadjointView<Eigen::Lower>()) + part.of_loads);
+            else if (matrix != nullptr)
               matrix->add(part.support, part.gram);
           }
         };
       });
+  total.value = summed_over_ranks(total.value);
+  sum_over_ranks(total.gradient);
   return total;
 }
 
@@ -206,6 +249,8 @@ Objective::Evaluation Objective::assemble(const Vector &parameters, BlockMatrix 
 void Objective::jacobian(const Vector &parameters, const Index max_rows, Matrix &block,
                          const std::function<void()> &use) const
 {
+  if (batches.empty())
+    block.resize(0, n_parameters());
   for (std::size_t first = 0, last = 0; first < batches.size(); first = last)
   {
     last = std::max<std::size_t>(
@@ -235,7 +280,7 @@ void Objective::jacobian(const Vector &parameters, const Index max_rows, Matrix 
 void Objective::densities(const Vector &parameters,
                           const std::function<void(const Points &, const Vector &)> &use) const
 {
-  reduce_in_order(
+  reduce_own_in_order(
       static_cast<Index>(batches.size()),
       [&](const Index i)
       {

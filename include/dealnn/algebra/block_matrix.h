@@ -22,7 +22,8 @@ using Support = std::vector<Range>;
 
 Index size_of(const Support &support);
 
-/// A square matrix of dense blocks. If it is symmetric, only the lower ones are stored.
+/// A square matrix of dense blocks. If it is symmetric, only the lower ones are stored. It is the sum of what
+/// the ranks add.
 class BlockMatrix
 {
 public:
@@ -41,6 +42,9 @@ public:
   std::unique_ptr<Inverse> invert(const Vector &shift) const;
 
 private:
+  /// The first unknowns of the blocks, in an order that keeps the factor sparse.
+  std::vector<Index> ordered_starts() const;
+
   Index size;
   bool is_symmetric;
   /// By first column, then by first row.

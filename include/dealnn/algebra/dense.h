@@ -32,14 +32,15 @@ void solve_cholesky(const ConstMatrixView &lower, MatrixView b);
 /// The orthogonal factor of a matrix with at least as many rows as columns.
 Matrix orthonormalised(Matrix matrix);
 
-/// Keeps BLAS on one thread while it lives: the batches are what runs in parallel.
-class SerialBlas
+/// Sets BLAS's threads while it lives; 0 leaves them. They are otherwise one, since the batches are what runs
+/// in parallel.
+class BlasThreads
 {
 public:
-  SerialBlas();
-  ~SerialBlas();
-  SerialBlas(const SerialBlas &) = delete;
-  SerialBlas &operator=(const SerialBlas &) = delete;
+  explicit BlasThreads(int n_threads);
+  ~BlasThreads();
+  BlasThreads(const BlasThreads &) = delete;
+  BlasThreads &operator=(const BlasThreads &) = delete;
 
 private:
   int n_threads_before;

@@ -12,18 +12,21 @@ namespace dealnn
 {
 using SparseMatrix = Eigen::SparseMatrix<double>;
 
-/// Sums dense matrices into a sparse one, or into its lower triangle.
+/// Sums dense matrices into a sparse one, or into its lower triangle. Each rank sums its own, and the sparse
+/// solvers below take the sum of those parts. Vectors are whole on every rank.
 class SparseAssembler
 {
 public:
-  SparseAssembler(const Index size, const bool is_lower) : size(size), is_lower(is_lower) {}
+  SparseAssembler(const Index size, const bool is_lower) : sum(size, size), is_lower(is_lower) {}
 
   /// Rows and columns with a negative index are left out.
   void add(const std::vector<int> &indices, const Matrix &local);
   SparseMatrix finish();
 
 private:
-  Index size;
+  void add_entries();
+
+  SparseMatrix sum;
   bool is_lower;
   std::vector<Eigen::Triplet<double>> entries;
 };
@@ -43,16 +46,26 @@ public:
 std::unique_ptr<Inverse> cholesky(Matrix lower);
 
 /// CHOLMOD's factor of a lower triangle, or null if the matrix is not positive definite.
-std::unique_ptr<Inverse> cholesky(const SparseMatrix &lower);
+std::unique_ptr<Inverse> cholesky(const SparseMatrix &lower, bool is_ordered = false);
+
+/// The columns in an order that keeps the factor sparse.
+std::vector<int> elimination_order(const SparseMatrix &lower);
 
 /// LAPACK's and UMFPACK's factors of any matrix, or null if it is singular.
 std::unique_ptr<Inverse> lu(Matrix matrix);
 std::unique_ptr<Inverse> sparse_lu(SparseMatrix &&matrix);
+
+/// MUMPS's factors, which take the place of the sparse ones above on several ranks.
+std::unique_ptr<Inverse> factor_over_ranks(const SparseMatrix &part, bool is_lower);
 
 /// Trilinos cannot run before the program has started MPI, and the library never starts it.
 bool multigrid_is_available();
 
 /// Conjugate gradients with Trilinos' algebraic multigrid, for the lower triangle of a nodal stiffness
 /// matrix.
-std::unique_ptr<Inverse> multigrid(const SparseMatrix &lower);
+std::unique_ptr<Inverse> multigrid(const SparseMatrix &lower, double accuracy);
+
+/// GMRES with Trilinos' preconditioners, to four digits, for the Jacobian of a flow. The velocities come
+/// first, and the pressures' own block is a slight multiple of their masses.
+std::unique_ptr<Inverse> saddle_point(SparseMatrix &&part, Index n_velocities, bool pressure_floats);
 } // namespace dealnn

@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #pragma once
 
+#include <dealnn/algebra/ranks.h>
 #include <dealnn/assessment/summary.h>
 #include <dealnn/domain/domain.h>
 #include <dealnn/field/field.h>
+#include <dealnn/reference/effort.h>
 
 #include <chrono>
 
@@ -11,6 +13,12 @@ namespace dealnn
 {
 struct JudgeOptions
 {
+  bool must_stop() const { return on_any_rank(should_stop()); }
+  /// Each rank adds to the size that finite elements may have.
+  Effort effort(const Index unknowns_per_rank) const
+  {
+    return {unknowns_per_rank * n_ranks(), [this] { return must_stop(); }};
+  }
   double tolerance = 1e-2;
   int seed = 0;
   bool use_reference = true, use_bound = true;

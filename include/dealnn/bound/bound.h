@@ -24,8 +24,10 @@ struct Bound
 class MeshBounder
 {
 public:
-  MeshBounder(const PoissonEquation &equation, Effort effort,
-              const std::shared_ptr<const Topology> &first = nullptr);
+  /// A finite element solution that is about as good as the fields to come saves most of the work: the flux
+  /// is then
+  /// built on its mesh and approximates the solution's own, so the mesh need not resolve the field.
+  MeshBounder(const PoissonEquation &equation, Effort effort, const ElementField *guide = nullptr);
 
   /// Refines until the bounds are close, or the effort is spent. Nothing is returned if the integrals have
   /// not settled. The partitions say where the field needs quadrature points.
@@ -34,6 +36,8 @@ public:
   /// An upper bound below this is at the level of rounding, and cannot be sharpened.
   double negligible = 0;
 
+  /// The effort's reserve is spent only while this lies between the bounds.
+  double goal = 0;
   /// Why the last call returned nothing.
   std::string obstacle;
 
@@ -41,7 +45,8 @@ private:
   const PoissonEquation &equation;
   Effort effort;
   ElementMesh mesh;
-  int degree = 0;
+  int degree;
+  bool is_guided;
 };
 
 /// Sampled integrals are moved by this many standard errors. A risk of 1 % shared among ten of them

@@ -19,8 +19,8 @@ public:
   Matrix interpolated(Index element, const ElementRule &rule) const;
   Matrix rest(Index element, const ElementRule &rule, const Matrix &jet) const;
 
-  /// Elements on which it cannot be built until they are refined.
-  std::vector<char> is_too_coarse;
+  /// 1 for elements on which it cannot be built until they are refined.
+  Vector is_too_coarse;
 
 private:
   /// One formula of the Dirichlet data, or one region's piece.

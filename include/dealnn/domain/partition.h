@@ -25,6 +25,8 @@ public:
     Box box;
     /// Gauss points along each axis of a leaf.
     int order = 1;
+    /// The share of those that will do along each axis, where the leaf is a sliver of the space's own cells.
+    std::array<double, 3> thinning{1, 1, 1};
     /// The size and degree of the space here: see Points.
     double length = INFINITY;
     double degree = 1;

@@ -9,7 +9,7 @@ namespace dealnn
 class PoissonTask : public Task
 {
 public:
-  PoissonTask(const PoissonEquation &equation, PoissonJudge &judge);
+  PoissonTask(const PoissonEquation &equation, PoissonJudge &judge, const Options &options);
 
   Form choose_form(std::optional<Form> wanted, bool is_linear) const override;
   Terms terms(Form form, bool is_linear, double stiffening) const override;
@@ -18,10 +18,13 @@ public:
   {
     return domain.batches(partitions.overlaid(equation.data_rule));
   }
+  bool is_nonlinear() const override { return equation.has_term(); }
+  double solve_in_linear_space(Network &network, Form form, const Batches &points) override;
   double judge(Network &network) override;
 
 private:
   const PoissonEquation &equation;
   PoissonJudge &poisson_judge;
+  const Options &options;
 };
 } // namespace dealnn

@@ -55,5 +55,19 @@ public:
   Layout layout;
   /// For each component, a guess at its level and at how far it varies.
   Vector offsets, scales;
+
+protected:
+  /// `choose_form` for an equation that minimises nothing.
+  Form choose_without_energy(const std::optional<Form> wanted, const bool is_linear,
+                             const TrainingOptions &training) const
+  {
+    if (wanted == Form::ritz || (wanted == Form::galerkin && !is_linear))
+      throw InputError("Training/Form",
+                       "this equation has the form pinn and, for a windowed network, galerkin");
+    const bool can_use_galerkin =
+        is_linear && !training.is_sampled(domain) &&
+        training.optimizer.value_or(OptimizerType::gauss_newton) == OptimizerType::gauss_newton;
+    return wanted.value_or(can_use_galerkin ? Form::galerkin : Form::pinn);
+  }
 };
 } // namespace dealnn

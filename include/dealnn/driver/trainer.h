@@ -20,6 +20,8 @@ public:
   const Network &best() const { return best_network; }
   double best_error() const { return best_progress.error; }
 
+  Form chosen_form() const { return form; }
+
   /// Fills in the network, the training and its seconds.
   void describe(Summary &summary) const;
 

@@ -47,7 +47,11 @@ public:
 
   std::map<Place, Expression> dirichlet_data() const;
 
-  /// For a jet u: k ∂u/∂n, and f + div(k∇u) − cu, which needs the Laplacian.
+  bool has_term() const { return !term.is_zero(); }
+  /// The problem's lower-order term T for a jet u, or zero.
+  Expression lower_order(const std::vector<Expression> &u) const;
+
+  /// For a jet u: k ∂u/∂n, and f + div(k∇u) − cu − T, which needs the Laplacian.
   Expression normal_flux(int region, const std::vector<Expression> &u) const;
   Expression interior_residual(int region, const std::vector<Expression> &u) const;
   /// g − u, or g − βu − k ∂u/∂n.
@@ -76,6 +80,7 @@ public:
   bool has_constant_solution = false;
   /// A guess at the solution's level, and at how far it varies around it.
   double offset = 0, scale = 1;
+  std::string term_text;
 
 private:
   Domain make_domain(const Geometry &geometry, const PoissonProblem &problem);
@@ -87,6 +92,9 @@ private:
   void balance(const Batches &batches, double tolerance);
   void check_exact_solution(const Batches &batches, double tolerance) const;
   void estimate_size(const Batches &batches);
+
+  /// In the unknown's own jet.
+  Expression term;
 };
 
 } // namespace dealnn

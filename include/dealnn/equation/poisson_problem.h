@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #pragma once
 
-#include <dealnn/parameters/keys.h>
+#include <dealnn/equation/lower_order_term.h>
 
 #include <deque>
 
@@ -53,5 +53,7 @@ struct PoissonProblem
   bool exact_solution_judges = true;
   std::deque<Material> materials;
   std::deque<Boundary> boundaries;
+  /// Null for Poisson's own equation.
+  std::shared_ptr<LowerOrderTerm> term;
 };
 } // namespace dealnn

@@ -30,7 +30,7 @@ struct Formula
 {
   Formula() = default;
   /// Throws an InputError for the key.
-  Formula(std::string key, std::string text, const Scope &scope);
+  Formula(std::string key, std::string text, const Scope &scope, bool may_be_derived = false);
 
   /// Whether the text is the word `exact`, so that the expression is yet to be derived.
   bool is_derived() const;

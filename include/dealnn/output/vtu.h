@@ -3,6 +3,7 @@
 
 #include <dealnn/domain/domain.h>
 #include <dealnn/field/field.h>
+#include <dealnn/output/files.h>
 
 namespace dealnn
 {
@@ -10,10 +11,14 @@ namespace dealnn
 using Columns = std::vector<std::pair<std::string, Matrix>>;
 using ColumnSource = std::function<Columns(const Points &)>;
 
-/// A VTU file of the columns on subdivided elements of the domain's mesh. Without a mesh it shows the plane
-/// of the first two axes through the centre. `detail` scales the number of points.
-std::string to_vtu(const Domain &domain, const Topology *elements, const ColumnSource &source,
-                   double detail = 1);
+/// `name`.vtu or, on several ranks, `name`.pvtu with a piece for each, all in the hands of the first. It has
+/// the columns on subdivided elements of the domain's mesh. Without a mesh it shows the plane of the first
+/// two axes through the centre. `detail` scales the number of points.
+Files vtu_files(const std::string &name, const Domain &domain, const Topology *elements,
+                const ColumnSource &source, double detail = 1);
+
+/// The one of those files that users open.
+std::string vtu_name(const std::string &name);
 
 /// The network, and the reference with their difference and the error indicator where these are not null.
 ColumnSource scalar_columns(const Field &network, const Field *reference, const Field *indicator);

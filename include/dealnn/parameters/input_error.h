@@ -20,4 +20,10 @@ public:
 
   std::string key;
 };
+
+inline void require(const bool condition, const std::string &complaint)
+{
+  if (!condition)
+    throw InputError(complaint);
+}
 } // namespace dealnn

@@ -45,7 +45,8 @@ public:
   int region(const Index element) const { return domain->region_of(patch(element).cell); }
 
   /// Refines the elements with the largest indicators, until they hold a share of the sum.
-  ElementMesh refined(const Vector &indicators, double share) const;
+  /// Fewer are refined if that keeps the mesh at about `max_elements`.
+  ElementMesh refined(const Vector &indicators, double share, Index max_elements = 1 << 30) const;
   ElementMesh refined(const std::vector<bool> &flags) const { return {*domain, topology->refined(flags)}; }
 
   /// Refines elements that are more than `ratio` times as large as a leaf that they meet, up to a number of
@@ -59,11 +60,16 @@ public:
   /// follow.
   using Visitor = std::function<void(Index, const ElementRule &, const Matrix &)>;
 
-  /// Visits the interior of each element, then its sides on the boundary and on interfaces, with rules for
-  /// the partition times polynomials of a degree. Elements run in parallel. The field, which may be null, is
-  /// evaluated with `kind` inside and with its gradient on faces.
+  /// Visits the interior of each of this rank's elements, then its sides on the boundary and on interfaces,
+  /// with rules for the partition times polynomials of a degree. Elements run in parallel. The field, which
+  /// may be null, is evaluated with `kind` inside and with its gradient on faces.
   void visit(const Partitions &partitions, int degree, const Field *field, Channels::Kind kind,
              const Visitor &visitor) const;
+
+  /// The same for a visitor that returns `n` numbers, or none. Their sums are a column for each element of
+  /// all ranks.
+  Matrix sums(Index n, const Partitions &partitions, int degree, const Field *field, Channels::Kind kind,
+              const std::function<Vector(Index, const ElementRule &, const Matrix &)> &visitor) const;
 
   const Domain *domain;
   std::shared_ptr<const Topology> topology;

@@ -15,7 +15,7 @@ class Residual
 {
 public:
   /// A null field stands for zero.
-  Residual(const PoissonEquation &equation, const Field *field);
+  Residual(const PoissonEquation &equation, const Field *field, bool may_be_strong = true);
 
   enum Column
   {
@@ -44,12 +44,17 @@ private:
 class EllipticSystem
 {
 public:
-  EllipticSystem(const PoissonEquation &equation, const ElementMesh &mesh, int degree);
+  /// An iterative solve lowers the residual by the factor `accuracy`.
+  EllipticSystem(const PoissonEquation &equation, const ElementMesh &mesh, int degree, double accuracy);
 
   /// Adds the function that vanishes on the Dirichlet boundary and makes a(sum, w) = loads · w for all such
   /// w. All three have a column per element, and `given` may jump between elements.
   Matrix solve(const Matrix &loads, const Matrix &given) const;
   Matrix solve(const Matrix &loads) const { return solve(loads, zero()); }
+
+  /// From now on `solve` with no given function inverts the form plus these matrices of this rank's elements.
+  /// False if that is singular.
+  bool factor_with(const std::vector<Matrix> &added);
 
   /// a(v, ·) and a(v, v) on each element.
   Matrix apply(const Matrix &v) const;
@@ -67,7 +72,8 @@ public:
   Matrix volumes;
 
 private:
-  void factor();
+  /// The free unknowns' matrix with the added ones, or without any its lower triangle.
+  SparseMatrix assemble(const std::vector<Matrix> &added) const;
 
   bool floats;
   std::vector<Matrix> stiffness;

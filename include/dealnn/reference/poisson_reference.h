@@ -2,6 +2,7 @@
 #pragma once
 
 #include <dealnn/equation/poisson.h>
+#include <dealnn/reference/effort.h>
 #include <dealnn/reference/lagrange.h>
 
 namespace dealnn
@@ -16,14 +17,6 @@ struct Reference
   double energy_error = INFINITY, l2_error = INFINITY;
   /// ∮k ∂u/∂n for each part of the boundary.
   std::map<int, double> fluxes;
-};
-
-/// How far adaptive finite elements may go.
-struct Effort
-{
-  Index max_unknowns;
-  /// Asked between refinements.
-  std::function<bool()> should_stop = [] { return false; };
 };
 
 /// Refines Q_p until its estimated error is a fifth of the tolerance, or the effort is spent. The estimate is

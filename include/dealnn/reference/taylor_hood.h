@@ -32,8 +32,10 @@ public:
   /// The nodal values for an ElementField of the velocity's degree.
   Matrix nodal_values(const Vector &unknowns) const;
 
-private:
-  /// An element's rules, and how its nodal values depend on the unknowns.
+  /// Above this many unknowns, Trilinos' preconditioners replace the direct solve if MPI has been started.
+  Index max_direct;
+
+private: /// An element's rules, and how its nodal values depend on the unknowns.
   struct Element
   {
     std::vector<ElementRule> rules;

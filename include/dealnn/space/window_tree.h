@@ -37,6 +37,10 @@ public:
   /// Books squared error indicators, one for each point, to the windows that hold them.
   void add_indicators(const Points &points, const Vector &squares);
 
+  /// Books a scalar network's second derivatives at interior points. They decide along which axes windows are
+  /// halved.
+  void add_curvatures(const Points &points, const Matrix &hessians);
+
   /// Refines the windows with the largest sums, as far as an error needs that is `excess` times too large.
   /// False if nothing may grow any further.
   bool refine(double excess);
@@ -47,6 +51,10 @@ private:
     int degree = 0;
     bool is_inside = true;
     double indicator = 0;
+    /// The part of the indicator that comes from faces across each axis.
+    Eigen::Array3d across = Eigen::Array3d::Zero();
+    /// The integrals of 1, of the Hessian and of its squares, in columns.
+    Eigen::Array<double, 6, 3> curvatures = Eigen::Array<double, 6, 3>::Zero();
     /// The indicator before the last change, and the degree before it if that was raised.
     double indicator_before = 0;
     int degree_before = -1;
@@ -61,13 +69,16 @@ private:
   };
 
   bool can_split(const Piece &piece, int axis) const;
-  bool split(Piece &piece, int leaf);
+  /// The axes along which a window is long beside the distance over which the network's curvature changes.
+  std::vector<int> rough_axes(const Piece &piece, int leaf) const;
+  bool split(Piece &piece, int leaf, const std::vector<int> &axes);
   static std::array<int, 2> cut(Piece &piece, int leaf, int axis, double position);
   void divide(Piece &piece, int leaf, int axis, int n_parts);
-  bool refine_window(Piece &piece, int leaf, double excess);
+  bool refine_window(Piece &piece, int leaf, double excess, bool is_spread);
+  void sum_bookings_over_ranks();
   void balance(Piece &piece);
   void drop_outside();
-  bool is_within_limits() const;
+  bool is_affordable() const;
 
   const Domain &domain;
   WindowOptions options;

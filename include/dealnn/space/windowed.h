@@ -2,6 +2,7 @@
 #pragma once
 
 #include <dealnn/space/space.h>
+#include <dealnn/space/window_kernel.h>
 
 namespace dealnn
 {
@@ -33,7 +34,7 @@ public:
   /// The windows' cells must not overlap.
   WindowedSpace(const Layout &layout, std::vector<Window> windows, Step step);
 
-  static constexpr int max_degree = 60;
+  static constexpr int max_degree = max_window_degree;
 
   std::string type() const override { return "windowed"; }
   Index n_parameters() const override { return ranges.back().start + ranges.back().size; }
@@ -45,13 +46,14 @@ public:
   }
   void add_constant(VectorView parameters, int component, double constant) const override;
   const Partition &partition() const override { return rule; }
-  Index batch_size(Channels::Kind /*kind*/) const override { return 512; }
+  Index batch_size(Channels::Kind /*kind*/) const override { return 248; }
   std::unique_ptr<Tape> record(const double *parameters, const Points &points,
                                Channels::Kind kind) const override;
   nlohmann::json describe() const override;
 
   /// The box in which a window's polynomials are orthonormal. With polynomial steps it vanishes outside.
   Box reach(int window) const;
+  const WindowShape &shape(const int window) const { return shapes[window]; }
 
   /// The windows that are not zero somewhere in a box, in ascending order.
   std::vector<int> windows_meeting(const Box &box) const;
@@ -80,6 +82,7 @@ private:
   void cut_at_knots(int leaf, const std::vector<int> &candidates);
 
   std::vector<Range> ranges;
+  std::vector<WindowShape> shapes;
   Partition rule;
   std::map<int, std::vector<int>> windows_of_leaf;
 };

@@ -7,7 +7,8 @@
 
 namespace dealnn
 {
-/// Discrete flow equations for any viscosity.
+/// Discrete equations for any viscosity. Where they are no flow's, that is the number by which a lower-order
+/// term is divided.
 class NonlinearSystem
 {
 public:
@@ -32,4 +33,12 @@ bool newton(NonlinearSystem &system, Vector &unknowns, double accuracy, bool has
 /// inertia is slight.
 double continue_in_viscosity(NonlinearSystem &system, Vector &unknowns, double reached, double target,
                              double safe, double accuracy, const std::function<bool()> &should_stop);
+
+/// The same for a lower-order term, which is weakened where need be. False if its full strength was not
+/// reached.
+inline bool continue_in_strength(NonlinearSystem &system, Vector &unknowns, const double accuracy,
+                                 const std::function<bool()> &should_stop)
+{
+  return continue_in_viscosity(system, unknowns, INFINITY, 1, 1e3, accuracy, should_stop) == 1;
+}
 } // namespace dealnn

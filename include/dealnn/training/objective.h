@@ -7,7 +7,8 @@
 
 namespace dealnn
 {
-/// The integral of some terms over batches of points, as a function of a network's parameters.
+/// The integral of some terms over batches of points, as a function of a network's parameters. Each rank
+/// keeps its share of the points, and so of the residuals and the Jacobian's rows.
 class Objective
 {
 public:
@@ -18,8 +19,11 @@ public:
 
   Index n_parameters() const { return network.parameters.size(); }
   /// The number of squares over all points.
-  Index n_residuals() const { return row_starts.back(); }
+  Index n_residuals() const { return n_all_residuals; }
   bool is_least_squares() const { return has_only_squares; }
+
+  /// Whether the gradient is that of the value, and its Jacobian symmetric.
+  bool has_potential() const { return !has_loads; }
 
   struct Evaluation
   {
@@ -43,7 +47,7 @@ public:
   void jacobian(const Vector &parameters, Index max_rows, Matrix &block,
                 const std::function<void()> &use) const;
 
-  /// Hands each batch to `use`, in order, with the weighted density at its points.
+  /// Hands each of this rank's batches to `use`, in order, with the weighted density at its points.
   void densities(const Vector &parameters,
                  const std::function<void(const Points &, const Vector &)> &use) const;
 
@@ -57,6 +61,7 @@ private:
     /// The density, then the squares' roots.
     Program values;
     Differentiated density, roots;
+    std::optional<Differentiated> load;
   };
 
   struct Batch
@@ -68,12 +73,15 @@ private:
 
   Matrix run(const Program &program, const Batch &batch, const Matrix &jet) const;
   void fill_rows(Tape &tape, const Batch &batch, int first, int count, MatrixView rows) const;
+  /// Adds a term's load to the gradient and, unless that is empty, to the whole Jacobian.
+  void add_load(Tape &tape, const Batch &batch, Vector &gradient, Matrix &jacobian) const;
   Evaluation sweep(const Vector &parameters, bool with_gradient, BlockMatrix *matrix) const;
 
   Network network;
   std::map<Place, Compiled> terms;
-  bool has_only_squares = true, balances = false;
+  bool has_only_squares = true, has_loads = false, balances = false;
   double excess = 0;
+  Index n_all_residuals = 0;
   std::vector<Batch> batches;
   std::vector<Index> row_starts{0};
 };

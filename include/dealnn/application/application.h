@@ -3,7 +3,8 @@
 
 #include <dealnn/driver/poisson_run.h>
 #include <dealnn/formula/parser.h>
-#include <dealnn/output/files.h>
+#include <dealnn/output/field_plots.h>
+#include <dealnn/output/report.h>
 
 #include <nlohmann/json.hpp>
 
@@ -25,11 +26,13 @@ protected:
     /// The entries of result.json, with "status".
     nlohmann::json result;
     Files files;
-    std::string table;
+    std::string table, verdict;
+    std::vector<Plot> plots{};
+    std::vector<Progress> history{};
   };
 
   /// The results of a solver, beside its pictures.
-  static Outcome outcome_of(const Solution &solution, Files pictures);
+  static Outcome outcome_of(const Solution &solution, Files pictures, std::vector<Plot> plots);
 
   /// network.json and network.onnx.
   static Files network_files(const nlohmann::json &network);
@@ -41,11 +44,15 @@ protected:
   Key constants_key(std::string &text);
   Key directory_key();
 
-  /// The sections that the solvers share, after their own.
-  void add_solver_sections(Options &options);
+  /// The sections of a solver, given the keys of its `Equation` and of each `Boundary`.
+  void add_solver_sections(std::string &constants_text, const Keys &equation,
+                           std::function<Keys(const std::string &names)> boundary);
 
-  /// Passes on Ctrl-C, shows the progress, and makes the network's path relative to the parameter file.
-  void connect(Options &options);
+  /// Connects the options to Ctrl-C, checkpoints and the progress line, and makes the geometry.
+  Geometry prepare_solver();
+
+  /// Prints what the run understood of its problem, and keeps it for the report.
+  void announce(const std::string &problem);
 
   /// Replaces the live line on a terminal, a few times a second at most.
   void show_progress(const std::string &line);
@@ -53,15 +60,18 @@ protected:
   Parameters parameters;
   Constants constants;
   KeyBinder bind;
-  std::filesystem::path case_file;
+  Options options;
 
 private:
   int execute(const std::vector<std::string> &overrides, const std::string &output);
   void clear_progress();
 
-  std::filesystem::path folder;
+  void write(Outcome &outcome);
+
+  GeometryOptions geometry;
+  std::filesystem::path case_file, folder;
   bool has_checkpoint = false;
-  std::string name, purpose, directory, probes;
+  std::string name, purpose, directory, probes, understood;
   std::optional<std::chrono::steady_clock::time_point> last_shown;
 };
 } // namespace dealnn

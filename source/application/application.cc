@@ -1,15 +1,20 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 
-#include "application.h"
+#include "mpi_session.h"
+
+#include <dealnn/algebra/memory.h>
+#include <dealnn/application/application.h>
+#include <dealnn/output/result_plots.h>
 
 #include <dealnn/algebra/dense.h>
 #include <dealnn/onnx/export.h>
 #include <dealnn/output/results.h>
 
 #include <CLI/CLI.hpp>
-#include <mpi.h>
+#include <malloc.h>
+
 #include <tbb/global_control.h>
-#include <tbb/info.h>
+
 #include <unistd.h>
 
 #include <csignal>
@@ -28,27 +33,6 @@ void on_interrupt(const int signal)
   std::signal(signal, SIG_DFL);
 }
 
-/// Trilinos needs MPI even on one process.
-struct MpiSession
-{
-  MpiSession()
-  {
-    // Without these, Open MPI spends a third of a second looking for networks.
-    setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);
-    setenv("OMPI_MCA_pml", "ob1", 0);
-    setenv("OMPI_MCA_btl", "self,vader", 0);
-    int provided = 0;
-    MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &provided);
-    MPI_Comm_size(MPI_COMM_WORLD, &n_ranks);
-    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-  }
-
-  ~MpiSession() { MPI_Finalize(); }
-  MpiSession(const MpiSession &) = delete;
-  MpiSession &operator=(const MpiSession &) = delete;
-
-  int n_ranks = 1, rank = 0;
-};
 } // namespace
 
 Application::Application(std::string name, std::string purpose)
@@ -64,14 +48,18 @@ Key Application::constants_key(std::string &text)
   return key;
 }
 
-Application::Outcome Application::outcome_of(const Solution &solution, Files pictures)
+Application::Outcome Application::outcome_of(const Solution &solution, Files pictures,
+                                             std::vector<Plot> plots)
 {
   pictures["history.csv"] = history_csv(solution.history);
-  if (solution.save)
+  if (solution.save && this_rank() == 0)
     pictures.merge(network_files(solution.save()));
-  return {to_json(solution.summary), std::move(pictures),
-          comparison_table(solution.summary) + construction_table(solution.summary) +
-              verdict(solution.summary)};
+  return {to_json(solution.summary),
+          std::move(pictures),
+          comparison_table(solution.summary) + construction_table(solution.summary),
+          verdict(solution.summary),
+          std::move(plots),
+          solution.history};
 }
 
 Files Application::network_files(const nlohmann::json &network)
@@ -85,8 +73,15 @@ Key Application::directory_key()
               "Where the results go, relative to this file. Empty is output/<case name>.");
 }
 
-void Application::add_solver_sections(Options &options)
+void Application::add_solver_sections(std::string &constants_text, const Keys &equation,
+                                      std::function<Keys(const std::string &)> boundary)
 {
+  Keys top = options.keys(bind);
+  top.insert(top.begin(), constants_key(constants_text));
+  parameters.add_section("", top);
+  parameters.add_section("Domain", geometry.keys(bind));
+  parameters.add_section("Equation", equation);
+  parameters.add_family("Boundary", std::move(boundary));
   parameters.add_section("Network", options.network.keys(bind));
   parameters.add_section("Training", options.training.keys(bind));
   parameters.add_section("Construction", options.construction.keys(bind));
@@ -95,12 +90,12 @@ void Application::add_solver_sections(Options &options)
   parameters.add_section("Bound",
                          {bind("Enabled", options.use_bound, "Compute the guaranteed error bound.")});
   Key points = bind("Probes", probes, "Points at which to report values, as in: 0.6, 0.2; 0.3, 0.3.");
-  points.assign = [this, &options](const std::string &typed)
+  points.assign = [this](const std::string &typed)
   { options.probes = parse_rows(probes = typed, constants); };
   parameters.add_section("Output", {directory_key(), points});
 }
 
-void Application::connect(Options &options)
+Geometry Application::prepare_solver()
 {
   options.check();
   if (!options.network.file.empty())
@@ -112,7 +107,7 @@ void Application::connect(Options &options)
       [this, due = std::chrono::steady_clock::now() + std::chrono::seconds(2)](const auto &contents) mutable
   {
     const auto start = std::chrono::steady_clock::now();
-    if (start < due)
+    if (start < due || this_rank() > 0)
       return;
     write_files(folder, {{"checkpoint.json", contents().dump()}});
     has_checkpoint = true;
@@ -125,6 +120,12 @@ void Application::connect(Options &options)
                               progress.iteration, progress.parameters, progress.loss, error,
                               progress.seconds));
   };
+  return make_geometry(geometry, case_file.parent_path());
+}
+
+void Application::announce(const std::string &problem)
+{
+  std::cout << (understood = problem) << std::flush;
 }
 
 void Application::show_progress(const std::string &line)
@@ -150,7 +151,12 @@ int Application::execute(const std::vector<std::string> &overrides, const std::s
       case_file.parent_path() /
       (directory.empty() ? "output" / case_file.stem() : std::filesystem::path(directory));
   folder = output.empty() ? own_folder : std::filesystem::path(output);
-  require_writable(folder);
+  on_each_rank(
+      [&, writes = this_rank() == 0]
+      {
+        if (writes)
+          require_writable(folder);
+      });
 
   Outcome outcome = run();
   clear_progress();
@@ -159,29 +165,51 @@ int Application::execute(const std::vector<std::string> &overrides, const std::s
   for (const auto &[section, values] : parameters.values())
     (section.empty() ? result["parameters"] : result["parameters"][section]).update(values);
   result["seconds"]["total"] = stopwatch.seconds();
-  outcome.files["result.json"] = result.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) + "\n";
+  result["ranks"] = n_ranks();
+  on_each_rank(
+      [&, writes = this_rank() == 0]
+      {
+        if (writes)
+          write(outcome);
+      });
+  std::cout << "Results: " << folder.string() << "\n" << outcome.table << outcome.verdict << std::flush;
+  return result["status"] == name_of(Status::not_met) ? 2 : 0;
+}
+
+void Application::write(Outcome &outcome)
+{
+  Report report{fmt::format("{}: {}", name, case_file.filename().string()), understood, outcome.table,
+                outcome.verdict, result_plots(outcome.result, outcome.history)};
+  report.plots.insert(report.plots.begin(), outcome.plots.begin(), outcome.plots.end());
+  outcome.files["report.html"] = to_html(report, outcome.result);
+  outcome.files["result.json"] =
+      outcome.result.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) + "\n";
   write_files(folder, outcome.files);
   if (has_checkpoint)
     std::filesystem::remove(folder / "checkpoint.json");
-  std::cout << "Results: " << folder.string() << "\n" << outcome.table << std::flush;
-  return result["status"] == name_of(Status::not_met) ? 2 : 0;
 }
 
 int Application::main(const int argc, char **argv)
 {
+  // Freed memory is kept for the next solve: mapping fresh pages took a fifth of a large run.
+  mallopt(M_MMAP_MAX, 0);
+  mallopt(M_TRIM_THRESHOLD, -1);
+  const MpiSession mpi;
+
   std::vector<std::string> overrides;
   std::string output;
-  int n_threads = tbb::info::default_concurrency();
+  int n_threads = MpiSession::default_threads();
   bool prints_parameters = false;
   CLI::App command(purpose, name);
   command.add_option("case", case_file, "The parameter file");
   command.add_option("--output", output, "The folder for the results");
   command.add_option("--set", overrides, "Override a key: 'Section/Key=value'")->allow_extra_args(false);
-  command.add_option("--threads", n_threads, "The number of threads")->check(CLI::Range(1, 4096));
+  command.add_option("--threads", n_threads, "The number of threads of each MPI rank")
+      ->check(CLI::Range(1, 4096));
   command.add_flag("--print-parameters", prints_parameters,
                    "Print a commented parameter file with all defaults");
   command.set_version_flag("--version", name + " " + version());
-  std::string message;
+  std::optional<std::string> message;
   try
   {
     command.parse(argc, argv);
@@ -193,13 +221,9 @@ int Application::main(const int argc, char **argv)
     }
     if (case_file.empty())
       throw InputError("name a parameter file; --help says more");
-    const MpiSession mpi;
-    if (mpi.rank > 0)
-      return 1;
-    if (mpi.n_ranks > 1)
-      throw InputError("it runs on one MPI rank only; use --threads");
+
     const tbb::global_control threads(tbb::global_control::max_allowed_parallelism, n_threads);
-    const SerialBlas serial_blas;
+    const BlasThreads serial_blas(1);
     return execute(overrides, output);
   }
   catch (const CLI::Success &request)
@@ -214,12 +238,16 @@ int Application::main(const int argc, char **argv)
   {
     message = "out of memory; use a smaller network or mesh, or a looser Tolerance";
   }
+  catch (const FailedElsewhere &)
+  {
+    message.reset();
+  }
   catch (const std::exception &error)
   {
     message = error.what();
   }
   clear_progress();
-  std::cerr << name << ": " << message << "\n";
+  mpi.fail(message ? std::optional(name + ": " + *message) : std::nullopt);
   return 1;
 }
 } // namespace dealnn

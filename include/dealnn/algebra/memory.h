@@ -1,0 +1,21 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#pragma once
+
+#include <stdexcept>
+#include <string>
+
+namespace dealnn
+{
+/// The bytes that all ranks together may use: the least of the machine's memory, the control group's limit
+/// and the process's. It does not change with the load, so that runs repeat.
+double memory_limit();
+
+/// Says what would not fit, and what to change.
+struct TooLarge : std::runtime_error
+{
+  using std::runtime_error::runtime_error;
+};
+
+/// Throws TooLarge unless so many bytes, over all ranks, are within the limit.
+void require_memory(double bytes, const std::string &what, const std::string &advice);
+} // namespace dealnn

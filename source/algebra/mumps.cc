@@ -1,0 +1,97 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+
+#include <dealnn/algebra/ranks.h>
+#include <dealnn/algebra/shared_work.h>
+#include <dealnn/algebra/sparse.h>
+
+#include <dmumps_c.h>
+
+namespace dealnn
+{
+namespace
+{
+/// Called directly, since Trilinos' wrapper knows no symmetry, and so cannot tell whether a matrix is
+/// definite.
+class Mumps : public Inverse
+{
+public:
+  Mumps(const SparseMatrix &part, const bool is_lower)
+  {
+    state.comm_fortran = MPI_Comm_c2f(communicator());
+    state.par = 1;
+    state.sym = is_lower ? 1 : 0;
+    run(start);
+    for (const int stream : {1, 2, 3})
+      control(stream) = -1;
+    control(13) = is_lower ? 1 : 0; // ScaLAPACK would not count negative pivots.
+    control(18) = 3;                // Each rank gives entries, and equal ones are summed.
+
+    std::vector<int> rows(part.innerIndexPtr(), part.innerIndexPtr() + part.nonZeros()), columns;
+    for (int &row : rows)
+      ++row;
+    for (int column = 1; column <= part.cols(); ++column)
+      columns.resize(part.outerIndexPtr()[column], column);
+    state.n = static_cast<int>(part.rows());
+    state.nnz_loc = part.nonZeros();
+    state.irn_loc = rows.data();
+    state.jcn_loc = columns.data();
+    state.a_loc = const_cast<double *>(part.valuePtr());
+    run(analyse);
+    // Pivoting may need more room than the analysis foresaw.
+    for (int attempt = 0;
+         attempt == 0
+             ? status() >= 0
+             : (attempt < 6 && (status() == -8 || status() == -9 || status() == -17 || status() == -20));
+         ++attempt, control(14) *= 2)
+      run(factor);
+    const bool is_singular = status() == -6 || status() == -10 || status() == -40;
+    is_out_of_memory = status() < 0 && !is_singular;
+    exists = status() >= 0 && (!is_lower || state.infog[11] == 0);
+  }
+
+  ~Mumps() override { run(end); }
+  Mumps(const Mumps &) = delete;
+  Mumps &operator=(const Mumps &) = delete;
+
+  Vector solve(const Vector &right_hand_side) const override
+  {
+    Vector solution = right_hand_side;
+    state.rhs = solution.data();
+    run(substitute);
+    MPI_Bcast(solution.data(), state.n, MPI_DOUBLE, 0, communicator());
+    return solution;
+  }
+
+  bool exists, is_out_of_memory;
+
+private:
+  enum Job
+  {
+    start = -1,
+    end = -2,
+    analyse = 1,
+    factor = 2,
+    substitute = 3
+  };
+
+  void run(const Job job) const
+  {
+    state.job = job;
+    dmumps_c(&state);
+  }
+
+  int &control(const int number) { return state.icntl[number - 1]; }
+  int status() const { return state.infog[0]; }
+
+  mutable DMUMPS_STRUC_C state{};
+};
+} // namespace
+
+std::unique_ptr<Inverse> factor_over_ranks(const SparseMatrix &part, const bool is_lower)
+{
+  auto inverse = std::make_unique<Mumps>(part, is_lower);
+  if (inverse->is_out_of_memory)
+    throw std::bad_alloc();
+  return inverse->exists ? std::move(inverse) : nullptr;
+}
+} // namespace dealnn

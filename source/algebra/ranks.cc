@@ -1,0 +1,157 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+
+#include <dealnn/algebra/ranks.h>
+#include <dealnn/algebra/shared_work.h>
+
+#include <atomic>
+#include <numeric>
+
+namespace dealnn
+{
+namespace
+{
+MPI_Comm shared = MPI_COMM_SELF;
+int size = 1, rank = 0, size_on_machine = 1;
+std::atomic<int> n_loops = 0;
+
+void share_among(MPI_Comm ranks)
+{
+  MPI_Comm_size(shared = ranks, &size);
+  MPI_Comm_rank(ranks, &rank);
+  MPI_Comm machine = MPI_COMM_NULL;
+  MPI_Comm_split_type(ranks, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &machine);
+  MPI_Comm_size(machine, &size_on_machine);
+  MPI_Comm_free(&machine);
+}
+
+/// Where each rank's items begin, and where the last end.
+std::vector<int> starts_of(const std::size_t n_own)
+{
+  std::vector<int> starts(size + 1);
+  const int count = static_cast<int>(n_own);
+  MPI_Allgather(&count, 1, MPI_INT, &starts[1], 1, MPI_INT, shared);
+  std::partial_sum(starts.begin(), starts.end(), starts.begin());
+  return starts;
+}
+} // namespace
+
+SharedWork::SharedWork(MPI_Comm ranks) : before(shared)
+{
+  share_among(ranks);
+}
+
+SharedWork::~SharedWork()
+{
+  // After a failure the other ranks may not be here, so nothing may wait for them.
+  MPI_Comm_size(shared = before, &size);
+  MPI_Comm_rank(before, &rank);
+  size_on_machine = std::min(size_on_machine, size);
+}
+
+MPI_Comm communicator()
+{
+  return n_ranks() > 1 ? shared : MPI_COMM_SELF;
+}
+
+int n_ranks_on_machine()
+{
+  return size_on_machine;
+}
+
+int n_ranks()
+{
+  return size > 1 && n_loops == 0 ? size : 1;
+}
+
+int this_rank()
+{
+  return n_ranks() > 1 ? rank : 0;
+}
+
+std::pair<Index, Index> own_share(const Index n)
+{
+  return {n * this_rank() / n_ranks(), n * (this_rank() + 1) / n_ranks()};
+}
+
+void sum_over_ranks(double *values, const Index n)
+{
+  constexpr Index most = 1 << 24;
+  for (Index done = 0; done < n && n_ranks() > 1; done += most)
+    MPI_Allreduce(MPI_IN_PLACE, values + done, static_cast<int>(std::min(most, n - done)), MPI_DOUBLE,
+                  MPI_SUM, shared);
+}
+
+Matrix stacked_over_ranks(Matrix rows)
+{
+  if (n_ranks() == 1)
+    return rows;
+  const std::vector<int> starts = starts_of(rows.rows());
+  Matrix all = Matrix::Zero(starts.back(), rows.cols());
+  all.middleRows(starts[rank], rows.rows()) = rows;
+  sum_over_ranks(all);
+  return all;
+}
+
+void join_bytes(const void *own, const std::size_t n_items, const std::size_t item_size,
+                const std::function<void *(std::size_t)> &reserve)
+{
+  const std::vector<int> starts = starts_of(n_items);
+  std::vector<int> counts(starts.size());
+  std::adjacent_difference(starts.begin(), starts.end(), counts.begin());
+  MPI_Datatype item = MPI_DATATYPE_NULL;
+  MPI_Type_contiguous(static_cast<int>(item_size), MPI_BYTE, &item);
+  MPI_Type_commit(&item);
+  MPI_Allgatherv(own, static_cast<int>(n_items), item, reserve(starts.back()), &counts[1], starts.data(),
+                 item, shared);
+  MPI_Type_free(&item);
+}
+
+void alone(const std::function<void()> &work)
+{
+  if (n_ranks() == 1)
+    return work();
+  struct Loop
+  {
+    Loop() { ++n_loops; }
+    ~Loop() { --n_loops; }
+  } loop;
+  work();
+}
+
+void on_each_rank(const std::function<void()> &work)
+{
+  if (n_ranks() == 1)
+    return work();
+  enum
+  {
+    none,
+    recoverable,
+    fatal
+  };
+  struct
+  {
+    int kind = none, rank = this_rank();
+  } own, worst;
+  std::exception_ptr failure;
+  std::array<char, 512> message{};
+  try
+  {
+    alone(work);
+  }
+  catch (const std::exception &error)
+  {
+    failure = std::current_exception();
+    own.kind = dynamic_cast<const std::domain_error *>(&error) != nullptr ? recoverable : fatal;
+    std::string_view(error.what()).copy(message.data(), message.size() - 1);
+  }
+  MPI_Allreduce(&own, &worst, 1, MPI_2INT, MPI_MAXLOC, shared);
+  if (worst.kind == none)
+    return;
+  MPI_Bcast(message.data(), message.size(), MPI_CHAR, worst.rank, shared);
+  if (worst.rank == rank)
+    std::rethrow_exception(failure);
+  if (worst.kind == recoverable)
+    throw std::domain_error(message.data());
+  throw FailedElsewhere(message.data());
+}
+} // namespace dealnn

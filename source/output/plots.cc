@@ -1,0 +1,128 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+
+#include <dealnn/output/plots.h>
+
+#include <fmt/format.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+namespace dealnn
+{
+void add_chart(const std::string &caption, const Chart &chart, std::vector<Plot> &plots)
+{
+  std::vector<std::string> curves;
+  std::string data;
+  bool has_whole_x = true;
+  double least = INFINITY, most = -INFINITY;
+  for (const auto &[label, x, y, is_bound] : chart.curves)
+  {
+    std::string lines;
+    for (std::size_t i = 0; i < std::min(x.size(), y.size()); ++i)
+      if (std::isfinite(y[i]) && (chart.scale == Chart::linear || y[i] > 0))
+      {
+        lines += fmt::format("{} {}\n", x[i], y[i]);
+        has_whole_x = has_whole_x && x[i] == std::floor(x[i]);
+        least = std::min(least, x[i]);
+        most = std::max(most, x[i]);
+      }
+    if (lines.empty())
+      continue;
+    data += lines + "e\n";
+    curves.push_back(fmt::format("'-' with {} lw 2 dt {} title '{}'",
+                                 x.size() > 40 ? "lines" : "linespoints pt 7 ps 0.5", is_bound ? 2 : 1,
+                                 label));
+  }
+  if (curves.empty())
+    return;
+  constexpr std::array scales{"", "set logscale y; set format y '%.0e'",
+                              "set logscale xy; set format y '%.0e'"};
+  plots.push_back(
+      {caption, fmt::format("set grid lc rgb '#cccccc'; set key above; set xlabel '{}'\n{}\n{}\nplot {}\n{}",
+                            chart.x_label, scales.at(chart.scale),
+                            has_whole_x && most - least < 8 && chart.scale != Chart::doubly_logarithmic
+                                ? fmt::format("set xtics 1; set xrange [{}:{}]", least - 0.3, most + 0.3)
+                                : "",
+                            fmt::join(curves, ", "), data)});
+}
+
+Plot plot_of(const std::string &caption, const Map &map)
+{
+  std::vector<double> sorted;
+  std::copy_if(map.values.data(), map.values.data() + map.values.size(), std::back_inserter(sorted),
+               [](const double value) { return std::isfinite(value); });
+  sorted.resize(std::max<std::size_t>(sorted.size(), 1));
+  std::sort(sorted.begin(), sorted.end());
+  // A singular corner would leave one colour for all the rest.
+  const std::size_t few = sorted.size() / 200;
+  const bool is_clipped = sorted.back() - sorted[0] > 5 * (sorted.rbegin()[few] - sorted[few]) &&
+                          sorted.rbegin()[few] > sorted[few];
+  double lowest = sorted[is_clipped ? few : 0], highest = sorted.rbegin()[is_clipped ? few : 0];
+  const double size = std::max(highest, -lowest);
+  if (map.is_signed)
+    std::tie(lowest, highest) = std::pair(-size, size);
+  // gnuplot refuses an empty range.
+  if (highest - lowest <= 1e-12 * size)
+    highest = lowest + std::max(1e-30, 1e-3 * size);
+
+  const Vector &lower = map.box.lower, &upper = map.box.upper;
+  // A thin domain is stretched until it can be seen.
+  std::string commands = fmt::format(
+      "set size ratio {}; set xrange [{}:{}]; set yrange [{}:{}]; set cbrange [{}:{}]\n"
+      "set xlabel '{}'; set ylabel '{}'; set tics out nomirror scale 0.5; set palette defined ({})\n",
+      std::clamp(map.box.side(1) / map.box.side(0), 0.2, 4.), lower[0], upper[0], lower[1], upper[1], lowest,
+      highest, map.axis_labels[0], map.axis_labels[1],
+      map.is_signed ? "0 '#2456a8', 1 '#f2f0ea', 2 '#b8322a'"
+                    : "0 '#35196b', 1 '#2f6690', 2 '#22a088', 3 '#86d05a', 4 '#fae83c'");
+  commands += fmt::format("set rmargin at screen 0.78; set format cb '%.{}g'\n",
+                          3 + static_cast<int>(std::log10(std::max(1., size / (highest - lowest)))));
+  // gnuplot's own labels crowd a short axis.
+  for (const int axis : {0, 1})
+    if (map.box.side(axis) < 0.6 * map.box.side(1 - axis))
+      commands += fmt::format("set {}tics ({}, {})\n", "xy"[axis], lower[axis], upper[axis]);
+  if (map.box.side(1) < 0.6 * map.box.side(0))
+    commands += fmt::format("set cbtics ({}, {})\n", lowest, highest);
+
+  const double dx = map.box.side(0) / static_cast<double>(map.values.rows()),
+               dy = map.box.side(1) / static_cast<double>(map.values.cols());
+  commands += fmt::format(
+      "plot '-' binary array=({},{}) format='%float64' dx={} dy={} origin=({},{}) with image notitle{}\n",
+      map.values.rows(), map.values.cols(), dx, dy, lower[0] + dx / 2, lower[1] + dy / 2,
+      map.arrows.rows() > 0
+          ? ", '-' with vectors head size screen 0.009,25 fixed filled lc rgb 'white' notitle"
+          : "");
+  commands.append(reinterpret_cast<const char *>(map.values.data()), sizeof(double) * map.values.size());
+  for (const auto &arrow : map.arrows.rowwise())
+    commands += fmt::format("{}\n", fmt::join(arrow, " "));
+  return {is_clipped
+              ? fmt::format("{} (peaks from {:.2g} to {:.2g} clipped)", caption, sorted[0], sorted.back())
+              : caption,
+          commands + (map.arrows.rows() > 0 ? "e\n" : "")};
+}
+
+std::vector<std::string> draw(const std::vector<Plot> &plots)
+{
+  std::string script = "set terminal svg size 480,360 font 'sans-serif,12' noenhanced background 'white'\n";
+  for (const Plot &plot : plots)
+    script += "reset\n" + plot.commands + "\n";
+  // A file in memory, so that no path enters the command and no pipe can fill up.
+  using Stream = std::unique_ptr<FILE, int (*)(FILE *)>;
+  const Stream input(fdopen(memfd_create("plots", 0), "w"), fclose);
+  if (!input || fwrite(script.data(), 1, script.size(), input.get()) != script.size() ||
+      fflush(input.get()) != 0)
+    throw std::runtime_error("there is no room for gnuplot's script");
+  const Stream output(
+      popen(fmt::format("LC_ALL=C gnuplot -d </dev/fd/{} 2>/dev/null", fileno(input.get())).c_str(), "r"),
+      pclose);
+  std::string text;
+  std::array<char, 1 << 16> buffer{};
+  while (const std::size_t n = output ? fread(buffer.data(), 1, buffer.size(), output.get()) : 0)
+    text.append(buffer.data(), n);
+
+  std::vector<std::string> images;
+  for (std::size_t start = 0; (start = text.find("<?xml", start)) != std::string::npos; ++start)
+    images.push_back(text.substr(start, text.find("<?xml", start + 1) - start));
+  if (images.size() != plots.size())
+    throw std::runtime_error("gnuplot is missing or failed");
+  return images;
+}
+} // namespace dealnn
