@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.20)
-project(dealnn VERSION 0.1.0 LANGUAGES C CXX
+project(dealnn VERSION 0.2.0 LANGUAGES C CXX
         DESCRIPTION "Neural function spaces on deal.II meshes")
 
 # deal.II accepts exactly Release and Debug.
@@ -8,6 +8,8 @@ if(NOT CMAKE_BUILD_TYPE)
 endif()
 option(DEALNN_BUILD_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(DEALNN_WARNINGS_AS_ERRORS "Compile with -Werror" OFF)
+
+option(DEALNN_SANITIZE "Compile with AddressSanitizer and UBSan" OFF)
 
 set(CMAKE_CXX_STANDARD 17)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -33,6 +35,11 @@ add_compile_options(-Wall -Wextra $<$<BOOL:${DEALNN_WARNINGS_AS_ERRORS}>:-Werror
 # GNU ld needs 10 s for each program that uses deal.II.
 add_link_options(-fuse-ld=lld)
 
+if(DEALNN_SANITIZE)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize=vptr -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
 add_subdirectory(source)
 add_subdirectory(applications)
 include(cmake/install.cmake)
@@ -43,4 +50,8 @@ if(DEALNN_BUILD_TESTS)
   add_subdirectory(tests)
   add_subdirectory(benchmarks)
   add_subdirectory(examples)
+  # scripts/fuzz builds these with clang. The target serves clang-tidy.
+  file(GLOB fuzzers fuzz/*.cc)
+  add_library(dealnn-fuzzers OBJECT EXCLUDE_FROM_ALL ${fuzzers})
+  target_link_libraries(dealnn-fuzzers PRIVATE dealnn)
 endif()

@@ -8,3 +8,18 @@ install(EXPORT dealnn-targets NAMESPACE dealnn:: DESTINATION ${package_folder})
 write_basic_package_version_file(dealnn-config-version.cmake COMPATIBILITY SameMinorVersion)
 install(FILES cmake/dealnn-config.cmake cmake/add-test.cmake cmake/run-case.cmake
               ${PROJECT_BINARY_DIR}/dealnn-config-version.cmake DESTINATION ${package_folder})
+install(FILES README.md CHANGELOG.md CONTRIBUTING.md CITATION.cff LICENSE TYPE DOC)
+
+if(PROJECT_IS_TOP_LEVEL)
+  set(CPACK_GENERATOR DEB)
+  set(CPACK_STRIP_FILES ON)
+  set(CPACK_PACKAGE_CONTACT "The dealnn authors")
+  set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+  set(CPACK_DEBIAN_PACKAGE_SECTION science)
+  # The libraries are found from the binaries. These are for reports, and for building against the headers.
+  set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+  set(CPACK_DEBIAN_PACKAGE_DEPENDS "gnuplot-nox | gnuplot-x11 | gnuplot-qt, libdeal.ii-dev, libeigen3-dev, libfmt-dev, \
+libmpfr-dev, libopenblas-dev, nlohmann-json3-dev")
+  set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "gmsh, openmpi-bin")
+  include(CPack)
+endif()

@@ -19,9 +19,13 @@ dealnn_add_test(NAME example.dimension-3 PARAMETERS ball/dimension-3.prm)
 dealnn_add_test(NAME example.audit PARAMETERS audit/audit.prm)
 dealnn_add_test(NAME example.l-shape PARAMETERS poisson/l-shape.prm)
 
-foreach(name kovasznay taylor-green)
+foreach(name kovasznay taylor-green cavity-100 cavity-1000 cylinder)
   dealnn_add_test(NAME example.${name} PARAMETERS flow/${name}.prm PROGRAM dealnn-navier-stokes)
 endforeach()
+
+# Its reference stays too coarse to agree.
+add_test(NAME example.ethier-steinman
+         COMMAND dealnn-navier-stokes ${CMAKE_CURRENT_SOURCE_DIR}/flow/ethier-steinman.prm --output output/ethier-steinman)
 
 configure_file(plate/plate.prm plate.prm COPYONLY)
 add_test(NAME example.plate.mesh COMMAND gmsh -2 -v 1 ${CMAKE_CURRENT_SOURCE_DIR}/plate/plate.geo -o plate.msh)

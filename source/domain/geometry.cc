@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 
+#include <dealnn/algebra/memory.h>
+#include <dealnn/algebra/ranks.h>
 #include <dealnn/domain/geometry.h>
 #include <dealnn/domain/raw_mesh.h>
 #include <dealnn/domain/stout_cells.h>
@@ -28,6 +30,8 @@ void require_few_subdivisions(const std::string &arguments, const int dimension)
   if (n_cells > max_cells)
     throw InputError("Domain/Arguments",
                      fmt::format("{:.3g} cells are past the limit of {}", n_cells, max_cells));
+  require_memory(600. * dimension * n_cells * n_ranks(), fmt::format("{:.3g} cells", n_cells),
+                 "a coarser mesh gives the same accuracy");
 }
 
 Geometry unrefined_geometry(const GeometryOptions &options, const std::filesystem::path &folder)

@@ -68,12 +68,19 @@ public:
     for (int l = 0; l <= last; ++l)
     {
       const Index size = n * n_blocks * widest;
-      Neurons &layer = neurons.emplace_back(Neurons{
-          n, layers[l].n_outputs, n * n_blocks, is_reverse ? 1 : channels.n_first(),
-          kind == Channels::laplacian ? channels.n_spatial() : 0, scratch.take(size), nullptr, nullptr});
+      Neurons &layer = neurons.emplace_back(
+          Neurons{n, layers[l].n_outputs, n * n_blocks, is_reverse ? 1 : channels.n_first(),
+                  kind == Channels::laplacian ? channels.n_spatial() : 0, scratch.take(size), nullptr,
+                  nullptr, space.architecture.activation == Activation::tanh && kind != Channels::hessian});
       layer.outputs = layers[l].is_activated ? scratch.take(size) : layer.inputs;
       layer.slopes = scratch.take(3 * n * widest);
       output_adjoints.push_back(is_reverse || l < 3 ? scratch.take(size) : output_adjoints[l - 3]);
+    }
+    if (!is_reverse && kind != Channels::hessian && layers[0].is_activated && space.layout.periodic.empty())
+    {
+      affine =
+          weights_of(0).array().colwise() * (2 / (space.layout.box.upper - space.layout.box.lower).array());
+      neurons[0].affine = affine.data();
     }
     set_features(points);
     forward(0, is_reverse ? 1 : n_blocks);
@@ -138,7 +145,7 @@ private:
   {
     return l == 0 ? Block(features, 2 * n, n_inputs) : all_of(neurons[l - 1].outputs, l - 1);
   }
-  auto weights_of(const int l) const
+  Eigen::Map<const Matrix> weights_of(const int l) const
   {
     return Matrix::Map(parameters + layers[l].start, layers[l].n_inputs, layers[l].n_outputs);
   }
@@ -193,7 +200,7 @@ private:
       const Index dense = std::min<Index>(count, dense_blocks(l));
       multiply(inputs_of(l).middleRows(first_block * n, dense * n), weights_of(l),
                z.middleRows(first_block * n, dense * n));
-      if (dense < count)
+      if (dense < count && neurons[l].affine == nullptr)
       {
         const Index n_set = space.layout.periodic.empty() ? 1 + channels.dimension : 1;
         z.bottomRows((count - n_set) * n).setZero();
@@ -210,20 +217,19 @@ private:
       if (!layers[l].is_activated && first_block == 0)
         z.topRows(n).rowwise() += Eigen::RowVectorXd::Map(biases, z.cols());
       if (layers[l].is_activated && first_block == 0)
-        activate(space.architecture.activation, neurons[l], biases);
-      if (layers[l].is_activated && first_block + count > 1)
-        push(l);
+        activate(space.architecture.activation, neurons[l], biases, count > 1);
+      else if (layers[l].is_activated)
+        push_derivatives(neurons[l]);
+      if (layers[l].is_activated && channels.kind == Channels::hessian)
+        push_hessian(l);
       if (layers[l].closes_block)
         all_of(neurons[l].outputs, l).middleRows(first_block * n, count * n) +=
             all_of(neurons[l - 2].outputs, l - 2).middleRows(first_block * n, count * n);
     }
   }
 
-  void push(const int l)
+  void push_hessian(const int l)
   {
-    push_derivatives(neurons[l]);
-    if (channels.kind != Channels::hessian)
-      return;
     const auto z = [&](const Index block)
     { return all_of(neurons[l].inputs, l).middleRows(block * n, n).array(); };
     const Block slopes(neurons[l].slopes, 3 * n, layers[l].n_outputs);
@@ -314,6 +320,7 @@ private:
   /// The inputs above their directional derivatives; and their first derivatives above their second.
   double *features = nullptr, *feature_slopes = nullptr;
   double *adjoint = nullptr;
+  Matrix affine;
   std::vector<Neurons> neurons;
   std::vector<double *> output_adjoints;
   Vector ones = Vector::Ones(n);

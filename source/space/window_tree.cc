@@ -405,7 +405,9 @@ bool WindowTree::refine(const double excess)
   for (std::size_t i = 0; i < std::min(n_worst, ranking.size()); ++i)
     in_worst += std::get<0>(ranking[i]);
   const bool is_spread = pieces[0].layout.n_components == 1 && in_worst < 0.75 * total;
-  const double share = std::clamp(1 - std::pow(0.6 / excess, 2), 0.5, is_spread ? 0.98 : 0.9);
+  // Where solves are dear, it pays to aim well past the target.
+  const double share =
+      std::clamp(1 - std::pow((ranking.size() > 500 ? 0.3 : 0.6) / excess, 2), 0.5, is_spread ? 0.98 : 0.9);
 
   double taken = 0, least = 0;
   bool changed = false;

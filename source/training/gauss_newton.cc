@@ -67,13 +67,14 @@ public:
       if (Objective::Evaluation there = objective.evaluate(trial); there.value < loss)
       {
         parameters = trial;
+
         here = std::move(there);
         loss = here.value;
         // A step that fits a small batch exactly would undo what earlier ones have taught.
         const double for_batches =
             is_in_samples() ? 0.03 * static_cast<double>(parameters.size()) / static_cast<double>(gram.rows())
                             : 1e-8;
-        damping = std::max(damping / 3, points_changed ? for_batches : 1e-18);
+        damping = std::max(damping / (attempt > 0 ? 1.5 : 3), points_changed ? for_batches : 1e-18);
         return true;
       }
     }

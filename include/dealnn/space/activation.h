@@ -36,12 +36,18 @@ struct Neurons
   double *inputs, *outputs;
   /// The activation's first three derivatives: 3n numbers for each neuron.
   double *slopes;
+  /// For tanh only: its value stands in for those, which saves two thirds of their trips through the cache.
+  bool is_compact;
+  /// Where the inputs are affine in the coordinates, each neuron's `n_first` derivatives, in place of the
+  /// inputs' own blocks.
+  const double *affine = nullptr;
 };
 
-/// Adds the biases to the inputs' values, and sets the outputs' values and the slopes.
-void activate(Activation activation, const Neurons &neurons, const double *biases);
+/// Adds the biases to the inputs' values, and sets the slopes, the outputs' values and, if asked, their
+/// derivatives.
+void activate(Activation activation, const Neurons &neurons, const double *biases, bool with_derivatives);
 
-/// Sets the outputs' derivatives by the chain rule.
+/// Sets the outputs' derivatives afterwards.
 void push_derivatives(const Neurons &neurons);
 
 /// The reverse of both: takes adjoints of the outputs to adjoints of the inputs.

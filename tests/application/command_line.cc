@@ -1,32 +1,13 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 
-#include "helpers.h"
+#include "command_line.h"
 
 #include <boost/algorithm/string/replace.hpp>
-#include <nlohmann/json.hpp>
 
 namespace dealnn
 {
 namespace
 {
-const std::string square = "subsection Domain\n  set Generator = hyper_cube\n  set Arguments = 0 : 1 : "
-                           "true\nend\nsubsection Equation\n  set Source = 1\nend\n"
-                           "subsection Boundary all\n  set Type = dirichlet\nend\n";
-
-class CommandLine : public testing::Test
-{
-protected:
-  int poisson(const std::string &text, const std::string &arguments = "") const
-  {
-    folder.write("case.prm", text);
-    return folder.run("'" PROGRAM_FOLDER "/dealnn-poisson' case.prm " + arguments);
-  }
-
-  nlohmann::json result() const { return nlohmann::json::parse(folder.read("output/case/result.json")); }
-
-  TemporaryFolder folder;
-};
-
 TEST_F(CommandLine, WritesEveryFileAndTellsTheVerdictByItsStatus)
 {
   EXPECT_EQ(poisson(square), 0) << folder.read("log");
@@ -73,16 +54,6 @@ TEST_F(CommandLine, BadInputNamesTheLineAndLeavesEarlierResults)
     EXPECT_EQ(poisson(boost::replace_all_copy(square, "set Source = 1", line)), 1) << line;
     EXPECT_THAT(folder.read("log"), testing::HasSubstr(message));
   }
-  for (const std::string setting : {"Network/Windows=100000", "Network/Degree=61", "Domain/Refinements=20",
-                                    "Training/Samples=2e9", "Domain/Dimension=4"})
-  {
-    EXPECT_EQ(poisson(square, "--set " + setting), 1) << setting;
-    EXPECT_THAT(folder.read("log"), testing::HasSubstr("past the limit"));
-  }
-  EXPECT_EQ(poisson(square, "--set Domain/Generator=subdivided_hyper_rectangle --set "
-                            "Domain/Arguments=50000,50000:0,0:1,1:true"),
-            1);
-  EXPECT_THAT(folder.read("log"), testing::HasSubstr("past the limit"));
   EXPECT_EQ(poisson(square, "--set 'Boundary all/Type=neumann'"), 1);
   EXPECT_THAT(folder.read("log"), testing::HasSubstr("do not balance"));
   EXPECT_EQ(poisson(square, "--output case.prm/below"), 1);
