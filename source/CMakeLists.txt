@@ -14,6 +14,8 @@ target_compile_definitions(dealnn PRIVATE DEALNN_VERSION="${PROJECT_VERSION}")
 # These follow deal.II's flags, and so win. Its loop unrolling doubles the build time and gains nothing here.
 target_compile_options(dealnn PRIVATE  -fno-semantic-interposition -fvisibility-inlines-hidden -fno-math-errno
                        $<$<CONFIG:Release>:-g0> $<$<CXX_COMPILER_ID:GNU>:-fno-unroll-all-loops -fno-unroll-loops>)
+# Looking a function up among deal.II's two hundred libraries slows the start.
+target_link_options(dealnn PRIVATE LINKER:-Bsymbolic-functions)
 if(DEALNN_SANITIZE)
   # Unoptimised, the tests would take hours.
   target_compile_options(dealnn PRIVATE -O1 -g1)

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 
 #include <dealnn/algebra/block_matrix.h>
+#include <dealnn/algebra/memory.h>
 #include <dealnn/algebra/ranks.h>
 
 namespace dealnn
@@ -83,7 +84,8 @@ std::unique_ptr<Inverse> BlockMatrix::invert(const Vector &shift) const
       n_entries += block.second.size();
 
   // Past this share of entries the factor is full anyway.
-  if (summed_over_ranks(static_cast<double>(n_entries)) > std::pow(size, 2) / (is_symmetric ? 6 : 4))
+  if (summed_over_ranks(static_cast<double>(n_entries)) > std::pow(size, 2) / (is_symmetric ? 6 : 4) &&
+      16 * std::pow(size, 2) * n_ranks() < memory_limit())
   {
     Matrix full = Matrix::Zero(size, size);
     for (const auto &[j, column] : blocks)

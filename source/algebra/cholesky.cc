@@ -85,7 +85,7 @@ std::unique_ptr<Inverse> cholesky(const SparseMatrix &lower, const bool is_order
   const BlasThreads threads(settings.fl > threaded_operations ? n_threads() : 0);
   inverse->factorize(lower);
   if (settings.status < CHOLMOD_OK)
-    throw std::bad_alloc();
+    throw TooLarge("a sparse factor does not fit in the memory");
   return inverse->info() == Eigen::Success ? std::move(inverse) : nullptr;
 }
 } // namespace dealnn

@@ -14,12 +14,10 @@ namespace dealnn
 {
 using DistributedVector = dealii::TrilinosWrappers::MPI::Vector;
 
-/// This rank's share of n unknowns, which come in groups that stay together.
-inline dealii::IndexSet own_unknowns(const Index n, const int group = 1)
+inline dealii::IndexSet own_unknowns(const Index n)
 {
-  const auto [first, last] = own_share(n / group);
   dealii::IndexSet own(n);
-  own.add_range(first * group, last * group);
+  own.add_range(own_share(n).first, own_share(n).second);
   return own;
 }
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 
 #include <dealnn/algebra/dense.h>
+#include <dealnn/algebra/memory.h>
 #include <dealnn/algebra/parallel.h>
 #include <dealnn/algebra/sparse.h>
 
@@ -71,6 +72,8 @@ std::unique_ptr<Inverse> sparse_lu(SparseMatrix &&matrix)
   inverse->factors.umfpackControl()[UMFPACK_SYM_PIVOT_TOLERANCE] = 1e-8;
   inverse->factors.umfpackControl()[UMFPACK_IRSTEP] = 0;
   inverse->factors.compute(inverse->matrix);
+  if (inverse->factors.umfpackFactorizeReturncode() == UMFPACK_ERROR_out_of_memory)
+    throw TooLarge("a sparse factor does not fit in the memory");
   return inverse->factors.info() == Eigen::Success ? std::move(inverse) : nullptr;
 }
 } // namespace dealnn

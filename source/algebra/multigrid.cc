@@ -44,7 +44,7 @@ private:
 };
 } // namespace
 
-bool multigrid_is_available()
+bool mpi_has_started()
 {
   int started = 0, ended = 0;
   MPI_Initialized(&started);

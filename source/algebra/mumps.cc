@@ -1,10 +1,13 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 
-#include <dealnn/algebra/ranks.h>
+#include <dealnn/algebra/memory.h>
 #include <dealnn/algebra/shared_work.h>
 #include <dealnn/algebra/sparse.h>
 
 #include <dmumps_c.h>
+#include <fmt/format.h>
+
+#include <set>
 
 namespace dealnn
 {
@@ -37,19 +40,26 @@ public:
     state.jcn_loc = columns.data();
     state.a_loc = const_cast<double *>(part.valuePtr());
     run(analyse);
-    // Pivoting may need more room than the analysis foresaw.
-    for (int attempt = 0;
-         attempt == 0
-             ? status() >= 0
-             : (attempt < 6 && (status() == -8 || status() == -9 || status() == -17 || status() == -20));
-         ++attempt, control(14) *= 2)
+    if (status() >= 0)
       run(factor);
+    // Pivoting may need more room than the analysis foresaw.
+    const std::set<int> lacks_room{-8, -9, -17, -20};
+    for (int attempt = 0; attempt < 5 && lacks_room.count(status()) != 0; ++attempt)
+    {
+      control(14) *= 2;
+      run(factor);
+    }
     const bool is_singular = status() == -6 || status() == -10 || status() == -40;
-    is_out_of_memory = status() < 0 && !is_singular;
+    failure = is_singular ? 0 : std::min(status(), 0);
     exists = status() >= 0 && (!is_lower || state.infog[11] == 0);
   }
 
-  ~Mumps() override { run(end); }
+  ~Mumps() override
+  {
+    // After a failure of this rank alone, it must not wait for the others.
+    if (std::uncaught_exceptions() == 0)
+      run(end);
+  }
   Mumps(const Mumps &) = delete;
   Mumps &operator=(const Mumps &) = delete;
 
@@ -58,11 +68,14 @@ public:
     Vector solution = right_hand_side;
     state.rhs = solution.data();
     run(substitute);
+    if (status() < 0)
+      throw std::domain_error(fmt::format("MUMPS could not solve, with the code {}", status()));
     MPI_Bcast(solution.data(), state.n, MPI_DOUBLE, 0, communicator());
     return solution;
   }
 
-  bool exists, is_out_of_memory;
+  bool exists;
+  int failure;
 
 private:
   enum Job
@@ -90,8 +103,12 @@ private:
 std::unique_ptr<Inverse> factor_over_ranks(const SparseMatrix &part, const bool is_lower)
 {
   auto inverse = std::make_unique<Mumps>(part, is_lower);
-  if (inverse->is_out_of_memory)
-    throw std::bad_alloc();
+  if (const int code = inverse->failure; code != 0)
+  {
+    inverse.reset();
+    throw TooLarge(
+        fmt::format("MUMPS could not factor a matrix, with the code {}; it may need more memory", code));
+  }
   return inverse->exists ? std::move(inverse) : nullptr;
 }
 } // namespace dealnn

@@ -4,7 +4,6 @@
 
 #include <deal.II/lac/solver_gmres.h>
 #include <deal.II/lac/trilinos_parallel_block_vector.h>
-#include <deal.II/lac/trilinos_precondition.h>
 
 #include <Amesos_Mumps.h>
 #include <EpetraExt_MatrixMatrix.h>

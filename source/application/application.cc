@@ -151,12 +151,7 @@ int Application::execute(const std::vector<std::string> &overrides, const std::s
       case_file.parent_path() /
       (directory.empty() ? "output" / case_file.stem() : std::filesystem::path(directory));
   folder = output.empty() ? own_folder : std::filesystem::path(output);
-  on_each_rank(
-      [&, writes = this_rank() == 0]
-      {
-        if (writes)
-          require_writable(folder);
-      });
+  on_first_rank([&] { require_writable(folder); });
 
   Outcome outcome = run();
   clear_progress();
@@ -166,12 +161,7 @@ int Application::execute(const std::vector<std::string> &overrides, const std::s
     (section.empty() ? result["parameters"] : result["parameters"][section]).update(values);
   result["seconds"]["total"] = stopwatch.seconds();
   result["ranks"] = n_ranks();
-  on_each_rank(
-      [&, writes = this_rank() == 0]
-      {
-        if (writes)
-          write(outcome);
-      });
+  on_first_rank([&] { write(outcome); });
   std::cout << "Results: " << folder.string() << "\n" << outcome.table << outcome.verdict << std::flush;
   return result["status"] == name_of(Status::not_met) ? 2 : 0;
 }

@@ -16,8 +16,10 @@ Effort PoissonJudge::effort(const bool is_needed, const Index max_unknowns) cons
 {
   Effort result =
       options.effort(max_unknowns / (equation.domain.dimension() == 3 ? 4 : 1) / (is_needed ? 1 : 4));
-  result.reserve =
-      is_needed ? std::clamp(memory_limit() / 25e3 / static_cast<double>(result.max_unknowns), 1., 3.) : 1;
+  // A lower-order term takes direct solves, which fill in fast.
+  result.reserve = is_needed && !equation.has_term()
+                       ? std::clamp(memory_limit() / 25e3 / static_cast<double>(result.max_unknowns), 1., 3.)
+                       : 1;
   return result;
 }
 

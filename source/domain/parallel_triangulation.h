@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #pragma once
 
-#include <dealnn/algebra/ranks.h>
 #include <dealnn/domain/cell.h>
 
 #include <deal.II/grid/grid_tools.h>

@@ -29,6 +29,7 @@ FlowSolution solve_by_training(const FlowEquation &equation, const Options &opti
 {
   const int n_slabs = n_slabs_for(equation);
   const auto whole = std::make_shared<SlabField>();
+  const auto saved_text = std::make_shared<std::string>();
   Index n_parameters = 0;
   FlowSolution solution;
   Summary &summary = solution.summary;
@@ -53,6 +54,7 @@ FlowSolution solve_by_training(const FlowEquation &equation, const Options &opti
     own.tolerance = options.tolerance * (n_slabs == 1 ? 1 : 0.9 * (slab + 2) / (n_slabs + 1));
     own.time_limit = (options.time_limit - (slab == 0 ? 0 : stopwatch.seconds())) / (n_slabs - slab);
     own.network.slab = {slab, n_slabs};
+    own.network.kept_text = saved_text;
     own.on_checkpoint = [&](const auto &save)
     { options.on_checkpoint([&] { return with_earlier_slabs(save()); }); };
     FlowTask task(equation, judge, own, start, end, slab == 0 ? nullptr : whole->slabs.at(start).get());

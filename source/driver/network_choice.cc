@@ -99,7 +99,10 @@ void NetworkChoice::archive(Archive &state, const Network &network)
 void NetworkChoice::load(const std::string &file)
 try
 {
-  nlohmann::json contents = nlohmann::json::parse(read_file(file, max_file_bytes), nullptr, false);
+  const auto text = options.network.kept_text ? options.network.kept_text : std::make_shared<std::string>();
+  if (text->empty())
+    *text = read_file(file, max_file_bytes);
+  nlohmann::json contents = nlohmann::json::parse(*text, nullptr, false);
   require(contents.is_object(), "it is neither a whole network.json nor a file whose name ends in .onnx");
   saved = network_from_json(contents);
   const auto [slab, n_slabs] = options.network.slab;

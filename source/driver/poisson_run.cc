@@ -19,6 +19,9 @@ Solution solve_by_training(const PoissonEquation &equation, const Options &optio
                                       [&](const Network &network) {
                                         return judge.assess({network, network.partitions_for_judging()});
                                       });
+  if (task.has_diverged && solution.summary.status == Status::not_met)
+    solution.summary.notes.emplace_back(
+        "Newton's method did not converge. The equation may have no solution.");
   const auto network = std::make_shared<Network>(trainer.best());
   solution.picture = solution.network = network;
   solution.save = [file = trainer.save()] { return file; };

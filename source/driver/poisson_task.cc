@@ -85,8 +85,13 @@ double PoissonTask::solve_in_linear_space(Network &network, const Form form, con
                                                          : terms(form, true, 1);
                          });
   Vector unknowns = network.parameters;
-  continue_in_strength(system, unknowns, std::max(options.tolerance / 300, 1e-13),
-                       [&] { return options.must_stop(); });
+  system.origin = system.velocities(unknowns);
+  const double accuracy = std::max(options.tolerance / 300, 1e-13);
+  if (form != Form::galerkin)
+    system.set_viscosity(1);
+  has_diverged = !(form == Form::galerkin
+                       ? continue_in_strength(system, unknowns, accuracy, [&] { return options.must_stop(); })
+                       : newton(system, unknowns, accuracy));
   return system.loss(network.parameters = unknowns);
 }
 

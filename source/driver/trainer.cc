@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 
+#include <dealnn/algebra/memory.h>
 #include <dealnn/driver/trainer.h>
 
 #include <nlohmann/json.hpp>
@@ -156,9 +157,10 @@ bool Trainer::grow(const double target)
   const double error = stage.best_error;
   if (stage.best_parameters.size() > 0)
     network.parameters = stage.best_parameters;
-  n_futile_stages = error < 0.9 * error_at_last_gain || (choice.is_linear() && best_progress.error > 0.3)
-                        ? 0
-                        : n_futile_stages + 1;
+  // Waves gain nothing until they are resolved. A nonlinear problem may have no solution to resolve.
+  const bool may_be_unresolved = choice.is_linear() && best_progress.error > 0.3 &&
+                                 (!task.is_nonlinear() || network.parameters.size() < 5000);
+  n_futile_stages = error < 0.9 * error_at_last_gain || may_be_unresolved ? 0 : n_futile_stages + 1;
   error_at_last_gain = n_futile_stages == 0 ? error : error_at_last_gain;
   if (n_futile_stages >= (choice.is_linear() ? 7 : 3))
   {
@@ -198,6 +200,7 @@ bool Trainer::grow(const double target)
 }
 
 bool Trainer::advance(const double target)
+try
 {
   if (stage.is_over && !grow(target))
     return false;
@@ -205,6 +208,13 @@ bool Trainer::advance(const double target)
   options.on_progress(progress);
   options.on_checkpoint([this] { return save(); });
   return went_on;
+}
+catch (const TooLarge &error)
+{
+  if (!std::isfinite(best_progress.error))
+    throw;
+  obstacle = fmt::format("The network cannot grow any further: {}.", error.what());
+  return false;
 }
 
 bool Trainer::train_until(const double target)

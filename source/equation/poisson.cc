@@ -104,8 +104,11 @@ PoissonEquation::PoissonEquation(const Geometry &geometry, const PoissonProblem 
     check_keys(boundary);
     parts.push_back({boundary.names, description_of(boundary)});
   }
-  std::vector<Expression> data{lower_order(std::vector<Expression>(1 + domain.dimension(), 1.))},
-      coefficients;
+  // At values with no pattern, so that no factor of the term vanishes.
+  std::vector<Expression> some_jet(1 + domain.dimension());
+  for (std::size_t i = 0; i < some_jet.size(); ++i)
+    some_jet[i] = std::sqrt(0.37 + static_cast<double>(i));
+  std::vector<Expression> data{lower_order(some_jet)}, coefficients;
   for (const auto &[place, measure] : domain.places())
   {
     if (place.is_boundary())

@@ -118,6 +118,9 @@ void PoissonEquation::estimate_size(const Batches &batches)
                          (place.is_interior() ? domain.measure() : domain.boundary_measure())};
   }
   scale = std::sqrt(integrate(integrands, batches)[0]);
+  if (has_term() && !std::isfinite(scale))
+    throw InputError("Equation", fmt::format("the term '{:.200}' is not finite everywhere for u = {:.6g}",
+                                             term_text, offset));
   has_constant_solution = !(scale > 1e-13 * std::abs(offset));
   if (has_constant_solution)
     scale = 1e-13 * std::abs(offset) + 1e-30;

@@ -91,7 +91,7 @@ Files write(const std::string &name, const Domain &domain, const Domain &shown, 
   flags.compression_level = dealii::DataOutBase::VtkFlags::best_speed;
   std::ostringstream stream;
   dealii::DataOutBase::write_vtu(patches, names, vectors, flags, stream);
-  // An empty file removes that of a run on another number of ranks.
+  // An empty file removes the other kind, so that users cannot open an earlier run's.
   if (n_ranks() == 1)
     return {{name + ".vtu", stream.str()}, {name + ".pvtu", ""}};
 

@@ -27,7 +27,7 @@ Residual::Residual(const PoissonEquation &equation, const Field *field, const bo
     const Expression flux = is_strong && !place.is_interior() ? equation.normal_flux(place.region, v) : 0.;
     std::vector<Expression> columns{equation.k(place.region), equation.mass(place),
                                     equation.load(place) - equation.mass(place) * v[0] - flux};
-    if (is_strong && place.is_interior())
+    if (is_strong && place.is_interior() && field != nullptr)
       columns[r] = equation.interior_residual(place.region, v);
     if (is_strong && place.is_interface())
       columns[r] = columns[r] + equation.normal_flux(place.neighbour, other);
@@ -92,7 +92,7 @@ EllipticSystem::EllipticSystem(const PoissonEquation &equation, const ElementMes
       free_unknowns.push_back(unknown);
   const SparseMatrix matrix = assemble({});
   const bool is_large = space.positions.cols() == 3 && matrix.rows() > multigrid_threshold;
-  inverse = is_large && multigrid_is_available() ? multigrid(matrix, accuracy) : cholesky(matrix);
+  inverse = is_large && mpi_has_started() ? multigrid(matrix, accuracy) : cholesky(matrix);
   if (!inverse)
     throw std::domain_error("the finite element matrix is not positive definite");
 }

@@ -190,28 +190,35 @@ Matrix ElementField::evaluate(const Points &points, const Channels::Kind kind) c
   const int d = points.dimension();
   const auto n_local = static_cast<Index>(std::pow(degree + 1, d));
   Matrix result = Matrix::Constant(points.size(), values.rows() / n_local * Channels{d, kind}.size(), NAN);
-  for_each_index(
-      points.size(),
-      [&](const Index q)
-      {
-        const auto location = mesh.domain->mesh()->locate(points.x.row(q), 2e-3);
-        if (!location)
-          return;
-        const Index element = element_at(*location);
-        Patch at = mesh.patch(element);
-        std::vector<Matrix> tables;
-        for (int axis = 0; axis < d; ++axis)
-        {
-          tables.push_back(lagrange_table(
-              degree, Array::Constant(1, (location->unit_point[axis] - at.lower.at(axis)) / at.size(axis))));
-          at.lower.at(axis) = location->unit_point[axis];
-        }
-        if (kind == Channels::value)
-          result.row(q) = tensor_product(tables) * values.col(element).reshaped(n_local, result.cols());
-        else
-          result.row(q) = jet(element, {MappedRule::at(mesh.cell(element), at, Array::Zero(1)),
-                                        mesh.patch(element), -1, points.place});
-      });
+  for_each_index(points.size(),
+                 [&](const Index q)
+                 {
+                   const auto location = mesh.domain->mesh()->locate(points.x.row(q), 2e-3);
+                   if (!location)
+                     return;
+                   const Index element = element_at(*location);
+                   Patch at = mesh.patch(element);
+                   std::array<std::array<double, 17>, 4> tables{{{1}, {1}, {1}}};
+                   for (int axis = 0; axis < d; ++axis)
+                   {
+                     lagrange_basis(degree, (location->unit_point[axis] - at.lower.at(axis)) / at.size(axis),
+                                    tables.at(axis).data(), tables[3].data());
+                     at.lower.at(axis) = location->unit_point[axis];
+                   }
+                   if (kind == Channels::value)
+                     for (Index component = 0, n = degree + 1; component < result.cols(); ++component)
+                     {
+                       result(q, component) = 0;
+                       for (Index line = 0; line < n_local / n; ++line)
+                         result(q, component) += tables[1][line % n] * tables[2][line / n] *
+                                                 values.col(element)
+                                                     .segment(component * n_local + line * n, n)
+                                                     .dot(Vector::Map(tables[0].data(), n));
+                     }
+                   else
+                     result.row(q) = jet(element, {MappedRule::at(mesh.cell(element), at, Array::Zero(1)),
+                                                   mesh.patch(element), -1, points.place});
+                 });
   return result;
 }
 

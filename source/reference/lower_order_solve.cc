@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 
-#include <dealnn/algebra/ranks.h>
 #include <dealnn/form/weak_form.h>
 #include <dealnn/reference/lower_order_solve.h>
 #include <dealnn/training/newton.h>

@@ -209,29 +209,43 @@ std::optional<Reference> solve_reference(const PoissonEquation &equation, const 
          n_cells * std::pow(degree, d) > static_cast<double>(effort.max_unknowns) * (degree == 3 ? 1.3 : 0.5))
     --degree;
   if (n_cells * std::pow(degree, d) >
-      std::min((d == 3 ? 6e5 : 2e6) * n_ranks(), memory_limit() / (d == 3 ? 8e3 : 2e3)))
+      std::min((d == 3 ? 6e5 : 2e6) * n_ranks(),
+               memory_limit() / (d == 3 ? 8e3 : 2e3) / (equation.has_term() ? 8 : 1)))
     return std::nullopt;
 
   ElementMesh mesh = first_elements(equation.domain);
-  for (Reference reference;;)
+  std::optional<Reference> last;
+  for (;;)
   {
-    Level level(equation, mesh, degree, std::clamp(1e-4 * tolerance, 1e-12, 1e-6), reference.solution.get());
-    level.estimate(reference);
-    const double error =
-        std::max(equation.has_infinite_energy ? 0 : reference.energy_error, reference.l2_error);
-    if (error > std::max(tolerance / 5, 1e-11) && !effort.should_stop())
+    Vector indicators = Vector::Ones(mesh.size());
+    double error = INFINITY;
+    try
     {
-      const auto max_elements = static_cast<Index>(effort.limit(error > 2 * tolerance) / std::pow(degree, d));
-      ElementMesh finer = mesh.refined(
-          level.indicators, std::clamp(1 - std::pow(tolerance / 7 / error, 2), 0.5, 0.95), max_elements);
-      if (finer.size() > mesh.size() && finer.size() <= max_elements && 4 * mesh.size() < 3 * max_elements)
-      {
-        mesh = std::move(finer);
-        continue;
-      }
+      Level level(equation, mesh, degree, std::clamp(1e-4 * tolerance, 1e-12, 1e-6),
+                  last ? last->solution.get() : nullptr);
+      Reference reference;
+      level.estimate(reference);
+      level.measure(reference);
+      error = std::max(equation.has_infinite_energy ? 0 : reference.energy_error, reference.l2_error);
+      indicators = level.indicators;
+      last = reference;
     }
-    level.measure(reference);
-    return reference;
+    catch (const std::domain_error &)
+    {
+      // Newton's method may only need a finer mesh.
+      if (last)
+        return last;
+      if (!equation.has_term() || mesh.size() > 1000)
+        throw;
+    }
+    if (error <= std::max(tolerance / 5, 1e-11) || effort.should_stop())
+      return last;
+    const auto max_elements = static_cast<Index>(effort.limit(error > 2 * tolerance) / std::pow(degree, d));
+    ElementMesh finer =
+        mesh.refined(indicators, std::clamp(1 - std::pow(tolerance / 7 / error, 2), 0.5, 0.95), max_elements);
+    if (finer.size() == mesh.size() || finer.size() > max_elements || 4 * mesh.size() >= 3 * max_elements)
+      return last;
+    mesh = std::move(finer);
   }
 }
 } // namespace dealnn

@@ -120,13 +120,20 @@ bool TaylorHood::step(Vector &unknowns, const bool renew)
   {
     inverse.reset();
     if (total.allFinite())
-      inverse = size() > max_direct && multigrid_is_available()
+      inverse = size() > max_direct && mpi_has_started()
                     ? saddle_point(assembler.finish(), d * velocity.n_unknowns(), equation.pressure_floats)
                     : sparse_lu(assembler.finish());
   }
   if (!inverse)
     return false;
-  unknowns -= inverse->solve(total);
+  try
+  {
+    unknowns -= inverse->solve(total);
+  }
+  catch (const std::domain_error &)
+  {
+    return false;
+  }
   if (auto level = unknowns.tail(pressure.n_unknowns()).array(); equation.pressure_floats)
     level -= level.mean();
   return true;

@@ -3,6 +3,7 @@
 #include <dealnn/algebra/parallel.h>
 #include <dealnn/space/windowed.h>
 #include <dealnn/training/galerkin.h>
+#include <dealnn/training/objective_system.h>
 
 namespace dealnn
 {
@@ -100,25 +101,5 @@ bool WindowedGalerkin::step(Vector &unknowns, const bool renew)
 Vector WindowedGalerkin::velocities(const Vector &unknowns) const
 {
   return sample_velocities(network, unknowns, batches);
-}
-
-Vector sample_velocities(const Network &network, const Vector &parameters, const Batches &batches)
-{
-  constexpr Index stride = 7;
-  Network other = network;
-  other.parameters = parameters;
-  std::vector<double> all;
-  for (const Points &points : batches)
-    if (points.place.is_interior())
-    {
-      std::vector<Index> rows;
-      for (Index q = 0; q < points.size(); q += stride)
-        rows.push_back(q);
-      const Points few = points.subset(rows);
-      const Matrix values = few.weights.cwiseSqrt().asDiagonal() * other.evaluate(few, Channels::value);
-      all.insert(all.end(), values.data(),
-                 values.data() + few.size() * std::max<Index>(1, values.cols() - 1));
-    }
-  return Vector::Map(all.data(), static_cast<Index>(all.size()));
 }
 } // namespace dealnn

@@ -96,7 +96,7 @@ void Objective::set_points(const Batches &all)
   row_starts = {0};
   Index n_points = 0;
   for (const Points &whole : all)
-    n_points += whole.size();
+    n_points += terms.count(whole.place) != 0 ? whole.size() : 0;
   const auto [first_own, last_own] = own_share(n_points);
   Index next = 0;
   for (const Points &whole : all)

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 
-#include <dealnn/training/galerkin.h>
 #include <dealnn/training/objective_system.h>
 #include <dealnn/training/optimizer.h>
 
@@ -18,6 +17,27 @@ bool ObjectiveSystem::step(Vector &unknowns, bool /*renew*/)
 
 Vector ObjectiveSystem::velocities(const Vector &unknowns) const
 {
-  return sample_velocities(network, unknowns, points);
+  const Vector values = sample_velocities(network, unknowns, points);
+  return origin.size() > 0 ? values - origin : values;
+}
+
+Vector sample_velocities(const Network &network, const Vector &parameters, const Batches &batches)
+{
+  constexpr Index stride = 7;
+  Network other = network;
+  other.parameters = parameters;
+  std::vector<double> all;
+  for (const Points &points : batches)
+    if (points.place.is_interior())
+    {
+      std::vector<Index> rows;
+      for (Index q = 0; q < points.size(); q += stride)
+        rows.push_back(q);
+      const Points few = points.subset(rows);
+      const Matrix values = few.weights.cwiseSqrt().asDiagonal() * other.evaluate(few, Channels::value);
+      all.insert(all.end(), values.data(),
+                 values.data() + few.size() * std::max<Index>(1, values.cols() - 1));
+    }
+  return Vector::Map(all.data(), static_cast<Index>(all.size()));
 }
 } // namespace dealnn

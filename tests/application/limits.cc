@@ -58,7 +58,8 @@ TEST_F(Limits, OfDomainsAndNetworks)
 
 TEST_F(Limits, OfTheOtherPrograms)
 {
-  expect_refused("navier-stokes", example("flow/cavity-100"), "Equation/End time=5000", "limit of 1000");
+  expect_refused("navier-stokes", example("flow/cavity-100"),
+                 "Equation/End time=5000|Output/Probes=", "limit of 1000");
   expect_refused("generalization", example("generalization/shallow"), "Study/Sample sizes=10, 100, 100001",
                  "limit of 100000");
   expect_refused("generalization", example("generalization/shallow"), "Study/Repetitions=10001",

@@ -67,8 +67,10 @@ TEST(LowerOrderTerm, MayBeAllThatDrivesTheSolution)
   Options options;
   options.tolerance = 1e-7;
   options.probes = {{0.5}};
+
   const Summary summary = solve(PoissonEquation(unit_box(1), problem, options.tolerance), options).summary;
   EXPECT_EQ(summary.status, Status::met);
+  EXPECT_NEAR(summary.probes[0].reference[0], summary.probes[0].value[0], 1e-7);
   EXPECT_CLOSE(summary.probes[0].value[0], 2 * std::log(std::cosh(1.5171645991 / 4)), 1e-6);
 }
 } // namespace

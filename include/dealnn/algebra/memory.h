@@ -10,10 +10,10 @@ namespace dealnn
 /// and the process's. It does not change with the load, so that runs repeat.
 double memory_limit();
 
-/// Says what would not fit, and what to change.
-struct TooLarge : std::runtime_error
+/// Says what would not fit, and what to change. As after any std::domain_error, a run may go on without that.
+struct TooLarge : std::domain_error
 {
-  using std::runtime_error::runtime_error;
+  using std::domain_error::domain_error;
 };
 
 /// Throws TooLarge unless so many bytes, over all ranks, are within the limit.

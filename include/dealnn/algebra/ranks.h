@@ -62,6 +62,11 @@ void alone(const std::function<void()> &work);
 /// else as FailedElsewhere.
 void on_each_rank(const std::function<void()> &work);
 
+inline void on_first_rank(const std::function<void()> &work)
+{
+  on_each_rank(this_rank() == 0 ? work : [] {});
+}
+
 struct FailedElsewhere : std::runtime_error
 {
   using std::runtime_error::runtime_error;

@@ -59,7 +59,7 @@ std::unique_ptr<Inverse> sparse_lu(SparseMatrix &&matrix);
 std::unique_ptr<Inverse> factor_over_ranks(const SparseMatrix &part, bool is_lower);
 
 /// Trilinos cannot run before the program has started MPI, and the library never starts it.
-bool multigrid_is_available();
+bool mpi_has_started();
 
 /// Conjugate gradients with Trilinos' algebraic multigrid, for the lower triangle of a nodal stiffness
 /// matrix.

@@ -41,6 +41,8 @@ struct NetworkOptions
   std::string file;
   /// Which of how many slabs of time to take from the file.
   std::pair<int, int> slab{0, 1};
+  /// Where the slabs keep the file's text once it is read, since their checkpoints may replace the file.
+  std::shared_ptr<std::string> kept_text;
 };
 
 /// The keys of the section `Training`.

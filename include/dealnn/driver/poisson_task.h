@@ -22,6 +22,9 @@ public:
   double solve_in_linear_space(Network &network, Form form, const Batches &points) override;
   double judge(Network &network) override;
 
+  /// Whether Newton's method failed in the last linear space.
+  bool has_diverged = false;
+
 private:
   const PoissonEquation &equation;
   PoissonJudge &poisson_judge;

@@ -37,7 +37,4 @@ private:
   Vector factors, ridge;
   std::unique_ptr<Inverse> inverse;
 };
-
-/// The velocity, or the only component, of a network with other parameters, at some of the interior points.
-Vector sample_velocities(const Network &network, const Vector &parameters, const Batches &batches);
 } // namespace dealnn

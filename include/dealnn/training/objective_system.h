@@ -21,10 +21,17 @@ public:
 
   double loss(const Vector &unknowns) const { return objective ? objective->evaluate(unknowns).value : NAN; }
 
+  /// If it is not empty, what is subtracted from the sampled values: a high level would make every step look
+  /// small.
+  Vector origin;
+
 private:
   const Network &network;
   const Batches &points;
   std::function<Terms(double)> terms;
   std::optional<Objective> objective;
 };
+
+/// The velocity, or the only component, of a network with other parameters, at some of the interior points.
+Vector sample_velocities(const Network &network, const Vector &parameters, const Batches &batches);
 } // namespace dealnn
