@@ -5,7 +5,7 @@ find_package(dealnn REQUIRED)
 find_package(Protobuf REQUIRED)
 find_package(ONNX REQUIRED)
 
-add_compile_options(-O1 -gline-tables-only -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize=vptr -fno-sanitize-recover=all)
+add_compile_options(-w -Wno-ignored-optimization-argument -O1 -gline-tables-only -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize=vptr -fno-sanitize-recover=all)
 add_link_options(-fuse-ld=lld -fsanitize=address,undefined,fuzzer)
 file(GLOB sources ../source/parameters/*.cc ../source/formula/*.cc ../source/onnx/*.cc ../source/space/network*.cc
      ../source/space/windowed.cc ../source/space/layered.cc)

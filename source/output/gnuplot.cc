@@ -10,9 +10,11 @@ namespace dealnn
 {
 std::vector<std::string> draw(const std::vector<Plot> &plots)
 {
-  std::string script = "set terminal svg size 480,360 font 'sans-serif,12' noenhanced background 'white'\n";
+  std::string script;
   for (const Plot &plot : plots)
-    script += "reset\n" + plot.commands + "\n";
+    script += fmt::format("set output; reset; set terminal svg size {} font 'sans-serif,12' noenhanced "
+                          "background 'white'\n{}\n",
+                          plot.is_wide ? "960,290" : "480,360", plot.commands);
   // A file in memory, so that no path enters the command and no pipe can fill up.
   using Stream = std::unique_ptr<FILE, int (*)(FILE *)>;
   const Stream input(fdopen(memfd_create("plots", 0), "w"), fclose);

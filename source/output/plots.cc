@@ -71,7 +71,8 @@ Plot plot_of(const std::string &caption, const Map &map)
       highest, map.axis_labels[0], map.axis_labels[1],
       map.is_signed ? "0 '#2456a8', 1 '#f2f0ea', 2 '#b8322a'"
                     : "0 '#35196b', 1 '#2f6690', 2 '#22a088', 3 '#86d05a', 4 '#fae83c'");
-  commands += fmt::format("set rmargin at screen 0.78; set format cb '%.{}g'\n",
+  const bool is_wide = map.box.side(1) < 0.35 * map.box.side(0);
+  commands += fmt::format("set rmargin at screen {}; set format cb '%.{}g'\n", is_wide ? 0.86 : 0.78,
                           3 + static_cast<int>(std::log10(std::max(1., size / (highest - lowest)))));
   // gnuplot's own labels crowd a short axis.
   for (const int axis : {0, 1})
@@ -86,7 +87,7 @@ Plot plot_of(const std::string &caption, const Map &map)
       "plot '-' binary array=({},{}) format='%float64' dx={} dy={} origin=({},{}) with image notitle{}\n",
       map.values.rows(), map.values.cols(), dx, dy, lower[0] + dx / 2, lower[1] + dy / 2,
       map.arrows.rows() > 0
-          ? ", '-' with vectors head size screen 0.009,25 fixed filled lc rgb 'white' notitle"
+          ? ", '-' with vectors head size character 0.5,25 fixed filled lc rgb 'white' notitle"
           : "");
   commands.append(reinterpret_cast<const char *>(map.values.data()), sizeof(double) * map.values.size());
   for (const auto &arrow : map.arrows.rowwise())
@@ -94,6 +95,6 @@ Plot plot_of(const std::string &caption, const Map &map)
   return {is_clipped
               ? fmt::format("{} (peaks from {:.2g} to {:.2g} clipped)", caption, sorted[0], sorted.back())
               : caption,
-          commands + (map.arrows.rows() > 0 ? "e\n" : "")};
+          commands + (map.arrows.rows() > 0 ? "e\n" : ""), is_wide};
 }
 } // namespace dealnn

@@ -33,6 +33,7 @@ h2 { font-size: 1.1em; margin-top: 2em; border-bottom: 1px solid #ccd2da }
 .grid > div { overflow-x: auto }
 pre { white-space: pre-wrap }
 figure { margin: 0 }
+figure.wide { grid-column: 1 / -1 }
 img { width: 100% }
 figcaption, caption { font-weight: 600; text-align: left }
 table { border-collapse: collapse; width: 100%; font-size: .92em }
@@ -100,10 +101,11 @@ try
   const std::vector<std::string> images = draw(plots);
   std::string html;
   for (std::size_t i = 0; i < plots.size(); ++i)
-    html += fmt::format("<figure><figcaption>{0}</figcaption><img alt=\"{0}\" "
+    html += fmt::format("<figure class=\"{2}\"><figcaption>{0}</figcaption><img alt=\"{0}\" "
                         "src=\"data:image/svg+xml;base64,{1}\"></figure>\n",
                         escaped(plots[i].caption),
-                        dealii::Utilities::encode_base64({images[i].begin(), images[i].end()}));
+                        dealii::Utilities::encode_base64({images[i].begin(), images[i].end()}),
+                        plots[i].is_wide ? "wide" : "");
   return html;
 }
 catch (const std::runtime_error &error)

@@ -12,6 +12,7 @@ namespace dealnn
 struct Plot
 {
   std::string caption, commands;
+  bool is_wide = false;
 };
 
 struct Chart
