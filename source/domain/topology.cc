@@ -16,6 +16,17 @@ namespace dealnn
 {
 namespace
 {
+/// A copy that refines as it is told. The original's smoothing might even coarsen.
+template<int dim>
+struct UnsmoothedCopy : dealii::Triangulation<dim>
+{
+  explicit UnsmoothedCopy(const dealii::Triangulation<dim> &source)
+  {
+    dealii::Triangulation<dim>::copy_triangulation(source);
+    this->smooth_grid = dealii::Triangulation<dim>::none;
+  }
+};
+
 template<int dim>
 class TriangulationTopology : public Topology
 {
@@ -25,12 +36,11 @@ public:
   /// The active cells of `source` become the cells. Their numbers are kept as materials, which children
   /// inherit.
   explicit TriangulationTopology(const dealii::Triangulation<dim> &source)
-    : triangulation(std::make_unique<dealii::Triangulation<dim>>())
+    : triangulation(std::make_unique<UnsmoothedCopy<dim>>(source))
   {
-    triangulation->copy_triangulation(source);
     triangulation->reset_all_manifolds();
     triangulation->set_all_manifold_ids(dealii::numbers::flat_manifold_id);
-    triangulation->set_mesh_smoothing(dealii::Triangulation<dim>::none);
+
     for (const auto &cell : triangulation->active_cell_iterators())
     {
       cell->set_material_id(cell->active_cell_index());

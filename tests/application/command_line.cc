@@ -64,9 +64,10 @@ TEST_F(CommandLine, CtrlCEndsTrainingAndStillWrites)
 {
   folder.write("case.prm", square);
   // The signal is sent once the program has said what it understood.
-  const std::string command = "'" PROGRAM_FOLDER "/dealnn-poisson' case.prm --set Tolerance=1e-7 --set "
-                              "Network/Type=dense --set Training/Optimizer=adam >said & "
-                              "until grep -qs Domain said; do sleep 0.1; done; kill -INT $!; wait $!";
+  const std::string command =
+      "'" PROGRAM_FOLDER "/dealnn-poisson' case.prm --set Tolerance=1e-7 --set "
+      "Network/Type=dense --set Training/Optimizer=adam >said & "
+      "until grep -qs Domain said || ! kill -0 $!; do sleep 0.1; done; kill -INT $!; wait $!";
   EXPECT_EQ(folder.run(command), 2);
   EXPECT_THAT(result()["notes"].dump(), testing::HasSubstr("interrupted"));
 }
