@@ -26,7 +26,7 @@ TEST_F(Limits, OfFiles)
 {
   for (const char *name : {"large.msh", "large.json", "large.onnx"})
     std::filesystem::resize_file(folder.write(name, ""), 2200000000);
-  expect_refused("poisson", std::string(17000000, '#'), "", "the limit is 16777216");
+  expect_refused("poisson", "include large.msh", "", "the limit is 16777216");
   expect_refused("poisson", "", "Domain/Mesh file=large.msh", "the limit is 2147483648");
   expect_refused("poisson", square, "Network/File=large.json", "the limit is 2147483648");
   expect_refused("poisson", square, "Network/File=large.onnx", "the limit is");

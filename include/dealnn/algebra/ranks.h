@@ -5,6 +5,7 @@
 
 #include <functional>
 #include <stdexcept>
+#include <utility>
 #include <vector>
 
 namespace dealnn
@@ -50,7 +51,7 @@ void join_over_ranks(std::vector<Plain> &items)
   static_assert(std::is_trivially_copyable_v<Plain>);
   if (n_ranks() == 1)
     return;
-  const std::vector<Plain> own = std::move(items);
+  const std::vector<Plain> own = std::exchange(items, {});
   join_bytes(own.data(), own.size(), sizeof(Plain),
              [&](const std::size_t n) { return (items = std::vector<Plain>(n)).data(); });
 }
