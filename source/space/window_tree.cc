@@ -390,7 +390,7 @@ void WindowTree::sum_bookings_over_ranks()
 bool WindowTree::refine(const double excess)
 {
   sum_bookings_over_ranks();
-  std::vector<std::tuple<double, int, int>> ranking;
+  Ranking ranking;
   double total = 0;
   for (int region = 0; region < pieces.size(); ++region)
     for (const auto &[leaf, state] : pieces[region].states)
@@ -406,17 +406,31 @@ bool WindowTree::refine(const double excess)
     in_worst += std::get<0>(ranking[i]);
   const bool is_spread = pieces[0].layout.n_components == 1 && in_worst < 0.75 * total;
   // Where solves are dear, it pays to aim well past the target.
-  const double share =
+  double share =
       std::clamp(1 - std::pow((ranking.size() > 500 ? 0.3 : 0.6) / excess, 2), 0.5, is_spread ? 0.98 : 0.9);
+  // A smaller step may still fit in the memory.
+  for (const std::vector<Piece> before = pieces; share > 0.4; pieces = before)
+  {
+    if (!refine_worst(ranking, share * total, excess, is_spread))
+      return false;
+    if (is_affordable())
+      return true;
+    share -= std::min(0.2, 1 - share);
+  }
+  return false;
+}
 
+bool WindowTree::refine_worst(const Ranking &ranking, const double wanted, const double excess,
+                              const bool is_spread)
+{
   double taken = 0, least = 0;
   bool changed = false;
   for (const auto &[indicator, region, leaf] : ranking)
   {
     // Windows that are alike by symmetry are treated alike.
-    if (taken >= share * total && indicator < 0.9 * least)
+    if (taken >= wanted && indicator < 0.9 * least)
       break;
-    least = taken < share * total ? indicator : least;
+    least = taken < wanted ? indicator : least;
     taken += indicator;
     changed = refine_window(pieces[region], leaf, excess, is_spread) || changed;
   }
@@ -431,6 +445,6 @@ bool WindowTree::refine(const double excess)
     }
   }
   drop_outside();
-  return changed && is_affordable();
+  return changed;
 }
 } // namespace dealnn

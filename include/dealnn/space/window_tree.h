@@ -75,6 +75,10 @@ private:
   static std::array<int, 2> cut(Piece &piece, int leaf, int axis, double position);
   void divide(Piece &piece, int leaf, int axis, int n_parts);
   bool refine_window(Piece &piece, int leaf, double excess, bool is_spread);
+  /// Each window's indicator, region and leaf, from the largest down.
+  using Ranking = std::vector<std::tuple<double, int, int>>;
+  /// Refines windows until their indicators sum to `wanted`. False if none could be.
+  bool refine_worst(const Ranking &ranking, double wanted, double excess, bool is_spread);
   void sum_bookings_over_ranks();
   void balance(Piece &piece);
   void drop_outside();
