@@ -316,7 +316,9 @@ bool WindowTree::refine_window(Piece &piece, const int leaf, const double excess
   if (!options.windows && (is_rough || is_high || !may_raise))
   {
     state.degree_before = -1;
-    state.degree = was_raised && is_rough ? before.degree_before : state.degree;
+    // Beside a singularity the last rise was wasted. Among waves, halves of a lower degree would be worse
+    // than the whole.
+    state.degree = was_raised && is_rough && !is_spread ? before.degree_before : state.degree;
     state.degree = options.degree ? state.degree : std::min(state.degree, d < 3 ? 12 : 6);
     if (split(piece, leaf, rough_axes(piece, leaf)))
       return true;
@@ -404,7 +406,8 @@ bool WindowTree::refine(const double excess)
   double in_worst = 0;
   for (std::size_t i = 0; i < std::min(n_worst, ranking.size()); ++i)
     in_worst += std::get<0>(ranking[i]);
-  const bool is_spread = pieces[0].layout.n_components == 1 && in_worst < 0.75 * total;
+  const bool is_spread =
+      pieces[0].layout.n_components == 1 && in_worst < (ranking.size() > 500 ? 0.95 : 0.75) * total;
   // Where solves are dear, it pays to aim well past the target.
   double share =
       std::clamp(1 - std::pow((ranking.size() > 500 ? 0.3 : 0.6) / excess, 2), 0.5, is_spread ? 0.98 : 0.9);
