@@ -36,8 +36,8 @@ namespace
 constexpr double one = 1;
 constexpr int unit_stride = 1;
 
-/// OpenBLAS's AVX-512 kernels do aᵀb without copying, and half as fast again, but only for results of about
-/// 32 x 32.
+/// OpenBLAS's AVX-512 kernels multiply without copying, and half as fast again, but only up to a million
+/// products, and for aᵀb only if the result is about 32 x 32.
 bool prefers_tiles()
 {
   static const bool prefers =
@@ -65,14 +65,17 @@ void multiply(const ConstMatrixView &a, const ConstMatrixView &b, MatrixView c, 
   const bool first = transpose == Transpose::first;
   const bool second = transpose == Transpose::second;
   const int inner = first ? sa.rows : sa.columns;
-  constexpr Index tile = 32;
-  if (first && c.size() > 1200 && c.size() <= 128 * 128 && inner >= 32 && inner <= 512 && prefers_tiles())
-    for (Index i = 0; i < c.rows(); i += tile)
-      for (Index j = 0; j < c.cols(); j += tile)
+  const bool has_short_sums = inner >= 32 && inner <= 512;
+  const bool is_tiled = first ? c.size() > 1200 && c.size() <= 256 * 256
+                              : c.size() * inner > 1000000 && a.size() <= 31250 && b.size() <= 256 * 256;
+  if (has_short_sums && is_tiled && prefers_tiles())
+    for (Index i = 0, height = first ? 32 : c.rows(); i < c.rows(); i += height)
+      for (Index j = 0, width = first ? 32 : 30; j < c.cols(); j += width)
       {
-        const Index rows = std::min(tile, c.rows() - i), columns = std::min(tile, c.cols() - j);
-        multiply(a.middleCols(i, rows), b.middleCols(j, columns), c.block(i, j, rows, columns), transpose,
-                 keep);
+        const Index rows = std::min(height, c.rows() - i), columns = std::min(width, c.cols() - j);
+        multiply(first ? a.block(0, i, inner, rows) : a.block(i, 0, rows, inner),
+                 second ? b.block(j, 0, columns, inner) : b.block(0, j, inner, columns),
+                 c.block(i, j, rows, columns), transpose, keep);
       }
   else if (sc.columns == 1 && inner > 0)
     dgemv_(first ? "T" : "N", &sa.rows, &sa.columns, &one, a.data(), &sa.stride, b.data(),
@@ -86,6 +89,19 @@ void add_gram(const ConstMatrixView &a, const double factor, MatrixView c, const
 {
   const Shape sa(a), sc(c);
   const bool first = transpose == Transpose::first;
+  if (first && factor == 1 && sa.rows >= (sa.columns < 80 ? 16 : 48) && sa.columns <= 1000 && prefers_tiles())
+  {
+    for (Index k = 0; k < a.rows(); k += 256)
+      for (Index j = 0; j < c.cols(); j += 12)
+        for (Index i = j; i < c.rows(); i += 96)
+        {
+          const Index depth = std::min<Index>(256, a.rows() - k), rows = std::min<Index>(96, c.rows() - i),
+                      columns = std::min<Index>(12, c.cols() - j);
+          multiply(a.block(k, i, depth, rows), a.block(k, j, depth, columns), c.block(i, j, rows, columns),
+                   transpose, 1);
+        }
+    return;
+  }
   dsyrk_("L", first ? "T" : "N", &sc.rows, first ? &sa.rows : &sa.columns, &factor, a.data(), &sa.stride,
          &one, c.data(), &sc.stride);
 }

@@ -92,11 +92,16 @@ HWY_INLINE Taylor expand(const Pack z)
     return times_argument(z, activation == Activation::silu ? logistic(z) : normal_distribution(z));
 }
 
+/// The factors in the reverse rule. Where tanh has overwritten its inputs, these make the same rule hold for
+/// the outputs' derivatives.
 HWY_INLINE Taylor stored_slopes(const Neurons &neurons, const std::ptrdiff_t j, const std::ptrdiff_t q)
 {
   const std::ptrdiff_t n = neurons.n;
-  if (neurons.is_compact)
-    return from_tanh(load(neurons.slopes + j * n + q));
+  if (neurons.slopes == nullptr)
+  {
+    const Pack t = load(neurons.outputs + j * neurons.stride + q);
+    return {t, NegMulAdd(t, t, all(1)), all(-2) * t, all(-2)};
+  }
   const double *slope = neurons.slopes + 3 * j * n + q;
   return {all(0), load(slope), load(slope + n), load(slope + 2 * n)};
 }
@@ -110,70 +115,87 @@ HWY_INLINE Pack input(const Neurons &neurons, const std::ptrdiff_t j, const std:
   return all(channel > neurons.n_first ? 0 : neurons.affine[j * neurons.n_first + channel - 1]);
 }
 
-/// The chain rule for one neuron at a few points.
-HWY_INLINE void push(const Neurons &neurons, const std::ptrdiff_t j, const std::ptrdiff_t q, const Taylor &f)
+/// Runs a kernel on a copy of the layer, which stores cannot change, so that it stays in registers. For tanh
+/// in the plane and in space the compiler also knows the channels, and unrolls their loops.
+template<typename Kernel>
+HWY_INLINE void specialised(const Neurons &layer, const Kernel &kernel)
 {
-  const std::ptrdiff_t n = neurons.n, last = (neurons.n_first + 1) * n;
-  double *a = neurons.outputs + j * neurons.stride + q;
-  Pack squares = all(0);
-  for (int i = 1; i <= neurons.n_first; ++i)
+  const auto runs_with = [&](const int n_first, const int n_summed) HWY_ATTR __attribute__((always_inline))
   {
-    const Pack along = input(neurons, j, q, i);
-    store(f.first * along, a + i * n);
-    squares = i <= neurons.n_summed ? MulAdd(along, along, squares) : squares;
-  }
-  if (neurons.n_summed > 0)
-    store(MulAdd(f.first, input(neurons, j, q, neurons.n_first + 1), f.second * squares), a + last);
+    if (layer.slopes != nullptr || layer.n_first != n_first || layer.n_summed != n_summed)
+      return false;
+    kernel(Neurons{layer.n, layer.width, layer.stride, n_first, n_summed, layer.outputs, layer.outputs,
+                   nullptr, layer.affine});
+    return true;
+  };
+  if (!runs_with(0, 0) && !runs_with(1, 0) && !runs_with(2, 2) && !runs_with(3, 3))
+    kernel(layer);
 }
 
-template<Activation activation>
-void activate_with(const Neurons &layer, const double *biases, const bool with_derivatives)
+template<Activation activation, bool keeps_slopes = true>
+void activate_with(const Neurons &layer, const double *biases)
 {
-  // A copy, which the stores cannot change, stays in registers.
-  const Neurons neurons = layer;
-  const std::ptrdiff_t n = neurons.n;
-  for (std::ptrdiff_t j = 0; j < neurons.width; ++j)
+  const auto [n, width, stride, n_first, n_summed, inputs, outputs, slopes, affine] = layer;
+  for (std::ptrdiff_t j = 0; j < width; ++j)
     for (std::ptrdiff_t q = 0; q < n; q += Lanes(tag))
     {
-      const std::ptrdiff_t offset = j * neurons.stride + q;
-      const Taylor f = expand<activation>(load(neurons.inputs + offset) + all(biases[j]));
-      store(f.value, neurons.outputs + offset);
-      if (neurons.is_compact)
-        store(f.value, neurons.slopes + j * n + q);
-      else
-      {
-        store(f.first, neurons.slopes + 3 * j * n + q);
-        store(f.second, neurons.slopes + (3 * j + 1) * n + q);
-        store(f.third, neurons.slopes + (3 * j + 2) * n + q);
-      }
-      if (with_derivatives)
-        push(neurons, j, q, f);
+      const Taylor f = expand<activation>(load(inputs + j * stride + q) + all(biases[j]));
+      store(f.value, outputs + j * stride + q);
+      if constexpr (!keeps_slopes)
+        continue;
+      store(f.first, slopes + 3 * j * n + q);
+      store(f.second, slopes + (3 * j + 1) * n + q);
+      store(f.third, slopes + (3 * j + 2) * n + q);
     }
 }
 
-void activate_kernel(const Activation activation, const Neurons &neurons, const double *biases,
-                     const bool with_derivatives)
+void activate_kernel(const Activation activation, const Neurons &neurons, const double *biases)
 {
   constexpr std::array kernels{activate_with<Activation::tanh>,     activate_with<Activation::sigmoid>,
                                activate_with<Activation::softplus>, activate_with<Activation::sin>,
                                activate_with<Activation::silu>,     activate_with<Activation::gelu>};
-  kernels.at(static_cast<std::size_t>(activation))(neurons, biases, with_derivatives);
+  if (neurons.slopes == nullptr)
+    activate_with<Activation::tanh, false>(neurons, biases);
+  else
+    kernels.at(static_cast<std::size_t>(activation))(neurons, biases);
+}
+
+HWY_INLINE void push_all(const Neurons neurons)
+{
+  const auto [n, width, stride, n_first, n_summed, inputs, outputs, slopes, affine] = neurons;
+  for (std::ptrdiff_t j = 0; j < width; ++j)
+    for (std::ptrdiff_t q = 0; q < n; q += Lanes(tag))
+    {
+      double *to = outputs + j * stride + q;
+      const Taylor f = stored_slopes(neurons, j, q);
+      const Pack second = slopes == nullptr ? f.first * f.second : f.second;
+      Pack squares = all(0);
+#pragma GCC unroll 3
+      for (int i = 1; i <= n_first; ++i)
+      {
+        const Pack along = input(neurons, j, q, i);
+        store(f.first * along, to + i * n);
+        squares = i <= n_summed ? MulAdd(along, along, squares) : squares;
+      }
+      if (n_summed > 0)
+        store(MulAdd(f.first, input(neurons, j, q, n_first + 1), second * squares), to + (n_first + 1) * n);
+    }
 }
 
 void push_kernel(const Neurons &layer)
 {
-  const Neurons neurons = layer;
-  for (std::ptrdiff_t j = 0; j < neurons.width; ++j)
-    for (std::ptrdiff_t q = 0; q < neurons.n; q += Lanes(tag))
-      push(neurons, j, q, stored_slopes(neurons, j, q));
+  specialised(
+      layer, [](const Neurons neurons) HWY_ATTR __attribute__((always_inline)) { push_all(neurons); });
 }
 
-void pull_kernel(const Neurons &layer, const double *of_outputs, double *of_inputs)
+HWY_INLINE void pull_all(Neurons neurons, const double *of_outputs, double *of_inputs, double *of_biases)
 {
-  const Neurons neurons = layer;
-  const auto [n, width, stride, n_first, n_summed, inputs, outputs, slopes, is_compact, affine] = neurons;
+  neurons.affine = neurons.slopes == nullptr ? nullptr : neurons.affine;
+  const auto [n, width, stride, n_first, n_summed, inputs, outputs, slopes, affine] = neurons;
   const std::ptrdiff_t last = (n_first + 1) * n;
   for (std::ptrdiff_t j = 0; j < width; ++j)
+  {
+    Pack of_bias = all(0);
     for (std::ptrdiff_t q = 0; q < n; q += Lanes(tag))
     {
       const double *from = of_outputs + j * stride + q;
@@ -182,6 +204,7 @@ void pull_kernel(const Neurons &layer, const double *of_outputs, double *of_inpu
       const Pack of_laplacian = n_summed > 0 ? load(from + last) : all(0);
       const Pack mixing = all(2) * second * of_laplacian;
       Pack products = all(0), squares = all(0);
+#pragma GCC unroll 3
       for (int i = 1; i <= n_first; ++i)
       {
         const Pack along = input(neurons, j, q, i), adjoint = load(from + i * n);
@@ -197,7 +220,18 @@ void pull_kernel(const Neurons &layer, const double *of_outputs, double *of_inpu
         store(first * of_laplacian, to + last);
       }
       store(of_value, to);
+      of_bias += of_value;
     }
+    if (of_biases != nullptr)
+      of_biases[j] += GetLane(SumOfLanes(tag, of_bias));
+  }
+}
+
+void pull_kernel(const Neurons &layer, const double *of_outputs, double *of_inputs, double *of_biases)
+{
+  specialised(
+      layer, [&](const Neurons neurons) HWY_ATTR
+      __attribute__((always_inline)) { pull_all(neurons, of_outputs, of_inputs, of_biases); });
 }
 } // namespace dealnn::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -209,10 +243,9 @@ HWY_EXPORT(activate_kernel);
 HWY_EXPORT(push_kernel);
 HWY_EXPORT(pull_kernel);
 
-void activate(const Activation activation, const Neurons &neurons, const double *biases,
-              const bool with_derivatives)
+void activate(const Activation activation, const Neurons &neurons, const double *biases)
 {
-  HWY_DYNAMIC_DISPATCH(activate_kernel)(activation, neurons, biases, with_derivatives);
+  HWY_DYNAMIC_DISPATCH(activate_kernel)(activation, neurons, biases);
 }
 
 void push_derivatives(const Neurons &neurons)
@@ -220,9 +253,9 @@ void push_derivatives(const Neurons &neurons)
   HWY_DYNAMIC_DISPATCH(push_kernel)(neurons);
 }
 
-void pull_adjoints(const Neurons &neurons, const double *of_outputs, double *of_inputs)
+void pull_adjoints(const Neurons &neurons, const double *of_outputs, double *of_inputs, double *of_biases)
 {
-  HWY_DYNAMIC_DISPATCH(pull_kernel)(neurons, of_outputs, of_inputs);
+  HWY_DYNAMIC_DISPATCH(pull_kernel)(neurons, of_outputs, of_inputs, of_biases);
 }
 } // namespace dealnn
 #endif

@@ -82,7 +82,8 @@ Index LayeredSpace::batch_size(const Channels::Kind kind) const
       kind == Channels::gradient && layout.n_components == 1 ? 2 : layout.channels(kind).size();
   // Some 400 kB of neurons, but enough rows for BLAS.
   const Index n_rows =
-      std::clamp<Index>(12288 / (architecture.width * static_cast<Index>(layers.size() - 1)), 128, 512);
+      std::clamp<Index>(24576 / (architecture.width * static_cast<Index>(layers.size() - 1)), 128, 512);
+
   return std::max<Index>(1, n_rows / n_channels / simd_padding) * simd_padding;
 }
 

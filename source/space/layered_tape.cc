@@ -8,7 +8,12 @@ namespace dealnn
 {
 namespace
 {
-using Block = Eigen::Map<Matrix>;
+using Block = Eigen::Map<Matrix, 0, Eigen::OuterStride<>>;
+
+Block block_at(double *data, const Index rows, const Index columns)
+{
+  return {data, rows, columns, rows};
+}
 
 /// Memory that goes back to its thread's pool, so that a batch costs no page faults.
 class Scratch
@@ -56,37 +61,50 @@ public:
     : space(space), layers(space.layers), parameters(parameters), channels(space.layout.channels(kind)),
       is_reverse(kind == Channels::gradient && space.layout.n_components == 1), n_points(points.size()),
       n((n_points + simd_padding - 1) / simd_padding * simd_padding),
-      n_blocks(is_reverse ? 2 : channels.size()), n_inputs(layers[0].n_inputs),
+      n_blocks(
+          is_reverse
+              ? 2
+              : channels.size()), // An odd number of cache lines spreads the columns over the cache's sets.
+      stride(n * n_blocks | simd_padding), n_inputs(layers[0].n_inputs),
       last(static_cast<int>(layers.size()) - 1),
       widest(std::max<Index>(space.architecture.width, space.layout.n_components)),
-      scratch(n * (4 * n_inputs + widest * (n_blocks + (3 * n_blocks + 3) * (last + 1))))
+      scratch(4 * n * n_inputs + widest * (stride + (4 * stride + 3 * n) * (last + 1)))
   {
     support = {{0, space.n_parameters()}};
     features = scratch.take(2 * n * n_inputs);
     feature_slopes = scratch.take(2 * n * n_inputs);
-    adjoint = scratch.take(n * n_blocks * widest);
+    const Index size = stride * widest;
+    adjoint = scratch.take(size);
+    const bool is_in_place = space.architecture.activation == Activation::tanh && kind != Channels::hessian;
+    const int n_kept = is_reverse ? last + 1 : (space.architecture.is_residual ? 3 : 2);
+    stages.reserve(layers.size());
     for (int l = 0; l <= last; ++l)
     {
-      const Index size = n * n_blocks * widest;
-      Neurons &layer = neurons.emplace_back(
-          Neurons{n, layers[l].n_outputs, n * n_blocks, is_reverse ? 1 : channels.n_first(),
-                  kind == Channels::laplacian ? channels.n_spatial() : 0, scratch.take(size), nullptr,
-                  nullptr, space.architecture.activation == Activation::tanh && kind != Channels::hessian});
-      layer.outputs = layers[l].is_activated ? scratch.take(size) : layer.inputs;
-      layer.slopes = scratch.take(3 * n * widest);
-      output_adjoints.push_back(is_reverse || l < 3 ? scratch.take(size) : output_adjoints[l - 3]);
+      Neurons layer{n,
+                    layers[l].n_outputs,
+                    stride,
+                    is_reverse ? 1 : channels.n_first(),
+                    kind == Channels::laplacian ? channels.n_spatial() : 0,
+                    scratch.take(size),
+                    nullptr,
+                    nullptr};
+      const bool has_slopes = layers[l].is_activated && !is_in_place;
+      layer.outputs = has_slopes ? scratch.take(size) : layer.inputs;
+      layer.slopes = has_slopes ? scratch.take(3 * n * widest) : nullptr;
+      stages.push_back({layer, layers[l].closes_block ? scratch.take(size) : layer.outputs,
+                        l < n_kept ? scratch.take(size) : stages[l - n_kept].of_outputs});
     }
     if (!is_reverse && kind != Channels::hessian && layers[0].is_activated && space.layout.periodic.empty())
     {
       affine =
           weights_of(0).array().colwise() * (2 / (space.layout.box.upper - space.layout.box.lower).array());
-      neurons[0].affine = affine.data();
+      stages[0].neurons.affine = affine.data();
     }
     set_features(points);
     forward(0, is_reverse ? 1 : n_blocks);
 
     jet.resize(n_points, space.layout.n_components * channels.size());
-    const Block outputs = all_of(neurons[last].outputs, last);
+    const Block outputs = all_of(stages[last].outputs, last);
     for (Index j = 0; j < outputs.cols(); ++j)
       for (Index c = 0; c < (is_reverse ? 1 : n_blocks); ++c)
         jet.col(j * channels.size() + c) = space.output_scales[j] * outputs.col(j).segment(c * n, n_points);
@@ -96,14 +114,13 @@ public:
 
   void add_gradient(const Matrix &seed, VectorView gradient) override
   {
-    backward(seed,
+    backward(seed, gradient.data(),
              [&](const int l, const Block &of_inputs)
              {
-               Block weights(gradient.data() + layers[l].start, layers[l].n_inputs, layers[l].n_outputs);
+               Block weights =
+                   block_at(gradient.data() + layers[l].start, layers[l].n_inputs, layers[l].n_outputs);
                const Index rows = n * dense_blocks(l);
                multiply(inputs_of(l).topRows(rows), of_inputs.topRows(rows), weights, Transpose::first, 1);
-               multiply(of_inputs.topRows(n), ones,
-                        gradient.segment(layers[l].bias_start(), layers[l].n_outputs), Transpose::first, 1);
                if (l == 0)
                  for_each_sparse_input(
                      [&](const Index input, const Index block, const auto &values)
@@ -116,7 +133,7 @@ public:
 
   void rows(const Matrix &seed, MatrixView rows) override
   {
-    backward(seed,
+    backward(seed, nullptr,
              [&](const int l, const Block &of_inputs)
              {
                const LayeredSpace::Layer &layer = layers[l];
@@ -140,10 +157,10 @@ public:
   }
 
 private:
-  Block all_of(double *data, const int l) const { return {data, n * n_blocks, layers[l].n_outputs}; }
+  Block all_of(double *data, const int l) const { return {data, n * n_blocks, layers[l].n_outputs, stride}; }
   Block inputs_of(const int l) const
   {
-    return l == 0 ? Block(features, 2 * n, n_inputs) : all_of(neurons[l - 1].outputs, l - 1);
+    return l == 0 ? block_at(features, 2 * n, n_inputs) : all_of(stages[l - 1].outputs, l - 1);
   }
   Eigen::Map<const Matrix> weights_of(const int l) const
   {
@@ -156,7 +173,7 @@ private:
   template<typename Visit>
   void for_each_sparse_input(const Visit &visit) const
   {
-    const Block slopes(feature_slopes, 2 * n, n_inputs);
+    const Block slopes = block_at(feature_slopes, 2 * n, n_inputs);
     for (Index input = 0; input < n_inputs && dense_blocks(0) < n_blocks; ++input)
     {
       const int axis = space.input_axes[input];
@@ -174,7 +191,7 @@ private:
 
   void set_features(const Points &points)
   {
-    Block values(features, 2 * n, n_inputs), slopes(feature_slopes, 2 * n, n_inputs);
+    Block values = block_at(features, 2 * n, n_inputs), slopes = block_at(feature_slopes, 2 * n, n_inputs);
     for (Index input = 0; input < n_inputs; ++input)
     {
       const int axis = space.input_axes[input];
@@ -196,11 +213,11 @@ private:
   {
     for (int l = 0; l <= last; ++l)
     {
-      Block z = all_of(neurons[l].inputs, l);
+      Block z = all_of(stages[l].neurons.inputs, l);
       const Index dense = std::min<Index>(count, dense_blocks(l));
       multiply(inputs_of(l).middleRows(first_block * n, dense * n), weights_of(l),
                z.middleRows(first_block * n, dense * n));
-      if (dense < count && neurons[l].affine == nullptr)
+      if (dense < count && stages[l].neurons.affine == nullptr)
       {
         const Index n_set = space.layout.periodic.empty() ? 1 + channels.dimension : 1;
         z.bottomRows((count - n_set) * n).setZero();
@@ -217,25 +234,25 @@ private:
       if (!layers[l].is_activated && first_block == 0)
         z.topRows(n).rowwise() += Eigen::RowVectorXd::Map(biases, z.cols());
       if (layers[l].is_activated && first_block == 0)
-        activate(space.architecture.activation, neurons[l], biases, count > 1);
-      else if (layers[l].is_activated)
-        push_derivatives(neurons[l]);
+        activate(space.architecture.activation, stages[l].neurons, biases);
+      if (layers[l].is_activated && first_block + count > 1)
+        push_derivatives(stages[l].neurons);
       if (layers[l].is_activated && channels.kind == Channels::hessian)
         push_hessian(l);
+      const auto part = [&](double *data) { return all_of(data, l).middleRows(first_block * n, count * n); };
       if (layers[l].closes_block)
-        all_of(neurons[l].outputs, l).middleRows(first_block * n, count * n) +=
-            all_of(neurons[l - 2].outputs, l - 2).middleRows(first_block * n, count * n);
+        part(stages[l].outputs) = part(stages[l].neurons.outputs) + part(stages[l - 2].outputs);
     }
   }
 
   void push_hessian(const int l)
   {
     const auto z = [&](const Index block)
-    { return all_of(neurons[l].inputs, l).middleRows(block * n, n).array(); };
-    const Block slopes(neurons[l].slopes, 3 * n, layers[l].n_outputs);
+    { return all_of(stages[l].neurons.inputs, l).middleRows(block * n, n).array(); };
+    const Block slopes = block_at(stages[l].neurons.slopes, 3 * n, layers[l].n_outputs);
     for (int i = 0; i < channels.dimension; ++i)
       for (int j = i; j < channels.dimension; ++j)
-        all_of(neurons[l].outputs, l).middleRows(second_block(i, j) * n, n) =
+        all_of(stages[l].neurons.outputs, l).middleRows(second_block(i, j) * n, n) =
             slopes.topRows(n).array() * z(second_block(i, j)) +
             slopes.middleRows(n, n).array() * z(1 + i) * z(1 + j);
   }
@@ -243,10 +260,10 @@ private:
   /// Takes the adjoints of a layer's inputs to those of the outputs before it.
   void pass_back(const int l, const Block &of_inputs, const Index first_block, const Index count)
   {
-    auto before = all_of(output_adjoints[l - 1], l - 1).middleRows(first_block * n, count * n);
+    auto before = all_of(stages[l - 1].of_outputs, l - 1).middleRows(first_block * n, count * n);
     const bool is_skipped_over = l < last && layers[l + 1].closes_block;
     if (is_skipped_over)
-      before = all_of(output_adjoints[l + 1], l + 1).middleRows(first_block * n, count * n);
+      before = all_of(stages[l + 1].of_outputs, l + 1).middleRows(first_block * n, count * n);
     multiply(of_inputs.middleRows(first_block * n, count * n), weights_of(l), before, Transpose::second,
              is_skipped_over ? 1 : 0);
   }
@@ -254,14 +271,14 @@ private:
   /// These adjoints stay in the second block, where they are also those of any directional derivative.
   void differentiate_in_reverse()
   {
-    all_of(output_adjoints[last], last).bottomRows(n).setConstant(space.output_scales[0]);
+    all_of(stages[last].of_outputs, last).bottomRows(n).setConstant(space.output_scales[0]);
     for (int l = last; l >= 0; --l)
     {
-      Neurons plain = neurons[l];
+      Neurons plain = stages[l].neurons;
       plain.n_first = 0;
       if (layers[l].is_activated)
-        pull_adjoints(plain, output_adjoints[l] + n, adjoint + n);
-      const Block of_inputs = all_of(layers[l].is_activated ? adjoint : output_adjoints[l], l);
+        pull_adjoints(plain, stages[l].of_outputs + n, adjoint + n, nullptr);
+      const Block of_inputs = all_of(layers[l].is_activated ? adjoint : stages[l].of_outputs, l);
       if (l > 0)
         pass_back(l, of_inputs, 1, 1);
       else
@@ -276,11 +293,13 @@ private:
               .cwiseProduct(Vector::Map(feature_slopes + 2 * n * input, n_points));
   }
 
+  /// Visits each layer with the adjoints of its inputs. Those of the biases are added to a gradient, if there
+  /// is one.
   template<typename Visit>
-  void backward(const Matrix &seed, const Visit &visit)
+  void backward(const Matrix &seed, double *gradient, const Visit &visit)
   {
     const Index n_seeded = is_reverse ? 1 : n_blocks;
-    Block of_outputs = all_of(output_adjoints[last], last);
+    Block of_outputs = all_of(stages[last].of_outputs, last);
     of_outputs.topRows(n_seeded * n).setZero();
     for (Index j = 0; j < of_outputs.cols(); ++j)
       for (Index c = 0; c < n_seeded; ++c)
@@ -297,9 +316,14 @@ private:
     }
     for (int l = last; l >= 0; --l)
     {
+      const bool are_needed_again = is_reverse || layers[l].closes_block;
+      Block of_inputs =
+          all_of(layers[l].is_activated && are_needed_again ? adjoint : stages[l].of_outputs, l);
+      double *of_biases = gradient == nullptr ? nullptr : gradient + layers[l].bias_start();
       if (layers[l].is_activated)
-        pull_adjoints(neurons[l], output_adjoints[l], adjoint);
-      const Block of_inputs = all_of(layers[l].is_activated ? adjoint : output_adjoints[l], l);
+        pull_adjoints(stages[l].neurons, stages[l].of_outputs, of_inputs.data(), of_biases);
+      else if (of_biases != nullptr)
+        Eigen::RowVectorXd::Map(of_biases, of_inputs.cols()) += of_inputs.topRows(n).colwise().sum();
       visit(l, of_inputs);
       if (l > 0)
         pass_back(l, of_inputs, 0, n_seeded);
@@ -313,7 +337,7 @@ private:
   bool is_reverse;
   Index n_points, n;
   int n_blocks;
-  Index n_inputs;
+  Index stride, n_inputs;
   int last;
   Index widest;
   Scratch scratch;
@@ -321,9 +345,13 @@ private:
   double *features = nullptr, *feature_slopes = nullptr;
   double *adjoint = nullptr;
   Matrix affine;
-  std::vector<Neurons> neurons;
-  std::vector<double *> output_adjoints;
-  Vector ones = Vector::Ones(n);
+  struct Stage
+  {
+    Neurons neurons;
+    /// The neurons' outputs plus what a residual block carries over, and the adjoints of that.
+    double *outputs, *of_outputs;
+  };
+  std::vector<Stage> stages;
   Vector row_sums = Vector(layers[0].n_outputs);
 };
 } // namespace

@@ -49,7 +49,7 @@ public:
     else if (points_changed || std::isnan(loss))
       here = objective.evaluate(parameters);
     loss = here.value;
-    if (&metric != &objective)
+    if (keeps_jacobian() && (&metric != &objective || here.gradient.size() > 0))
       here.residuals = metric.evaluate(parameters).residuals;
     linearise(parameters);
     const double size = gram.trace() / static_cast<double>(objective.n_parameters());

@@ -166,7 +166,7 @@ Objective::Evaluation Objective::sweep(const Vector &parameters, const bool with
                                        BlockMatrix *matrix) const
 {
   Evaluation total{0, Vector::Zero(with_gradient ? n_parameters() : 0),
-                   Vector(matrix == nullptr ? row_starts.back() : 0)};
+                   Vector(with_gradient ? 0 : row_starts.back())};
   // Neighbouring batches often touch the same parameters, and then share their sums.
   struct Part
   {
@@ -188,9 +188,9 @@ Objective::Evaluation Objective::sweep(const Vector &parameters, const bool with
           const Compiled &term = *batch.term;
           const Index n = batch.points.size();
           const std::unique_ptr<Tape> tape = network.record(parameters, batch.points, term.kind);
-          const Matrix values = run(term.values, batch, tape->jet);
+          const Matrix values = run(with_gradient ? term.density.program : term.values, batch, tape->jet);
           value += values.col(0).dot(batch.points.weights);
-          if (matrix == nullptr)
+          if (!with_gradient)
             Matrix::Map(total.residuals.data() + row_starts[i], n, term.n_squares) =
                 batch.points.weights.cwiseSqrt().asDiagonal() * values.middleCols(1, term.n_squares);
           if (!with_gradient)
@@ -202,8 +202,7 @@ Objective::Evaluation Objective::sweep(const Vector &parameters, const bool with
                               matrix != nullptr && has_loads ? Matrix::Zero(size, size) : Matrix()});
           if (term.load)
             add_load(*tape, batch, parts->back().gradient, parts->back().of_loads);
-          tape->add_gradient(term.density.seed(0, run(term.density.program, batch, tape->jet),
-                                               batch.points.weights, tape->jet.cols()),
+          tape->add_gradient(term.density.seed(0, values, batch.points.weights, tape->jet.cols()),
                              parts->back().gradient);
           Matrix rows(matrix != nullptr ? n : 0, size);
           for (int root = 0; matrix != nullptr && root < term.n_squares + term.n_negative; ++root)

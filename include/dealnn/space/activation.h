@@ -32,24 +32,23 @@ struct Neurons
 {
   std::ptrdiff_t n, width, stride;
   int n_first, n_summed;
-  /// Before and after the activation.
+  /// Before and after the activation. For tanh they may be the same memory: its outputs tell all that the
+  /// reverse needs, which halves the trips through the cache.
   double *inputs, *outputs;
-  /// The activation's first three derivatives: 3n numbers for each neuron.
+  /// Otherwise the activation's first three derivatives: 3n numbers for each neuron.
   double *slopes;
-  /// For tanh only: its value stands in for those, which saves two thirds of their trips through the cache.
-  bool is_compact;
   /// Where the inputs are affine in the coordinates, each neuron's `n_first` derivatives, in place of the
   /// inputs' own blocks.
   const double *affine = nullptr;
 };
 
-/// Adds the biases to the inputs' values, and sets the slopes, the outputs' values and, if asked, their
-/// derivatives.
-void activate(Activation activation, const Neurons &neurons, const double *biases, bool with_derivatives);
+/// Adds the biases to the inputs' values, and sets the slopes and the outputs' values.
+void activate(Activation activation, const Neurons &neurons, const double *biases);
 
 /// Sets the outputs' derivatives afterwards.
 void push_derivatives(const Neurons &neurons);
 
-/// The reverse of both: takes adjoints of the outputs to adjoints of the inputs.
-void pull_adjoints(const Neurons &neurons, const double *of_outputs, double *of_inputs);
+/// The reverse of both: takes adjoints of the outputs to adjoints of the inputs, which may overwrite them.
+/// Those of the values are also summed onto `of_biases`, unless that is null.
+void pull_adjoints(const Neurons &neurons, const double *of_outputs, double *of_inputs, double *of_biases);
 } // namespace dealnn

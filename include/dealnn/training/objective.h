@@ -36,7 +36,7 @@ public:
   /// The value and the residuals.
   Evaluation evaluate(const Vector &parameters) const;
 
-  /// Also the gradient.
+  /// The value and the gradient.
   Evaluation differentiate(const Vector &parameters) const;
 
   /// Also the Gauss-Newton matrix with the negative squares: for a linear space and linear terms, the
