@@ -6,7 +6,7 @@ set_target_properties(dealnn PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
 # This macro uses the plain signature of target_link_libraries, so we must too.
 deal_ii_setup_target(dealnn)
 target_link_libraries(dealnn ${DEALNN_OPENBLAS} ${DEALNN_MPFR} Eigen3::Eigen fmt::fmt nlohmann_json::nlohmann_json
-                      $<BUILD_INTERFACE:${DEALNN_MUMPS}> $<BUILD_INTERFACE:CLI11::CLI11> $<BUILD_INTERFACE:hwy::hwy> $<BUILD_INTERFACE:onnx_proto> $<BUILD_INTERFACE:protobuf::libprotobuf>)
+                      $<BUILD_INTERFACE:${DEALNN_MUMPS}> $<BUILD_INTERFACE:gomp> $<BUILD_INTERFACE:CLI11::CLI11> $<BUILD_INTERFACE:hwy::hwy> $<BUILD_INTERFACE:onnx_proto> $<BUILD_INTERFACE:protobuf::libprotobuf>)
 
 target_compile_options(dealnn PUBLIC $<BUILD_INTERFACE:-Wno-sign-compare -Wno-missing-braces>)
 target_compile_features(dealnn PUBLIC cxx_std_17)

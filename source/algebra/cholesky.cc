@@ -7,6 +7,12 @@
 
 #include <Eigen/CholmodSupport>
 
+extern "C"
+{
+  int omp_get_max_active_levels();
+  void omp_set_max_active_levels(int);
+}
+
 namespace dealnn
 {
 namespace
@@ -83,7 +89,11 @@ std::unique_ptr<Inverse> cholesky(const SparseMatrix &lower, const bool is_order
                      20. * static_cast<double>(lower.nonZeros()),
                  "a sparse factor", "use a smaller network or mesh, a looser Tolerance, or more machines");
   const BlasThreads threads(settings.fl > threaded_operations ? n_threads() : 0);
+  // CHOLMOD would start four threads of OpenMP's for its copies, however many are allowed, and lose by them.
+  const int n_levels = omp_get_max_active_levels();
+  omp_set_max_active_levels(0);
   inverse->factorize(lower);
+  omp_set_max_active_levels(n_levels);
   if (settings.status < CHOLMOD_OK)
     throw TooLarge("a sparse factor does not fit in the memory");
   return inverse->info() == Eigen::Success ? std::move(inverse) : nullptr;

@@ -20,6 +20,9 @@ extern "C"
   void dtrsv_(const char *, const char *, const char *, const int *, const double *, const int *, double *,
               const int *);
   void dpotrf_(const char *, const int *, double *, const int *, int *);
+  void dgetrf_(const int *, const int *, double *, const int *, int *, int *);
+  void dgetrs_(const char *, const int *, const int *, const double *, const int *, const int *, double *,
+               const int *, int *);
   void dgeqrf_(const int *, const int *, double *, const int *, double *, double *, const int *, int *);
   void dorgqr_(const int *, const int *, const int *, double *, const int *, const double *, double *,
                const int *, int *);
@@ -85,11 +88,21 @@ void multiply(const ConstMatrixView &a, const ConstMatrixView &b, MatrixView c, 
            b.data(), &sb.stride, &keep, c.data(), &sc.stride);
 }
 
+Matrix congruent(const Matrix &a, const Matrix &change)
+{
+  Matrix half(a.rows(), change.cols()), result(change.cols(), change.cols());
+  multiply(a, change, half);
+  multiply(change, half, result, Transpose::first);
+  return result;
+}
+
 void add_gram(const ConstMatrixView &a, const double factor, MatrixView c, const Transpose transpose)
 {
   const Shape sa(a), sc(c);
   const bool first = transpose == Transpose::first;
-  if (first && factor == 1 && sa.rows >= (sa.columns < 80 ? 16 : 48) && sa.columns <= 1000 && prefers_tiles())
+  const bool is_aligned = (reinterpret_cast<std::uintptr_t>(a.data()) | sa.stride * sizeof(double)) % 64 == 0;
+  if (first && factor == 1 && sa.rows >= (sa.columns < 80 ? 16 : 48) &&
+      sa.columns <= (is_aligned ? 700 : 300) && prefers_tiles())
   {
     for (Index k = 0; k < a.rows(); k += 256)
       for (Index j = 0; j < c.cols(); j += 12)
@@ -129,6 +142,22 @@ void solve_cholesky(const ConstMatrixView &lower, MatrixView b)
 {
   solve_triangular(lower, b);
   solve_triangular(lower, b, Transpose::first);
+}
+
+DenseLu::DenseLu(Matrix matrix) : factors(std::move(matrix)), pivots(factors.rows())
+{
+  const Shape shape(factors);
+  int failure = 0;
+  dgetrf_(&shape.rows, &shape.rows, factors.data(), &shape.stride, pivots.data(), &failure);
+  is_singular = failure != 0;
+}
+
+void DenseLu::solve_in_place(MatrixView b) const
+{
+  const Shape sf(factors), sb(b);
+  int failure = 0;
+  dgetrs_("N", &sf.rows, &sb.columns, factors.data(), &sf.stride, pivots.data(), b.data(), &sb.stride,
+          &failure);
 }
 
 Matrix orthonormalised(Matrix matrix)

@@ -22,9 +22,10 @@ inline dealii::IndexSet own_unknowns(const Index n)
 }
 
 /// The sum of the ranks' parts, with each rank's own rows.
-inline std::unique_ptr<Epetra_CrsMatrix> distributed(const Eigen::SparseMatrix<double, Eigen::RowMajor> &part,
-                                                     const dealii::IndexSet &rows,
-                                                     const dealii::IndexSet &columns)
+inline std::unique_ptr<Epetra_CrsMatrix> distributed(
+    const Eigen::Ref<const Eigen::SparseMatrix<double, Eigen::RowMajor>, Eigen::StandardCompressedFormat>
+        &part,
+    const dealii::IndexSet &rows, const dealii::IndexSet &columns)
 {
   const Epetra_Map range = rows.make_trilinos_map(communicator());
   const int *starts = part.outerIndexPtr();
@@ -52,14 +53,4 @@ inline Vector gathered(const DistributedVector &vector)
   return stacked_over_ranks(Vector::Map(vector.begin(), vector.locally_owned_size()));
 }
 
-/// An Epetra matrix for deal.II's solvers.
-struct Product
-{
-  void vmult(DistributedVector &result, const DistributedVector &x) const
-  {
-    matrix->Apply(x.trilinos_vector(), result.trilinos_vector());
-  }
-
-  std::unique_ptr<Epetra_CrsMatrix> matrix;
-};
 } // namespace dealnn

@@ -3,36 +3,25 @@
 #include <dealnn/algebra/dense.h>
 #include <dealnn/algebra/memory.h>
 #include <dealnn/algebra/parallel.h>
+#include <dealnn/algebra/shared_work.h>
 #include <dealnn/algebra/sparse.h>
 
 #include <Eigen/UmfPackSupport>
-
-// NOLINTBEGIN(readability-identifier-naming)
-extern "C"
-{
-  void dgetrf_(const int *, const int *, double *, const int *, int *, int *);
-  void dgetrs_(const char *, const int *, const int *, const double *, const int *, const int *, double *,
-               const int *, int *);
-}
-// NOLINTEND(readability-identifier-naming)
 
 namespace dealnn
 {
 namespace
 {
-struct DenseLu : Inverse
+struct FullLu : Inverse, DenseLu
 {
+  using DenseLu::DenseLu;
+
   Vector solve(const Vector &right_hand_side) const override
   {
     Vector solution = right_hand_side;
-    const int n = static_cast<int>(pivots.size()), one = 1;
-    int failure = 0;
-    dgetrs_("N", &n, &one, factors.data(), &n, pivots.data(), solution.data(), &n, &failure);
+    solve_in_place(solution);
     return solution;
   }
-
-  Matrix factors;
-  std::vector<int> pivots;
 };
 
 struct SparseLu : Inverse
@@ -49,21 +38,19 @@ struct SparseLu : Inverse
 
 std::unique_ptr<Inverse> lu(Matrix matrix)
 {
-  auto inverse = std::make_unique<DenseLu>();
-  const auto n = static_cast<int>(matrix.rows());
-  inverse->factors = std::move(matrix);
-  inverse->pivots.resize(n);
-  const BlasThreads threads(n > 1500 ? n_threads() : 0);
-  int failure = 0;
-  dgetrf_(&n, &n, inverse->factors.data(), &n, inverse->pivots.data(), &failure);
-  return failure == 0 ? std::move(inverse) : nullptr;
+  const BlasThreads threads(matrix.rows() > 1500 ? n_threads() : 0);
+  auto inverse = std::make_unique<FullLu>(std::move(matrix));
+  return inverse->is_singular ? nullptr : std::move(inverse);
 }
 
 std::unique_ptr<Inverse> sparse_lu(SparseMatrix &&matrix)
 {
-  if (n_ranks() > 1)
-    return factor_over_ranks(matrix, false);
+  if (matrix.rows() == 0)
+    return lu(Matrix());
   const BlasThreads threads(matrix.nonZeros() > 5000000 ? n_threads() : 0);
+  // MUMPS is the faster on large matrices, but only one thread of a program may call it.
+  if (n_ranks() > 1 || (is_work_shared() && matrix.nonZeros() > 500000))
+    return factor_over_ranks(matrix, false);
   auto inverse = std::make_unique<SparseLu>();
   inverse->matrix = matrix;
   SparseMatrix().swap(matrix);

@@ -48,6 +48,11 @@ SharedWork::~SharedWork()
   size_on_machine = std::min(size_on_machine, size);
 }
 
+bool is_work_shared()
+{
+  return shared != MPI_COMM_SELF;
+}
+
 MPI_Comm communicator()
 {
   return n_ranks() > 1 ? shared : MPI_COMM_SELF;

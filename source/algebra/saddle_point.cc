@@ -17,6 +17,17 @@ namespace
 {
 using Blocks = dealii::TrilinosWrappers::MPI::BlockVector;
 
+/// An Epetra matrix for deal.II's solvers.
+struct Product
+{
+  void vmult(DistributedVector &result, const DistributedVector &x) const
+  {
+    matrix->Apply(x.trilinos_vector(), result.trilinos_vector());
+  }
+
+  std::unique_ptr<Epetra_CrsMatrix> matrix;
+};
+
 /// GMRES for [F G; D C]. The preconditioner is block triangular, with an incomplete factor for F and the
 /// least-squares commutator of Elman et al. (2006) for the Schur complement: S⁻¹ ≈ −L⁻¹ D Q F Q G L⁻¹, where
 /// Q = 1/diag F and L = D Q G.

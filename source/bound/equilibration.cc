@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 
 #include <dealnn/algebra/dense.h>
+#include <dealnn/algebra/element_sum.h>
 #include <dealnn/algebra/parallel.h>
 #include <dealnn/algebra/polynomials.h>
 #include <dealnn/bound/equilibration.h>
@@ -180,7 +181,7 @@ void Equilibration::solve()
   for (std::size_t i = 0; i < faces.size(); ++i)
     if (!equation.is_essential(equation.domain.place_of(mesh.topology->sides[i], *mesh.topology)))
       faces[i].start = std::exchange(size, size + n_face);
-  SparseAssembler assembler(size, true);
+  ElementSum sum(size, mesh.size());
   Vector right = Vector::Zero(size);
   reduce_in_order(mesh.size(),
                   [&](const Index element)
@@ -189,10 +190,9 @@ void Equilibration::solve()
                     const auto [rows, change] = connection(element);
                     Matrix outflows(n_traces, n_traces + 1);
                     multiply(traces, locals[element].response.topRows(n_flux), outflows);
-                    return [&, rows = rows, local = congruent(outflows.leftCols(n_traces), change),
-                            load = Vector(change.transpose() * outflows.col(n_traces))]
+                    sum.elements[element] = {rows, congruent(outflows.leftCols(n_traces), change)};
+                    return [&, rows = rows, load = Vector(change.transpose() * outflows.col(n_traces))]
                     {
-                      assembler.add(rows, local);
                       for (Index i = 0; i < load.size(); ++i)
                         if (rows[i] >= 0)
                           right[rows[i]] -= load[i];
@@ -203,11 +203,12 @@ void Equilibration::solve()
     {
       std::vector<int> rows(n_face);
       std::iota(rows.begin(), rows.end(), face.start);
-      assembler.add(rows, face.mass);
+      if (!face.mass.isZero(0))
+        sum.elements.push_back({rows, face.mass});
       right.segment(face.start, n_face) += face.load;
     }
   sum_over_ranks(right);
-  SparseMatrix matrix = assembler.finish();
+  SparseMatrix matrix = std::move(sum).assembled(true);
   // Pins the level. What the data fail to balance then stays on the first face.
   if (equation.floats && matrix.coeff(0, 0) != 0)
     matrix.coeffRef(0, 0) *= 2;

@@ -51,17 +51,22 @@ std::optional<Vector> Cell::preimage(const Vector &x, const double slack) const
       lagrange_basis(degree, xi[axis], values.at(axis).data(), slopes.at(axis).data());
       miss[axis] = x[axis] - nodes(0, axis);
     }
-    for (Index node = 0, n = degree + 1; node < nodes.rows(); ++node)
+    for (Index line = 0, n = degree + 1; line * n < nodes.rows(); ++line)
     {
-      const Index i = node % n, j = node / n % n, k = node / n / n;
-      const Eigen::RowVector3d gradient(slopes[0][i] * values[1][j] * values[2][k],
-                                        values[0][i] * slopes[1][j] * values[2][k],
-                                        values[0][i] * values[1][j] * slopes[2][k]);
+      const Index j = d == 3 ? line % n : line, k = d == 3 ? line / n : 0;
       for (int axis = 0; axis < d; ++axis)
       {
-        const double offset = nodes(node, axis) - nodes(0, axis);
-        miss[axis] -= offset * values[0][i] * values[1][j] * values[2][k];
-        jacobian.row(axis) += offset * gradient;
+        double value = 0, slope = 0;
+        for (Index i = 0; i < n; ++i)
+        {
+          const double offset = nodes(line * n + i, axis) - nodes(0, axis);
+          value += offset * values[0][i];
+          slope += offset * slopes[0][i];
+        }
+        miss[axis] -= value * values[1][j] * values[2][k];
+        jacobian.row(axis) +=
+            Eigen::RowVector3d(slope * values[1][j] * values[2][k], value * slopes[1][j] * values[2][k],
+                               value * values[1][j] * slopes[2][k]);
       }
     }
     const Eigen::Vector3d step = jacobian.inverse() * miss;

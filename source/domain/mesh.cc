@@ -8,6 +8,7 @@
 #include <boost/geometry/algorithms/comparable_distance.hpp>
 #include <boost/geometry/geometries/box.hpp>
 #include <boost/geometry/geometries/point.hpp>
+#include <boost/geometry/algorithms/centroid.hpp>
 #include <boost/geometry/index/rtree.hpp>
 #include <boost/geometry/strategies/strategies.hpp>
 
@@ -84,6 +85,14 @@ std::optional<Mesh::Location> Mesh::locate(const Vector &x, const double slack) 
                  });
   std::vector<Entry> near;
   finder->tree.query(geometry::index::intersects(corner_at(x)), std::back_inserter(near));
+  // The nearer the point is to the middle of a box, the likelier is its cell.
+  const auto off_centre = [point = corner_at(x)](const Entry &entry)
+  {
+    return geometry::comparable_distance(point, geometry::return_centroid<Corner>(entry.first)) /
+           geometry::comparable_distance(entry.first.min_corner(), entry.first.max_corner());
+  };
+  std::sort(near.begin(), near.end(),
+            [&](const Entry &a, const Entry &b) { return off_centre(a) < off_centre(b); });
   for (const double allowed : {1e-12, slack})
     for (const Entry &entry : near)
       if (auto unit_point = cells[entry.second].preimage(x, allowed))

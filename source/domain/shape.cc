@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 
+#include <dealnn/algebra/parallel.h>
 #include <dealnn/domain/shape.h>
 
 #include <boost/math/special_functions/erf.hpp>
@@ -24,8 +25,13 @@ struct BallSampler : Sampler
   {
     const Index d = uniform.cols() - 1;
     using InDouble = boost::math::policies::policy<boost::math::policies::promote_double<false>>;
-    Points points(uniform.rightCols(d).unaryExpr([](const double u)
-                                                 { return boost::math::erfc_inv(2 * u, InDouble()); }));
+    Points points(uniform.rightCols(d));
+    for_each_index(d,
+                   [&](const Index axis)
+                   {
+                     for (double &u : points.x.col(axis))
+                       u = boost::math::erfc_inv(2 * u, InDouble());
+                   });
     points.x.rowwise().normalize();
     points.weights = Vector::Constant(points.size(), measure);
     if (is_sphere)

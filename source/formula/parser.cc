@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 #include <muParser.h>
 
+#include <charconv>
 #include <cmath>
 #include <regex>
 
@@ -206,7 +207,7 @@ std::string explain(const mu::ParserError &error, const Scope &scope)
   if (error.GetCode() != mu::ecUNASSIGNABLE_TOKEN ||
       !std::regex_search(error.GetToken(), name, std::regex(R"(^[A-Za-z_]\w{0,99})")))
     return error.GetMsg();
-  if (std::regex_match(name.str(), std::regex(R"(n?([xyz]|x\d+)|r)")))
+  if (std::regex_match(name.str(), std::regex(R"(n?([xyz]|x\d+)|r|t)")))
   {
     if (scope.dimension == 0)
       return fmt::format("a number is needed here, so '{}' cannot be used", name.str());
@@ -263,7 +264,11 @@ Expression parse_formula(const std::string &text, const Scope &scope)
 
 double parse_number(const std::string &text, const Constants &constants)
 {
-  const double value = parse_formula(text, {constants, 0, false}).constant().value();
+  // Setting muparser up takes a thousand times as long as reading a plain number.
+  double value = 0;
+  if (const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+      error != std::errc() || end != text.data() + text.size() || !std::isfinite(value))
+    value = parse_formula(text, {constants, 0, false}).constant().value();
   if (!std::isfinite(value))
     throw InputError(fmt::format("'{}' is not a finite number", text));
   return value;

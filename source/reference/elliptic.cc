@@ -85,42 +85,45 @@ EllipticSystem::EllipticSystem(const PoissonEquation &equation, const ElementMes
                }
              });
   sum_over_ranks(volumes);
-  for (Matrix &local : stiffness)
-    local.triangularView<Eigen::StrictlyUpper>() = local.transpose();
+  for_own_indices(
+      mesh.size(), [&](const Index element)
+      { stiffness[element].triangularView<Eigen::StrictlyUpper>() = stiffness[element].transpose(); });
   for (int unknown = floats ? 1 : 0; unknown < space.n_unknowns(); ++unknown)
     if (fixed.count(unknown) == 0)
       free_unknowns.push_back(unknown);
-  const SparseMatrix matrix = assemble({});
-  const bool is_large = space.positions.cols() == 3 && matrix.rows() > multigrid_threshold;
-  inverse = is_large && mpi_has_started() ? multigrid(matrix, accuracy) : cholesky(matrix);
+  const bool is_large = space.positions.cols() == 3 && free_unknowns.size() > multigrid_threshold;
+  const auto by_multigrid = [&](ElementSum &&shared)
+  { return multigrid(std::move(shared).assembled(false), accuracy); };
+  inverse =
+      is_large && mpi_has_started() ? assemble({}).condensed(by_multigrid) : assemble({}).factored(true);
   if (!inverse)
     throw std::domain_error("the finite element matrix is not positive definite");
 }
 
-SparseMatrix EllipticSystem::assemble(const std::vector<Matrix> &added) const
+ElementSum EllipticSystem::assemble(const std::vector<Matrix> &added) const
 {
   std::vector<int> rows(space.n_unknowns(), -1);
   for (int row = 0; row < free_unknowns.size(); ++row)
     rows[free_unknowns[row]] = row;
-  SparseAssembler assembler(static_cast<Index>(free_unknowns.size()), added.empty());
-  reduce_in_order(space.mesh.size(),
+  ElementSum sum(static_cast<Index>(free_unknowns.size()), space.mesh.size());
+  for_own_indices(space.mesh.size(),
                   [&](const Index element)
                   {
                     auto [unknowns, expansion] = space.dependence(element);
                     for (int &unknown : unknowns)
                       unknown = rows[unknown];
                     Matrix local = added.empty() ? stiffness[element] : stiffness[element] + added[element];
-                    return [&, unknowns = std::move(unknowns),
-                            local = expansion.size() == 0 ? std::move(local) : congruent(local, expansion)]
-                    { assembler.add(unknowns, local); };
+                    sum.elements[element] = {std::move(unknowns), expansion.size() == 0
+                                                                      ? std::move(local)
+                                                                      : congruent(local, expansion)};
                   });
-  return assembler.finish();
+  return sum;
 }
 
 bool EllipticSystem::factor_with(const std::vector<Matrix> &added)
 {
   inverse.reset();
-  return (inverse = sparse_lu(assemble(added))) != nullptr;
+  return (inverse = assemble(added).factored(false)) != nullptr;
 }
 
 Matrix EllipticSystem::apply(const Matrix &v) const

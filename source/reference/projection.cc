@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 
 #include <dealnn/algebra/dense.h>
-#include <dealnn/algebra/ranks.h>
-#include <dealnn/algebra/sparse.h>
+#include <dealnn/algebra/element_sum.h>
+#include <dealnn/algebra/parallel.h>
 #include <dealnn/domain/triangulation.h>
 #include <dealnn/reference/lagrange.h>
 #include <dealnn/reference/projection.h>
@@ -39,10 +39,12 @@ std::optional<Vector> projection_errors(const Differentiable &function, const Wi
   const Matrix basis = lagrange_table(degree, gauss.points),
                weighted = gauss.weights.matrix().asDiagonal() * basis;
   const Matrix mass = tensor_product(std::vector<Matrix>(d, grid.delta * basis.transpose() * weighted));
-  SparseAssembler assembler(space.n_unknowns(), true);
-  for (auto [element, last] = own_share(mesh.size()); element < last; ++element)
-    assembler.add(space.dependence(element).unknowns, mass);
-  const Matrix nodal = space.spread(cholesky(assembler.finish())->solve(space.gather(loads)));
+  ElementSum masses(space.n_unknowns(), mesh.size());
+  for_own_indices(mesh.size(),
+                  [&](const Index element) {
+                    masses.elements[element] = {space.dependence(element).unknowns, mass};
+                  });
+  const Matrix nodal = space.spread(std::move(masses).factored(true)->solve(space.gather(loads)));
   const Matrix modal = apply_tensor_product(
       std::vector<Matrix>(d, legendre_tables(degree, gauss.points, 0)[0].transpose() * weighted), nodal);
 

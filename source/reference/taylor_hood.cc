@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 
+#include <dealnn/algebra/dense.h>
 #include <dealnn/algebra/parallel.h>
 #include <dealnn/field/snapshot.h>
 #include <dealnn/reference/taylor_hood.h>
@@ -69,7 +70,9 @@ void TaylorHood::set_viscosity(const double viscosity)
 
 bool TaylorHood::step(Vector &unknowns, const bool renew)
 {
-  SparseAssembler assembler(size(), false);
+  ElementSum jacobians(size(), static_cast<Index>(elements.size()));
+  if (renew)
+    inverse.reset();
   Vector total = Vector::Zero(size());
   const Index n_local = d * velocity.n_local() + pressure.n_local();
   reduce_in_order(static_cast<Index>(elements.size()),
@@ -78,8 +81,7 @@ bool TaylorHood::step(Vector &unknowns, const bool renew)
                     const LagrangeSpace::Dependence &dependence = elements[element].dependence;
                     const Vector coefficients = dependence.expand(unknowns(dependence.unknowns));
                     Vector residual = Vector::Zero(n_local);
-                    const auto jacobian =
-                        std::make_shared<Matrix>(Matrix::Zero(renew ? n_local : 0, n_local));
+                    Matrix jacobian = Matrix::Zero(renew ? n_local : 0, n_local);
                     for (const ElementRule &rule : elements[element].rules)
                     {
                       if (!form->acts_on(rule.points.place))
@@ -93,37 +95,35 @@ bool TaylorHood::step(Vector &unknowns, const bool renew)
                         points.given = of_velocity[0] * dependence.expand(history(dependence.unknowns))
                                                             .topRows(d * velocity.n_local())
                                                             .reshaped(velocity.n_local(), d);
-                      form->add(points, bases, coefficients, residual, renew ? jacobian.get() : nullptr);
+                      form->add(points, bases, coefficients, residual, renew ? &jacobian : nullptr);
                       // A slight compressibility in the Jacobian alone fixes the pressure's level and gives
                       // pivots; the solution has none.
                       const double compliance = 1e-7 / (equation.density * equation.density) /
                                                 (equation.viscosity + equation.speed * equation.length +
                                                  rate.value_or(0) * std::pow(equation.length, 2));
                       if (renew && rule.side < 0)
-                        jacobian->diagonal().tail(pressure.n_local()) -=
+                        jacobian.diagonal().tail(pressure.n_local()) -=
                             compliance * of_pressure[0].cwiseAbs2().transpose() * points.weights;
                     }
                     if (dependence.expansion.size() > 0)
                       residual = dependence.expansion.transpose() * residual;
-                    if (dependence.expansion.size() > 0 && renew)
-                      *jacobian = congruent(*jacobian, dependence.expansion);
-                    return [&, residual, jacobian]
+                    if (renew)
+                      jacobians.elements[element] = {dependence.unknowns,
+                                                     dependence.expansion.size() > 0
+                                                         ? congruent(jacobian, dependence.expansion)
+                                                         : std::move(jacobian)};
+                    return [&, residual]
                     {
                       for (Index i = 0; i < residual.size(); ++i)
                         total[dependence.unknowns[i]] += residual[i];
-                      if (renew)
-                        assembler.add(dependence.unknowns, *jacobian);
                     };
                   });
   sum_over_ranks(total);
-  if (renew)
-  {
-    inverse.reset();
-    if (total.allFinite())
-      inverse = size() > max_direct && mpi_has_started()
-                    ? saddle_point(assembler.finish(), d * velocity.n_unknowns(), equation.pressure_floats)
-                    : sparse_lu(assembler.finish());
-  }
+  if (renew && total.allFinite())
+    inverse = size() > max_direct && mpi_has_started()
+                  ? saddle_point(std::move(jacobians).assembled(false), d * velocity.n_unknowns(),
+                                 equation.pressure_floats)
+                  : std::move(jacobians).factored(false);
   if (!inverse)
     return false;
   try

@@ -2,6 +2,7 @@
 
 #include <dealnn/algebra/dense.h>
 #include <dealnn/algebra/products.h>
+#include <dealnn/algebra/scratch.h>
 #include <dealnn/space/layered.h>
 
 namespace dealnn
@@ -15,40 +16,6 @@ Block block_at(double *data, const Index rows, const Index columns)
   return {data, rows, columns, rows};
 }
 
-/// Memory that goes back to its thread's pool, so that a batch costs no page faults.
-class Scratch
-{
-public:
-  explicit Scratch(const Index size)
-  {
-    if (!pool().empty())
-    {
-      memory = std::move(pool().back());
-      pool().pop_back();
-    }
-    if (memory.size() < size + simd_padding)
-      memory.resize(size + simd_padding);
-    const auto misalignment = reinterpret_cast<std::uintptr_t>(memory.data()) / sizeof(double) % simd_padding;
-    next = memory.data() + simd_padding - misalignment;
-  }
-
-  ~Scratch() { pool().push_back(std::move(memory)); }
-  Scratch(const Scratch &) = delete;
-  Scratch &operator=(const Scratch &) = delete;
-
-  double *take(const Index size) { return std::exchange(next, next + size); }
-
-private:
-  static std::vector<Vector> &pool()
-  {
-    thread_local std::vector<Vector> unused;
-    return unused;
-  }
-
-  Vector memory;
-  double *next;
-};
-
 /// Values and derivatives go through the layers together, stacked so that each layer is one matrix product.
 ///
 /// The gradient of a scalar net is taken in reverse instead. A seed then asks only for the derivative along
@@ -61,12 +28,8 @@ public:
     : space(space), layers(space.layers), parameters(parameters), channels(space.layout.channels(kind)),
       is_reverse(kind == Channels::gradient && space.layout.n_components == 1), n_points(points.size()),
       n((n_points + simd_padding - 1) / simd_padding * simd_padding),
-      n_blocks(
-          is_reverse
-              ? 2
-              : channels.size()), // An odd number of cache lines spreads the columns over the cache's sets.
-      stride(n * n_blocks | simd_padding), n_inputs(layers[0].n_inputs),
-      last(static_cast<int>(layers.size()) - 1),
+      n_blocks(is_reverse ? 2 : channels.size()), stride(Scratch::stride_for(n * n_blocks)),
+      n_inputs(layers[0].n_inputs), last(static_cast<int>(layers.size()) - 1),
       widest(std::max<Index>(space.architecture.width, space.layout.n_components)),
       scratch(4 * n * n_inputs + widest * (stride + (4 * stride + 3 * n) * (last + 1)))
   {

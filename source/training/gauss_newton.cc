@@ -57,7 +57,7 @@ public:
     {
       factor.triangularView<Eigen::Lower>() = gram;
       factor.diagonal().array() += shift = damping * size;
-      if (!factor_cholesky(factor))
+      if (const BlasThreads threads(factor.rows() > 1500 ? n_threads() : 0); !factor_cholesky(factor))
         continue;
       const Vector trial =
           (parameters +
@@ -128,7 +128,16 @@ private:
   Vector times_jacobian(const Vector &x, const Transpose transpose) const
   {
     Vector result(transpose == Transpose::first ? jacobian.cols() : jacobian.rows());
-    multiply(jacobian, x, result, transpose);
+    const Index n_shares = std::min<Index>(n_threads(), 1 + jacobian.size() / 100000);
+    for_each_index(n_shares,
+                   [&](const Index i)
+                   {
+                     const Index start = result.size() * i / n_shares,
+                                 size = result.size() * (i + 1) / n_shares - start;
+                     multiply(transpose == Transpose::first ? jacobian.block(0, start, x.size(), size)
+                                                            : jacobian.block(start, 0, size, x.size()),
+                              x, result.segment(start, size), transpose);
+                   });
     if (transpose == Transpose::first && !is_in_samples())
       sum_over_ranks(result);
     return result;

@@ -2,6 +2,7 @@
 
 #include <dealnn/algebra/dense.h>
 #include <dealnn/algebra/parallel.h>
+#include <dealnn/algebra/scratch.h>
 #include <dealnn/domain/domain.h>
 
 #include <dealnn/training/objective.h>
@@ -138,14 +139,25 @@ Matrix Objective::run(const Program &program, const Batch &batch, const Matrix &
   return results;
 }
 
-void Objective::fill_rows(Tape &tape, const Batch &batch, const int first, const int count,
-                          MatrixView rows) const
+void Objective::fill_rows(Tape &tape, const Batch &batch, const int count, MatrixView rows) const
 {
   const Matrix results = run(batch.term->roots.program, batch, tape.jet);
   const Vector factors = batch.points.weights.cwiseSqrt();
   for (int i = 0; i < count; ++i)
-    tape.rows(batch.term->roots.seed(first + i, results, factors, tape.jet.cols()),
+    tape.rows(batch.term->roots.seed(i, results, factors, tape.jet.cols()),
               rows.middleRows(i * factors.size(), factors.size()));
+}
+
+void Objective::add_squares(Tape &tape, const Batch &batch, Matrix &gram) const
+{
+  const Index n = batch.points.size(), n_positive = batch.term->n_squares,
+              n_all = n_positive + batch.term->n_negative, stride = Scratch::stride_for(n * n_all);
+  Scratch scratch(stride * gram.cols());
+  Eigen::Map<Matrix, 0, Eigen::OuterStride<>> rows(scratch.take(stride * gram.cols()), n * n_all, gram.cols(),
+                                                   stride);
+  fill_rows(tape, batch, static_cast<int>(n_all), rows);
+  add_gram(rows.topRows(n * n_positive), 1, gram);
+  add_gram(rows.bottomRows(n * (n_all - n_positive)), -1, gram);
 }
 
 void Objective::add_load(Tape &tape, const Batch &batch, Vector &gradient, Matrix &jacobian) const
@@ -204,12 +216,8 @@ Objective::Evaluation Objective::sweep(const Vector &parameters, const bool with
             add_load(*tape, batch, parts->back().gradient, parts->back().of_loads);
           tape->add_gradient(term.density.seed(0, values, batch.points.weights, tape->jet.cols()),
                              parts->back().gradient);
-          Matrix rows(matrix != nullptr ? n : 0, size);
-          for (int root = 0; matrix != nullptr && root < term.n_squares + term.n_negative; ++root)
-          {
-            fill_rows(*tape, batch, root, 1, rows);
-            add_gram(rows, root < term.n_squares ? 1 : -1, parts->back().gram);
-          }
+          if (matrix != nullptr)
+            add_squares(*tape, batch, parts->back().gram);
         }
         return [&total, matrix, parts, value]
         {
@@ -265,9 +273,9 @@ void Objective::jacobian(const Vector &parameters, const Index max_rows, Matrix 
                      const std::unique_ptr<Tape> tape =
                          network.record(parameters, batch.points, batch.term->kind);
                      if (size_of(tape->support) == n_parameters())
-                       return fill_rows(*tape, batch, 0, batch.term->n_squares, rows);
+                       return fill_rows(*tape, batch, batch.term->n_squares, rows);
                      Matrix own(rows.rows(), size_of(tape->support));
-                     fill_rows(*tape, batch, 0, batch.term->n_squares, own);
+                     fill_rows(*tape, batch, batch.term->n_squares, own);
                      rows.setZero();
                      for_each_range(tape->support, [&](const Index start, const Index local, const Index size)
                                     { rows.middleCols(start, size) = own.middleCols(local, size); });

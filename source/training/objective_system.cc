@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 
+#include <dealnn/algebra/parallel.h>
 #include <dealnn/training/objective_system.h>
 #include <dealnn/training/optimizer.h>
 
@@ -26,18 +27,23 @@ Vector sample_velocities(const Network &network, const Vector &parameters, const
   constexpr Index stride = 7;
   Network other = network;
   other.parameters = parameters;
+  std::vector<Matrix> parts(batches.size());
+  for_each_index(static_cast<Index>(batches.size()),
+                 [&](const Index i)
+                 {
+                   if (!batches[i].place.is_interior())
+                     return;
+                   std::vector<Index> rows;
+                   for (Index q = 0; q < batches[i].size(); q += stride)
+                     rows.push_back(q);
+                   const Points few = batches[i].subset(rows);
+                   const Matrix values = other.evaluate(few, Channels::value);
+                   parts[i] = few.weights.cwiseSqrt().asDiagonal() *
+                              values.leftCols(std::max<Index>(1, values.cols() - 1));
+                 });
   std::vector<double> all;
-  for (const Points &points : batches)
-    if (points.place.is_interior())
-    {
-      std::vector<Index> rows;
-      for (Index q = 0; q < points.size(); q += stride)
-        rows.push_back(q);
-      const Points few = points.subset(rows);
-      const Matrix values = few.weights.cwiseSqrt().asDiagonal() * other.evaluate(few, Channels::value);
-      all.insert(all.end(), values.data(),
-                 values.data() + few.size() * std::max<Index>(1, values.cols() - 1));
-    }
+  for (const Matrix &part : parts)
+    all.insert(all.end(), part.data(), part.data() + part.size());
   return Vector::Map(all.data(), static_cast<Index>(all.size()));
 }
 } // namespace dealnn

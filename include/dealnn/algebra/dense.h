@@ -17,7 +17,11 @@ enum class Transpose
 void multiply(const ConstMatrixView &a, const ConstMatrixView &b, MatrixView c,
               Transpose transpose = Transpose::none, double keep = 0);
 
-/// Adds factor * aᵀa, or factor * aaᵀ with Transpose::second, to the lower triangle of c.
+/// changeᵀ a change.
+Matrix congruent(const Matrix &a, const Matrix &change);
+
+/// Adds factor * aᵀa, or factor * aaᵀ with Transpose::second, to the lower triangle of c. The upper one is
+/// spoilt.
 void add_gram(const ConstMatrixView &a, double factor, MatrixView c, Transpose transpose = Transpose::first);
 
 /// Overwrites the lower triangle with its Cholesky factor. False if the matrix is not positive definite.
@@ -28,6 +32,17 @@ void solve_triangular(const ConstMatrixView &lower, MatrixView b, Transpose tran
 
 /// Overwrites b with (LLᵀ)⁻¹b.
 void solve_cholesky(const ConstMatrixView &lower, MatrixView b);
+
+/// LAPACK's factors of any square matrix.
+struct DenseLu
+{
+  explicit DenseLu(Matrix matrix);
+  void solve_in_place(MatrixView b) const;
+
+  Matrix factors;
+  std::vector<int> pivots;
+  bool is_singular;
+};
 
 /// The orthogonal factor of a matrix with at least as many rows as columns.
 Matrix orthonormalised(Matrix matrix);

@@ -19,6 +19,9 @@ private:
   MPI_Comm before;
 };
 
+/// Whether a SharedWork lives, if only on one rank.
+bool is_work_shared();
+
 /// MPI_COMM_SELF where the work is not shared.
 MPI_Comm communicator();
 

@@ -10,29 +10,8 @@
 
 namespace dealnn
 {
+/// On several ranks, the solvers below take the sum of each rank's part. Vectors are whole on every rank.
 using SparseMatrix = Eigen::SparseMatrix<double>;
-
-/// Sums dense matrices into a sparse one, or into its lower triangle. Each rank sums its own, and the sparse
-/// solvers below take the sum of those parts. Vectors are whole on every rank.
-class SparseAssembler
-{
-public:
-  SparseAssembler(const Index size, const bool is_lower) : sum(size, size), is_lower(is_lower) {}
-
-  /// Rows and columns with a negative index are left out.
-  void add(const std::vector<int> &indices, const Matrix &local);
-  SparseMatrix finish();
-
-private:
-  void add_entries();
-
-  SparseMatrix sum;
-  bool is_lower;
-  std::vector<Eigen::Triplet<double>> entries;
-};
-
-/// changeᵀ a change.
-Matrix congruent(const Matrix &a, const Matrix &change);
 
 /// Solves with a matrix.
 class Inverse
@@ -55,15 +34,15 @@ std::vector<int> elimination_order(const SparseMatrix &lower);
 std::unique_ptr<Inverse> lu(Matrix matrix);
 std::unique_ptr<Inverse> sparse_lu(SparseMatrix &&matrix);
 
-/// MUMPS's factors, which take the place of the sparse ones above on several ranks.
+/// MUMPS's factors, which take the place of the sparse ones above on several ranks, and of large LU factors
+/// on one.
 std::unique_ptr<Inverse> factor_over_ranks(const SparseMatrix &part, bool is_lower);
 
 /// Trilinos cannot run before the program has started MPI, and the library never starts it.
 bool mpi_has_started();
 
-/// Conjugate gradients with Trilinos' algebraic multigrid, for the lower triangle of a nodal stiffness
-/// matrix.
-std::unique_ptr<Inverse> multigrid(const SparseMatrix &lower, double accuracy);
+/// Conjugate gradients with Trilinos' algebraic multigrid, for a nodal stiffness matrix.
+std::unique_ptr<Inverse> multigrid(SparseMatrix &&symmetric, double accuracy);
 
 /// GMRES with Trilinos' preconditioners, to four digits, for the Jacobian of a flow. The velocities come
 /// first, and the pressures' own block is a slight multiple of their masses.

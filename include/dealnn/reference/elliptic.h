@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #pragma once
 
-#include <dealnn/algebra/sparse.h>
+#include <dealnn/algebra/element_sum.h>
 #include <dealnn/equation/poisson.h>
 #include <dealnn/formula/program.h>
 #include <dealnn/reference/lagrange.h>
@@ -72,8 +72,8 @@ public:
   Matrix volumes;
 
 private:
-  /// The free unknowns' matrix with the added ones, or without any its lower triangle.
-  SparseMatrix assemble(const std::vector<Matrix> &added) const;
+  /// The free unknowns' matrix, with the added ones if there are any.
+  ElementSum assemble(const std::vector<Matrix> &added) const;
 
   bool floats;
   std::vector<Matrix> stiffness;

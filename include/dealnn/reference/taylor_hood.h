@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #pragma once
 
-#include <dealnn/algebra/sparse.h>
+#include <dealnn/algebra/element_sum.h>
 #include <dealnn/form/flow_forms.h>
 #include <dealnn/reference/lagrange.h>
 #include <dealnn/training/newton.h>

@@ -72,7 +72,9 @@ private:
   };
 
   Matrix run(const Program &program, const Batch &batch, const Matrix &jet) const;
-  void fill_rows(Tape &tape, const Batch &batch, int first, int count, MatrixView rows) const;
+  /// The Jacobian of the first few roots.
+  void fill_rows(Tape &tape, const Batch &batch, int count, MatrixView rows) const;
+  void add_squares(Tape &tape, const Batch &batch, Matrix &gram) const;
   /// Adds a term's load to the gradient and, unless that is empty, to the whole Jacobian.
   void add_load(Tape &tape, const Batch &batch, Vector &gradient, Matrix &jacobian) const;
   Evaluation sweep(const Vector &parameters, bool with_gradient, BlockMatrix *matrix) const;
