@@ -2,7 +2,10 @@
 
 #include <dealnn/algebra/block_matrix.h>
 #include <dealnn/algebra/memory.h>
+#include <dealnn/algebra/parallel.h>
 #include <dealnn/algebra/ranks.h>
+
+#include <numeric>
 
 namespace dealnn
 {
@@ -122,26 +125,47 @@ std::unique_ptr<Inverse> BlockMatrix::invert(const Vector &shift) const
         placed[position[j]].emplace(position[i],
                                     Strided(block.data(), block.rows(), block.cols(), {block.rows(), 1}));
 
-  SparseMatrix sparse(size, size);
-  sparse.reserve(n_entries + size);
-  const auto [first_own, last_own] = own_share(size);
-  for (Index j = 0; j < size; ++j)
+  // The blocks that hold a column, with the first column of those. Null if this rank has none.
+  const auto blocks_of = [&](const Index j)
   {
-    sparse.startVec(j);
-    const double own_shift = j >= first_own && j < last_own ? shift[order[j]] : 0;
     const auto next = placed.upper_bound(j);
-    if (next == placed.begin() ||
-        j - std::prev(next)->first >= std::prev(next)->second.begin()->second.cols())
-    {
-      sparse.insertBack(j, j) = own_shift;
-      continue;
-    }
-    const auto &[start, column] = *std::prev(next);
-    for (const auto &[first_row, block] : column)
-      for (Index i = std::max(is_symmetric ? j : 0, first_row); i < first_row + block.rows(); ++i)
-        sparse.insertBack(i, j) = block(i - first_row, j - start) + (i == j ? own_shift : 0);
-  }
-  sparse.finalize();
+    const bool has_none = next == placed.begin() ||
+                          j - std::prev(next)->first >= std::prev(next)->second.begin()->second.cols();
+    return has_none ? nullptr : &*std::prev(next);
+  };
+  const auto for_each_run = [&](const Index j, const auto &use)
+  {
+    if (const auto *column = blocks_of(j))
+      for (const auto &[first_row, block] : column->second)
+      {
+        const Index skipped = is_symmetric ? std::max<Index>(0, j - first_row) : 0;
+        use(first_row + skipped, block.col(j - column->first).tail(block.rows() - skipped));
+      }
+    else
+      use(j, Eigen::Matrix<double, 1, 1>::Zero());
+  };
+  std::vector<int> counts(size);
+  for_each_index(size,
+                 [&](const Index j)
+                 {
+                   for_each_run(j, [&](Index /*first_row*/, const auto &values)
+                                { counts[j] += static_cast<int>(values.size()); });
+                 });
+  SparseMatrix sparse = with_column_sizes(counts);
+  for_each_index(size,
+                 [&, own = own_share(size)](const Index j)
+                 {
+                   int next = sparse.outerIndexPtr()[j];
+                   for_each_run(j,
+                                [&](const Index first_row, const auto &values)
+                                {
+                                  std::iota(sparse.innerIndexPtr() + next,
+                                            sparse.innerIndexPtr() + next + values.size(), first_row);
+                                  Vector::Map(sparse.valuePtr() + next, values.size()) = values;
+                                  next += static_cast<int>(values.size());
+                                });
+                   sparse.coeffRef(j, j) += j >= own.first && j < own.second ? shift[order[j]] : 0;
+                 });
   result->inverse = is_symmetric ? cholesky(sparse, true) : sparse_lu(std::move(sparse));
   return result->inverse ? std::move(result) : nullptr;
 }

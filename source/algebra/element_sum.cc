@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 
 #include <dealnn/algebra/element_sum.h>
-#include <dealnn/algebra/memory.h>
+
 #include <dealnn/algebra/parallel.h>
 
 #include <numeric>
@@ -75,14 +75,11 @@ private:
 SparseMatrix ElementSum::assembled(const bool is_lower) &&
 {
   const Columns columns(*this, is_lower);
-  SparseMatrix matrix(size, size);
-  int *starts = matrix.outerIndexPtr();
+  std::vector<int> counts(size);
   columns.visit([&](const int column, const std::vector<int> &rows, const Vector & /*values*/)
-                { starts[column + 1] = static_cast<int>(rows.size()); });
-  if (std::accumulate(starts, starts + size + 1, Index(0)) > std::numeric_limits<int>::max())
-    throw TooLarge("a sparse matrix has more than two billion entries on one rank");
-  std::partial_sum(starts, starts + size + 1, starts);
-  matrix.resizeNonZeros(starts[size]);
+                { counts[column] = static_cast<int>(rows.size()); });
+  SparseMatrix matrix = with_column_sizes(counts);
+  const int *starts = matrix.outerIndexPtr();
   columns.visit(
       [&](const int column, std::vector<int> &rows, const Vector &values)
       {

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 
 #include <dealnn/algebra/memory.h>
+#include <dealnn/algebra/ranks.h>
 #include <dealnn/algebra/shared_work.h>
 #include <dealnn/algebra/sparse.h>
 
@@ -26,8 +27,9 @@ public:
     run(start);
     for (const int stream : {1, 2, 3})
       control(stream) = -1;
-    control(13) = is_lower ? 1 : 0; // ScaLAPACK would not count negative pivots.
-    control(18) = 3;                // Each rank gives entries, and equal ones are summed.
+    control(13) = is_lower ? 1 : 0;      // ScaLAPACK would not count negative pivots.
+    control(18) = n_ranks() > 1 ? 3 : 0; // Each rank gives entries, and equal ones are summed.
+    control(6) = 0;                      // The patterns are symmetric, so columns keep their places.
 
     std::vector<int> rows(part.innerIndexPtr(), part.innerIndexPtr() + part.nonZeros()), columns;
     for (int &row : rows)
@@ -35,10 +37,10 @@ public:
     for (int column = 1; column <= part.cols(); ++column)
       columns.resize(part.outerIndexPtr()[column], column);
     state.n = static_cast<int>(part.rows());
-    state.nnz_loc = part.nonZeros();
-    state.irn_loc = rows.data();
-    state.jcn_loc = columns.data();
-    state.a_loc = const_cast<double *>(part.valuePtr());
+    state.nnz = state.nnz_loc = part.nonZeros();
+    state.irn = state.irn_loc = rows.data();
+    state.jcn = state.jcn_loc = columns.data();
+    state.a = state.a_loc = const_cast<double *>(part.valuePtr());
     run(analyse);
     if (status() >= 0)
       run(factor);

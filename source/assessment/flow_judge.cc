@@ -48,6 +48,19 @@ std::unique_ptr<const ElementField> levelled(const FlowEquation &equation, const
 }
 } // namespace
 
+FlowCandidate FlowCandidate::followed_by(const FlowCandidate &slab, const double end) const
+{
+  const auto joined = [](const Array &a, const Array &b)
+  { return (Array(a.size() + b.size()) << a, b).finished(); };
+  FlowCandidate result{field,
+                       slab.partition.size() >= partition.size() ? slab.partition : partition,
+                       {joined(times.points, slab.times.points), joined(times.weights, slab.times.weights)},
+                       is_galerkin,
+                       slab_ends};
+  result.slab_ends.push_back(end);
+  return result;
+}
+
 FlowJudge::FlowJudge(const FlowEquation &equation, JudgeOptions the_options)
   : equation(equation), options(std::move(the_options)),
     probes(locate_probes(equation.domain, options.probes, equation.end_time))

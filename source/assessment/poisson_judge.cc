@@ -69,10 +69,12 @@ std::optional<double> PoissonJudge::estimate(const Candidate &candidate)
   }
   const Reference *fem = reference();
   std::optional<double> distance;
+  double in_energy = 0;
   if (fem != nullptr)
   {
     const Comparison comparison =
         compare_with_reference(equation, candidate.field, candidate.partitions, *fem->solution);
+    in_energy = comparison.energy();
     const auto with = [&](const double own_error) { return std::min(own_error, options.tolerance / 2); };
     // The bound decides the energy if there is one, and then the reference's own error does not count.
     distance = leading(options.use_bound ? 1.15 * comparison.energy()
@@ -84,7 +86,7 @@ std::optional<double> PoissonJudge::estimate(const Candidate &candidate)
       return distance;
   }
   Summary summary;
-  find_bound(candidate, points_for(candidate, false), summary);
+  find_bound(candidate, points_for(candidate, false), in_energy, summary);
   return summary.bound.empty() ? distance : summary.bound["upper"];
 }
 
@@ -107,7 +109,8 @@ Limits PoissonJudge::solution_size()
   return *known_size;
 }
 
-void PoissonJudge::find_bound(const Candidate &candidate, const Batches &points, Summary &summary)
+void PoissonJudge::find_bound(const Candidate &candidate, const Batches &points, const double from_reference,
+                              Summary &summary)
 {
   if (!options.use_bound)
     return;
@@ -121,11 +124,8 @@ void PoissonJudge::find_bound(const Candidate &candidate, const Batches &points,
     if (!bounder)
     {
       const Reference *fem = reference();
-      const bool guides = fem != nullptr &&
-                          fem->energy_error < (equation.domain.dimension() == 3 ? 3 : 0.5) *
-                                                  compare_with_reference(equation, candidate.field,
-                                                                         candidate.partitions, *fem->solution)
-                                                      .energy();
+      const bool guides =
+          fem != nullptr && fem->energy_error < (equation.domain.dimension() == 3 ? 3 : 0.5) * from_reference;
       bounder.emplace(equation, effort(!equation.exact, 400000), guides ? fem->solution.get() : nullptr);
     }
     bounder->negligible = sizes.is_constant
@@ -238,7 +238,7 @@ Summary PoissonJudge::assess(const Candidate &candidate)
     energy = Figure::from_reference("energy", distance.energy(), fem->energy_error, tolerance);
     l2 = Figure::from_reference("l2", distance.l2(), fem->l2_error, tolerance);
   }
-  find_bound(candidate, points, summary);
+  find_bound(candidate, points, fem != nullptr ? summary.reference_errors.at("energy") : 0, summary);
   if (!summary.bound.empty())
     energy = {"energy", tolerance, Evidence::bound, summary.bound["upper"]};
   if (equation.exact)

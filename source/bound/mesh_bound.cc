@@ -297,11 +297,10 @@ try
     else
       ++n_futile;
     const Index most = max_elements(best && best->lower < 0.9 * goal && goal < best->upper);
-    ElementMesh finer = mesh.refined(indicators, 0.85, most);
-    if (finer.size() > most || 4 * mesh.size() > 3 * most || finer.size() == mesh.size() ||
-        effort.should_stop())
+    std::optional<ElementMesh> finer = mesh.refined(indicators, 0.85, most);
+    if (!finer || effort.should_stop())
       break;
-    mesh = std::move(finer);
+    mesh = std::move(*finer);
   }
   return best;
 }

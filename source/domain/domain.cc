@@ -228,7 +228,7 @@ Batches Domain::on_patches(const Place &place, const Partition &partition, const
                    all[i].place = place;
                    all[i].normals *= some[i].second ? -1 : 1;
                  });
-  return partition.sort(all);
+  return partition.sort(std::move(all));
 }
 
 Batches Domain::batches(const Partitions &partitions) const

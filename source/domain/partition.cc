@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 
+#include <dealnn/algebra/parallel.h>
 #include <dealnn/algebra/polynomials.h>
 #include <dealnn/domain/partition.h>
 
@@ -89,19 +90,34 @@ std::map<int, std::vector<Index>> Partition::sort(const Matrix &x) const
   return rows;
 }
 
-Batches Partition::sort(const Batches &batches) const
+Batches Partition::sort(Batches batches) const
 {
-  std::map<std::pair<Place, int>, Batches> groups;
-  for (const Points &batch : batches)
-    for (const auto &[leaf, rows] : sort(batch.x))
-      groups[{batch.place, leaf}].push_back(rows.size() == batch.size() ? batch : batch.subset(rows));
-  Batches sorted;
-  for (const auto &[key, group] : groups)
-  {
-    sorted.push_back(concatenate(group));
-    sorted.back().length = nodes[key.second].length;
-    sorted.back().degree = nodes[key.second].degree;
-  }
+  std::vector<std::map<int, Points>> parts(batches.size());
+  for_each_index(static_cast<Index>(batches.size()),
+                 [&](const Index i)
+                 {
+                   Points batch = std::move(batches[i]);
+                   if (const auto by_leaf = sort(batch.x); by_leaf.size() == 1)
+                     parts[i][by_leaf.begin()->first] = std::move(batch);
+                   else
+                     for (const auto &[leaf, rows] : by_leaf)
+                       parts[i][leaf] = batch.subset(rows);
+                 });
+  std::map<std::pair<Place, int>, Batches> by_leaf;
+  for (auto &of_batch : parts)
+    for (auto &[leaf, points] : of_batch)
+      by_leaf[{points.place, leaf}].push_back(std::move(points));
+  std::vector<std::pair<std::pair<Place, int>, Batches>> groups(std::make_move_iterator(by_leaf.begin()),
+                                                                std::make_move_iterator(by_leaf.end()));
+  Batches sorted(groups.size());
+  for_each_index(static_cast<Index>(groups.size()),
+                 [&](const Index i)
+                 {
+                   const Node &leaf = nodes[groups[i].first.second];
+                   sorted[i] = concatenate(std::exchange(groups[i].second, {}));
+                   sorted[i].length = leaf.length;
+                   sorted[i].degree = leaf.degree;
+                 });
   return sorted;
 }
 

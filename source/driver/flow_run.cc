@@ -42,7 +42,7 @@ FlowSolution solve_by_training(const FlowEquation &equation, const Options &opti
     last["slabs"] = n_slabs;
     return last;
   };
-  FlowCandidate all{*whole, {}, {}};
+  std::optional<FlowCandidate> so_far(FlowCandidate{*whole, {}, {}});
   std::string obstacle;
   double seconds = 0, least_viscosity = 0;
   const Stopwatch stopwatch;
@@ -62,33 +62,21 @@ FlowSolution solve_by_training(const FlowEquation &equation, const Options &opti
     const auto with_slab = [&](const Network &network)
     {
       whole->slabs[end] = std::make_shared<Network>(network);
-      FlowCandidate joined = all;
-      const FlowCandidate part = task.candidate(network);
-      joined.partition = part.partition.size() >= all.partition.size() ? part.partition : all.partition;
+      FlowCandidate joined = so_far->followed_by(task.candidate(network), end);
       joined.is_galerkin = trainer.chosen_form() == Form::galerkin && options.training.iterations != 0;
-      joined.slab_ends.push_back(end);
-      for (const auto member : {&LineRule::points, &LineRule::weights})
-        joined.times.*member =
-            (Array((all.times.*member).size() + (part.times.*member).size()) << all.times.*member,
-             part.times.*member)
-                .finished();
       return joined;
     };
     if (slab + 1 < n_slabs)
     {
       trainer.train_until(0.95 * own.tolerance);
-      const FlowCandidate joined = with_slab(trainer.best());
-      std::tie(all.partition, all.times, all.slab_ends) =
-          std::tie(joined.partition, joined.times, joined.slab_ends);
+
       trainer.describe(summary);
       obstacle = obstacle.empty() ? trainer.obstacle : obstacle;
     }
     else
-    {
       summary = train_and_assess(trainer, 0.95 * own.tolerance,
                                  [&](const Network &network) { return judge.assess(with_slab(network)); });
-      solution.elements = elements_for_pictures(equation.domain, with_slab(trainer.best()).partition);
-    }
+    so_far.emplace(with_slab(trainer.best()));
     n_parameters += trainer.best().parameters.size();
     file = with_earlier_slabs(trainer.save());
 
@@ -114,6 +102,7 @@ FlowSolution solve_by_training(const FlowEquation &equation, const Options &opti
   }
   if (summary.status == Status::not_met && !obstacle.empty())
     summary.notes.push_back("In an earlier slab of time: " + obstacle);
+  solution.elements = elements_for_pictures(equation.domain, so_far->partition);
   solution.picture = solution.network = whole;
 
   solution.save = [file] { return file; };

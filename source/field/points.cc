@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 
+#include <dealnn/algebra/parallel.h>
 #include <dealnn/field/points.h>
 
 #include <fmt/format.h>
@@ -8,18 +9,27 @@
 
 namespace dealnn
 {
+namespace
+{
+template<typename Rows>
+Points rows_of(const Points &all, const Rows &rows)
+{
+  Points result(all.x(rows, Eigen::all), all.place);
+  if (all.weights.size() > 0)
+    result.weights = all.weights(rows);
+  if (all.normals.size() > 0)
+    result.normals = all.normals(rows, Eigen::all);
+  if (all.given.size() > 0)
+    result.given = all.given(rows, Eigen::all);
+  result.length = all.length;
+  result.degree = all.degree;
+  return result;
+}
+} // namespace
+
 Points Points::subset(const std::vector<Index> &rows) const
 {
-  Points result(x(rows, Eigen::all), place);
-  if (weights.size() > 0)
-    result.weights = weights(rows);
-  if (normals.size() > 0)
-    result.normals = normals(rows, Eigen::all);
-  if (given.size() > 0)
-    result.given = given(rows, Eigen::all);
-  result.length = length;
-  result.degree = degree;
-  return result;
+  return rows_of(*this, rows);
 }
 
 Points Points::opposite() const
@@ -72,23 +82,24 @@ Points concatenate(const Batches &batches)
   return all;
 }
 
-Batches in_batches_of(const Index size, Batches batches)
+Batches in_batches_of(const Index size, const Batches &batches)
 {
-  Batches result;
-  for (Points &batch : batches)
-  {
-    if (batch.size() <= size)
-    {
-      result.push_back(std::move(batch));
-      continue;
-    }
-    for (Index start = 0; start < batch.size(); start += size)
-    {
-      std::vector<Index> rows(std::min(size, batch.size() - start));
-      std::iota(rows.begin(), rows.end(), start);
-      result.push_back(batch.subset(rows));
-    }
-  }
+  return in_batches_of([size](const Points & /*batch*/) { return size; }, batches);
+}
+
+Batches in_batches_of(const std::function<Index(const Points &)> &size_for, const Batches &batches)
+{
+  std::vector<std::tuple<const Points *, Index, Index>> runs;
+  for (const Points &batch : batches)
+    for (Index start = 0, size = size_for(batch); size > 0 && start < batch.size(); start += size)
+      runs.emplace_back(&batch, start, std::min(size, batch.size() - start));
+  Batches result(runs.size());
+  for_each_index(static_cast<Index>(runs.size()),
+                 [&](const Index i)
+                 {
+                   const auto [batch, start, size] = runs[i];
+                   result[i] = rows_of(*batch, Eigen::seqN(start, size));
+                 });
   return result;
 }
 } // namespace dealnn

@@ -137,8 +137,7 @@ Name activated(Writer &w, const Activation activation, const Name &z)
     default: break;
   }
   // The normal distribution by its series, whose terms are all positive. It is scaled because ONNX Runtime
-  // drops
-  // constants that are zero in float32.
+  // drops constants that are zero in float32.
   constexpr double reach = 8.5;
   const Name y = w.clipped(z, reach);
   std::vector<double> series{reach};

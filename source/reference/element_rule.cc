@@ -97,8 +97,11 @@ std::vector<bool> largest(const Vector &indicators, const double share)
   return flags;
 }
 
-ElementMesh ElementMesh::refined(const Vector &indicators, const double share, const Index max_elements) const
+std::optional<ElementMesh> ElementMesh::refined(const Vector &indicators, const double share,
+                                                const Index max_elements) const
 {
+  if (4 * size() > 3 * max_elements)
+    return std::nullopt;
   std::vector<bool> flags = largest(indicators, share);
   for (double less = share;
        less > 0.3 &&
@@ -108,7 +111,9 @@ ElementMesh ElementMesh::refined(const Vector &indicators, const double share, c
   for (Index element = 0; element < size(); ++element)
     flags[element] = flags[element] && box_around(cell(element), patch(element)).longest_side() >
                                            1e3 * domain->box().resolution();
-  return refined(flags);
+  ElementMesh finer = refined(flags);
+  return finer.size() > size() && finer.size() <= max_elements ? std::optional(std::move(finer))
+                                                               : std::nullopt;
 }
 
 ElementMesh ElementMesh::resolving(const Partitions &partitions, const double ratio,

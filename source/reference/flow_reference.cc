@@ -208,20 +208,20 @@ FlowReference solve_reference(const FlowEquation &equation, const double toleran
       failure = error.what();
     }
     // The two sides of a periodic face must stay alike.
-    const ElementMesh finer =
+    const std::optional<ElementMesh> finer =
         !refines_mesh
             ? mesh
             : mesh.refined(equation.domain.periodic().empty() ? indicators : Vector::Ones(mesh.size()), 0.9,
                            static_cast<Index>(budget / cost(1, n_steps)));
     const int more_steps = refines_step ? 2 * n_steps : n_steps;
-    if (cost(finer.size(), more_steps) > budget || 4 * cost(mesh.size(), n_steps) > 3 * budget ||
-        effort.should_stop() || (finer.size() == mesh.size() && more_steps == n_steps))
+    if (!finer || cost(finer->size(), more_steps) > budget || !(refines_mesh || refines_step) ||
+        effort.should_stop())
     {
       if (!reference.solution)
         throw std::domain_error(failure);
       break;
     }
-    mesh = finer;
+    mesh = *finer;
     n_steps = more_steps;
   }
   const ElementMesh &last = reference.solution->mesh;

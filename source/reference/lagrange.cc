@@ -27,9 +27,12 @@ LagrangeSpace::LagrangeSpace(const ElementMesh &mesh, const int degree)
 {
   const int d = mesh.domain->dimension();
   Matrix of_nodes(numbering.expansion.rows(), d);
+  std::vector<Matrix> images(mesh.size());
+  for_each_index(
+      mesh.size(), [&](const Index element)
+      { images[element] = mesh.cell(element).map(mesh.patch(element).grid(d, lobatto_points(degree))); });
   for (Index element = 0; element < mesh.size(); ++element)
-    of_nodes(numbering.nodes.col(element), Eigen::all) =
-        mesh.cell(element).map(mesh.patch(element).grid(d, lobatto_points(degree)));
+    of_nodes(numbering.nodes.col(element), Eigen::all) = images[element];
   positions = of_nodes(numbering.own_node, Eigen::all);
 }
 

@@ -113,13 +113,15 @@ private:
     for (const auto &law : equation.laws)
       diffusions.emplace_back(std::vector{law.diffusion.expression});
     Vector squares(mesh.size());
-    for (Index element = 0; element < mesh.size(); ++element)
-    {
-      const Points centre = mesh.grid(element, Array::Constant(1, 0.5)).points;
-      const double volume = system.volumes.col(element).sum();
-      squares[element] = modes.col(element).cwiseAbs2().dot(is_high) * std::pow(volume, 2. / d - 1) /
-                         (4 * degree * degree) / centre.run(diffusions[centre.place.region])(0, 0);
-    }
+    for_each_index(mesh.size(),
+                   [&](const Index element)
+                   {
+                     const Points centre = mesh.grid(element, Array::Constant(1, 0.5)).points;
+                     const double volume = system.volumes.col(element).sum();
+                     squares[element] = modes.col(element).cwiseAbs2().dot(is_high) *
+                                        std::pow(volume, 2. / d - 1) / (4 * degree * degree) /
+                                        centre.run(diffusions[centre.place.region])(0, 0);
+                   });
     return squares;
   }
 
@@ -241,11 +243,11 @@ std::optional<Reference> solve_reference(const PoissonEquation &equation, const 
     if (error <= std::max(tolerance / 5, 1e-11) || effort.should_stop())
       return last;
     const auto max_elements = static_cast<Index>(effort.limit(error > 2 * tolerance) / std::pow(degree, d));
-    ElementMesh finer =
+    std::optional<ElementMesh> finer =
         mesh.refined(indicators, std::clamp(1 - std::pow(tolerance / 7 / error, 2), 0.5, 0.95), max_elements);
-    if (finer.size() == mesh.size() || finer.size() > max_elements || 4 * mesh.size() >= 3 * max_elements)
+    if (!finer)
       return last;
-    mesh = std::move(finer);
+    mesh = std::move(*finer);
   }
 }
 } // namespace dealnn

@@ -16,7 +16,7 @@ namespace
 constexpr Index max_jacobian_entries = Index(1) << 26U;
 
 /// Adds aᵀa, or aaᵀ, with a share of the inner index for each thread.
-void add_gram_in_parallel(const Matrix &a, Matrix &gram, const Transpose transpose)
+void add_gram_in_parallel(const AlignedMatrix &a, Matrix &gram, const Transpose transpose)
 {
   const Index inner = transpose == Transpose::first ? a.rows() : a.cols();
   const Index n_shares =
@@ -25,7 +25,9 @@ void add_gram_in_parallel(const Matrix &a, Matrix &gram, const Transpose transpo
   for_each_index(n_shares,
                  [&](const Index i)
                  {
-                   const Index start = inner * i / n_shares, size = inner * (i + 1) / n_shares - start;
+                   const auto border = [&](const Index k)
+                   { return k == n_shares ? inner : inner * k / n_shares / Scratch::line * Scratch::line; };
+                   const Index start = border(i), size = border(i + 1) - start;
                    add_gram(transpose == Transpose::first ? a.block(start, 0, size, a.cols())
                                                           : a.block(0, start, a.rows(), size),
                             1, i == 0 ? gram : others[i - 1], transpose);
@@ -115,27 +117,32 @@ private:
     metric.jacobian(parameters, keeps_jacobian() ? metric.n_residuals() : 4096, jacobian,
                     [&]
                     {
-                      jacobian(Eigen::all, held).setZero();
+                      for (const Index column : held)
+                        jacobian->col(column).setZero();
                       if (!is_in_samples())
-                        add_gram_in_parallel(jacobian, gram, Transpose::first);
+                        add_gram_in_parallel(*jacobian, gram, Transpose::first);
                     });
-    if (is_in_samples())
-      add_gram_in_parallel(jacobian = stacked_over_ranks(std::move(jacobian)), gram, Transpose::second);
-    else
-      sum_over_ranks(gram);
+    if (!is_in_samples())
+      return sum_over_ranks(gram);
+    if (n_ranks() > 1)
+    {
+      const Matrix all = stacked_over_ranks(*jacobian);
+      jacobian.emplace(all.rows(), all.cols()).topRows(all.rows()) = all;
+    }
+    add_gram_in_parallel(*jacobian, gram, Transpose::second);
   }
 
   Vector times_jacobian(const Vector &x, const Transpose transpose) const
   {
-    Vector result(transpose == Transpose::first ? jacobian.cols() : jacobian.rows());
-    const Index n_shares = std::min<Index>(n_threads(), 1 + jacobian.size() / 100000);
+    Vector result(transpose == Transpose::first ? jacobian->cols() : jacobian->rows());
+    const Index n_shares = std::min<Index>(n_threads(), 1 + jacobian->size() / 100000);
     for_each_index(n_shares,
                    [&](const Index i)
                    {
                      const Index start = result.size() * i / n_shares,
                                  size = result.size() * (i + 1) / n_shares - start;
-                     multiply(transpose == Transpose::first ? jacobian.block(0, start, x.size(), size)
-                                                            : jacobian.block(start, 0, size, x.size()),
+                     multiply(transpose == Transpose::first ? jacobian->block(0, start, x.size(), size)
+                                                            : jacobian->block(start, 0, size, x.size()),
                               x, result.segment(start, size), transpose);
                    });
     if (transpose == Transpose::first && !is_in_samples())
@@ -186,7 +193,8 @@ private:
   const Objective &objective, &metric;
   double bound;
   Objective::Evaluation here;
-  Matrix jacobian, gram, factor;
+  std::optional<AlignedMatrix> jacobian;
+  Matrix gram, factor;
   /// Relative to the mean of the diagonal.
   double damping = 1;
   double shift = 0;

@@ -2,7 +2,7 @@
 
 #include <dealnn/algebra/dense.h>
 #include <dealnn/algebra/parallel.h>
-#include <dealnn/algebra/scratch.h>
+
 #include <dealnn/domain/domain.h>
 
 #include <dealnn/training/objective.h>
@@ -95,21 +95,24 @@ void Objective::set_points(const Batches &all)
 {
   batches.clear();
   row_starts = {0};
+  const auto size_for = [&](const Points &whole)
+  {
+    const auto term = terms.find(whole.place);
+    return term == terms.end() ? 0 : network.space(whole.place.region).batch_size(term->second.kind);
+  };
+  Batches small = in_batches_of(size_for, all);
   Index n_points = 0;
-  for (const Points &whole : all)
-    n_points += terms.count(whole.place) != 0 ? whole.size() : 0;
+  for (const Points &points : small)
+    n_points += points.size();
   const auto [first_own, last_own] = own_share(n_points);
   Index next = 0;
-  for (const Points &whole : all)
-    if (const auto term = terms.find(whole.place); term != terms.end())
-      for (Points &points :
-           in_batches_of(network.space(whole.place.region).batch_size(term->second.kind), {whole}))
-      {
-        if (const Index own = std::exchange(next, next + points.size()); own < first_own || own >= last_own)
-          continue;
-        row_starts.push_back(row_starts.back() + points.size() * term->second.n_squares);
-        batches.push_back({std::move(points), &term->second, {}});
-      }
+  for (Points &points : small)
+    if (const Index own = std::exchange(next, next + points.size()); own >= first_own && own < last_own)
+    {
+      const Compiled &term = terms.at(points.place);
+      row_starts.push_back(row_starts.back() + points.size() * term.n_squares);
+      batches.push_back({std::move(points), &term, {}});
+    }
   for_each_index(static_cast<Index>(batches.size()),
                  [&](const Index i) { batches[i].data = batches[i].points.run(batches[i].term->data); });
 
@@ -151,10 +154,8 @@ void Objective::fill_rows(Tape &tape, const Batch &batch, const int count, Matri
 void Objective::add_squares(Tape &tape, const Batch &batch, Matrix &gram) const
 {
   const Index n = batch.points.size(), n_positive = batch.term->n_squares,
-              n_all = n_positive + batch.term->n_negative, stride = Scratch::stride_for(n * n_all);
-  Scratch scratch(stride * gram.cols());
-  Eigen::Map<Matrix, 0, Eigen::OuterStride<>> rows(scratch.take(stride * gram.cols()), n * n_all, gram.cols(),
-                                                   stride);
+              n_all = n_positive + batch.term->n_negative;
+  AlignedMatrix rows(n * n_all, gram.cols());
   fill_rows(tape, batch, static_cast<int>(n_all), rows);
   add_gram(rows.topRows(n * n_positive), 1, gram);
   add_gram(rows.bottomRows(n * (n_all - n_positive)), -1, gram);
@@ -253,23 +254,24 @@ Objective::Evaluation Objective::assemble(const Vector &parameters, BlockMatrix 
   return sweep(parameters, true, &matrix);
 }
 
-void Objective::jacobian(const Vector &parameters, const Index max_rows, Matrix &block,
+void Objective::jacobian(const Vector &parameters, const Index max_rows, std::optional<AlignedMatrix> &block,
                          const std::function<void()> &use) const
 {
   if (batches.empty())
-    block.resize(0, n_parameters());
+    block.emplace(0, n_parameters());
   for (std::size_t first = 0, last = 0; first < batches.size(); first = last)
   {
     last = std::max<std::size_t>(
         first + 1, std::upper_bound(row_starts.begin(), row_starts.end(), row_starts[first] + max_rows) -
                        row_starts.begin() - 1);
-    block.resize(row_starts[last] - row_starts[first], n_parameters());
+    if (const Index n_rows = row_starts[last] - row_starts[first]; !block || block->rows() != n_rows)
+      block.emplace(n_rows, n_parameters());
     for_each_index(static_cast<Index>(last - first),
                    [&](const Index k)
                    {
                      const Batch &batch = batches[first + k];
-                     auto rows = block.middleRows(row_starts[first + k] - row_starts[first],
-                                                  batch.points.size() * batch.term->n_squares);
+                     auto rows = block->middleRows(row_starts[first + k] - row_starts[first],
+                                                   batch.points.size() * batch.term->n_squares);
                      const std::unique_ptr<Tape> tape =
                          network.record(parameters, batch.points, batch.term->kind);
                      if (size_of(tape->support) == n_parameters())

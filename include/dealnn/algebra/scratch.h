@@ -30,7 +30,11 @@ public:
     next = memory.data() + line - reinterpret_cast<std::uintptr_t>(memory.data()) / sizeof(double) % line;
   }
 
-  ~Scratch() { pool().push_back(std::move(memory)); }
+  ~Scratch()
+  {
+    if (memory.size() <= most_kept)
+      pool().push_back(std::move(memory));
+  }
   Scratch(const Scratch &) = delete;
   Scratch &operator=(const Scratch &) = delete;
 
@@ -40,6 +44,8 @@ public:
   static Index stride_for(const Index rows) { return (rows + line - 1) / line * line | line; }
 
 private:
+  static constexpr Index most_kept = 1 << 22;
+
   static std::vector<Vector> &pool()
   {
     thread_local std::vector<Vector> unused;
@@ -48,5 +54,15 @@ private:
 
   Vector memory;
   double *next;
+};
+
+/// A matrix in such memory, whose columns all start on cache lines: BLAS's small kernels then gain a fifth.
+class AlignedMatrix : private Scratch, public Eigen::Map<Matrix, 0, Eigen::OuterStride<>>
+{
+public:
+  AlignedMatrix(const Index rows, const Index columns)
+    : Scratch(stride_for(rows) * columns), Map(take(0), rows, columns, stride_for(rows))
+  {
+  }
 };
 } // namespace dealnn

@@ -13,6 +13,9 @@ namespace dealnn
 /// On several ranks, the solvers below take the sum of each rank's part. Vectors are whole on every rank.
 using SparseMatrix = Eigen::SparseMatrix<double>;
 
+/// A square matrix with room for so many entries in each column, which threads can then fill.
+SparseMatrix with_column_sizes(const std::vector<int> &counts);
+
 /// Solves with a matrix.
 class Inverse
 {

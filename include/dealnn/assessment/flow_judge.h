@@ -11,6 +11,8 @@ namespace dealnn
 /// A flow field with what it needs of quadrature.
 struct FlowCandidate
 {
+  /// This one's quadrature joined with that of a further slab of time.
+  FlowCandidate followed_by(const FlowCandidate &slab, double end) const;
   const Field &field;
   /// In space.
   Partition partition;

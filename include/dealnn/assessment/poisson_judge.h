@@ -34,7 +34,8 @@ private:
   Effort effort(bool is_needed, Index max_unknowns) const;
   /// Bounds on the energy norm of the solution less its best constant, from a coarse finite element solution.
   Limits solution_size();
-  void find_bound(const Candidate &candidate, const Batches &points, Summary &summary);
+  /// `from_reference` is the candidate's relative distance in energy from the reference, if there is one.
+  void find_bound(const Candidate &candidate, const Batches &points, double from_reference, Summary &summary);
   void add_integrals(const Field &field, const Batches &points, Summary &summary) const;
   double leading(double energy, double l2) const
   {

@@ -25,8 +25,7 @@ class MeshBounder
 {
 public:
   /// A finite element solution that is about as good as the fields to come saves most of the work: the flux
-  /// is then
-  /// built on its mesh and approximates the solution's own, so the mesh need not resolve the field.
+  /// is then built on its mesh and approximates the solution's own, so the mesh need not resolve the field.
   MeshBounder(const PoissonEquation &equation, Effort effort, const ElementField *guide = nullptr);
 
   /// Refines until the bounds are close, or the effort is spent. Nothing is returned if the integrals have

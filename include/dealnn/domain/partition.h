@@ -53,7 +53,7 @@ public:
   std::map<int, std::vector<Index>> sort(const Matrix &x) const;
 
   /// The same points in batches of one leaf each, which carry its length and degree.
-  Batches sort(const Batches &batches) const;
+  Batches sort(Batches batches) const;
 
   /// The common refinement, with enough points for products of this partition's functions with the other's
   /// data.

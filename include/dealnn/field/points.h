@@ -56,8 +56,7 @@ struct Points
   /// Known values at the points, such as a velocity to start from. Usually empty.
   Matrix given;
   Place place; /// The size and polynomial degree of the space around these points. Penalties and indicators
-               /// scale with
-  /// them.
+               /// scale with them.
   double length = 1;
   double degree = 1;
 };
@@ -72,5 +71,7 @@ inline constexpr Variable local_degree{Variable::batch, 1};
 Points concatenate(const Batches &batches);
 
 /// The same points in batches of at most `size`.
-Batches in_batches_of(Index size, Batches batches);
+Batches in_batches_of(Index size, const Batches &batches);
+/// The same with a size for each batch. Those of size 0 are left out.
+Batches in_batches_of(const std::function<Index(const Points &)> &size_for, const Batches &batches);
 } // namespace dealnn

@@ -44,9 +44,10 @@ public:
   const Cell &cell(const Index element) const { return domain->mesh()->cells[patch(element).cell]; }
   int region(const Index element) const { return domain->region_of(patch(element).cell); }
 
-  /// Refines the elements with the largest indicators, until they hold a share of the sum.
-  /// Fewer are refined if that keeps the mesh at about `max_elements`.
-  ElementMesh refined(const Vector &indicators, double share, Index max_elements = 1 << 30) const;
+  /// Refines the elements with the largest indicators, until they hold a share of the sum, or fewer to stay
+  /// within
+  /// `max_elements`. Nothing if no step that is worth another solve fits.
+  std::optional<ElementMesh> refined(const Vector &indicators, double share, Index max_elements) const;
   ElementMesh refined(const std::vector<bool> &flags) const { return {*domain, topology->refined(flags)}; }
 
   /// Refines elements that are more than `ratio` times as large as a leaf that they meet, up to a number of

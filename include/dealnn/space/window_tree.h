@@ -46,16 +46,21 @@ public:
   bool refine(double excess);
 
 private:
-  struct State
+  /// What a window has been told since the last refinement.
+  struct Bookings
   {
-    int degree = 0;
-    bool is_inside = true;
     double indicator = 0;
     /// The part of the indicator that comes from faces across each axis.
     Eigen::Array3d across = Eigen::Array3d::Zero();
     /// The integrals of 1, of the Hessian and of its squares, in columns.
     Eigen::Array<double, 6, 3> curvatures = Eigen::Array<double, 6, 3>::Zero();
-    /// The indicator before the last change, and the degree before it if that was raised.
+  };
+
+  struct State
+  {
+    int degree = 0;
+    bool is_inside = true;
+    Bookings booked{}; /// The indicator before the last change, and the degree before it if that was raised.
     double indicator_before = 0;
     int degree_before = -1;
   };

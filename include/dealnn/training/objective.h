@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #pragma once
 
+#include <dealnn/algebra/scratch.h>
 #include <dealnn/form/term.h>
 #include <dealnn/formula/differentiated.h>
 #include <dealnn/space/network.h>
@@ -44,7 +45,7 @@ public:
   Evaluation assemble(const Vector &parameters, BlockMatrix &matrix) const;
 
   /// Fills `block` with about `max_rows` rows of the residuals' Jacobian at a time, and calls `use` for each.
-  void jacobian(const Vector &parameters, Index max_rows, Matrix &block,
+  void jacobian(const Vector &parameters, Index max_rows, std::optional<AlignedMatrix> &block,
                 const std::function<void()> &use) const;
 
   /// Hands each of this rank's batches to `use`, in order, with the weighted density at its points.

@@ -1,0 +1,62 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+
+#include "window_budget.h"
+
+#include <dealnn/algebra/memory.h>
+#include <dealnn/algebra/ranks.h>
+#include <dealnn/parameters/input_error.h>
+
+#include <fmt/format.h>
+
+namespace dealnn
+{
+void WindowBudget::add(const double count, const int degree)
+{
+  const double each = layout.n_components * n_polynomials(layout.dimension(), degree);
+  n_windows += count;
+  n_parameters += count * each;
+  squares += count * each * each;
+}
+
+void WindowBudget::require_room() const
+{
+  if (const double each = n_parameters / n_windows; each > max_window_parameters)
+    throw InputError("Network/Degree", fmt::format("{:.0f} coefficients in a window are past the limit of {}",
+                                                   each, max_window_parameters));
+  if (n_parameters > parameter_limit())
+    throw InputError(
+        "Network/Windows",
+        fmt::format("{:.3g} parameters are past the limit of {}; use fewer windows or a lower degree",
+                    n_parameters, parameter_limit()));
+  require_memory(bytes(), fmt::format("{:.3g} parameters", n_parameters),
+                 "use fewer Network/Windows, a lower Network/Degree, or more machines");
+}
+
+bool WindowBudget::is_affordable() const
+{
+  // Even if there is more memory, since such solves take a minute each.
+  constexpr double most_bytes_per_rank = 7e9;
+  return n_parameters <= parameter_limit() &&
+         bytes() <= std::min(most_bytes_per_rank * n_ranks(), 0.7 * memory_limit());
+}
+
+double WindowBudget::parameter_limit() const
+{
+  // tanh steps couple all windows, so their matrices are full.
+  return step == Step::tanh ? 10000 : 16e6;
+}
+
+// The peak of a solve: the matrix twice, its factor, and the points.
+double WindowBudget::bytes() const
+{
+  const int n_axes = layout.channels(Channels::value).n_spatial() - static_cast<int>(layout.periodic.size());
+  // Blocks for each window, below the diagonal and on it. Those of the factor are nested dissection's.
+  const double all = (n_windows + 1) / 2,
+               in_matrix = step == Step::tanh ? all : std::min(all, (std::pow(3, n_axes) + 1) / 2);
+  const double in_factor =
+      std::clamp(n_axes == 3 ? 14 * std::cbrt(n_windows) : (n_axes == 2 ? 2.7 * std::log2(n_windows) : 0),
+                 in_matrix, all);
+  return (layout.n_components > 1 ? 2.5 : 1) * squares * (22 * in_matrix + 8 * in_factor) +
+         1000 * n_parameters * n_ranks();
+}
+} // namespace dealnn
