@@ -69,10 +69,10 @@ void multiply(const ConstMatrixView &a, const ConstMatrixView &b, MatrixView c, 
   const bool second = transpose == Transpose::second;
   const int inner = first ? sa.rows : sa.columns;
   const bool has_short_sums = inner >= 32 && inner <= 512;
-  const bool is_tiled = first ? c.size() > 1200 && c.size() <= 256 * 256
-                              : c.size() * inner > 1000000 && a.size() <= 31250 && b.size() <= 256 * 256;
+  const bool is_tiled =
+      first ? c.size() > 1200 && c.size() <= 256 * 256 : c.size() * inner > 1000000 && b.size() <= 256 * 256;
   if (has_short_sums && is_tiled && prefers_tiles())
-    for (Index i = 0, height = first ? 32 : c.rows(); i < c.rows(); i += height)
+    for (Index i = 0, height = first ? 32 : 1000 / inner * 32; i < c.rows(); i += height)
       for (Index j = 0, width = first ? 32 : 30; j < c.cols(); j += width)
       {
         const Index rows = std::min(height, c.rows() - i), columns = std::min(width, c.cols() - j);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 
+#include <dealnn/algebra/parallel.h>
 #include <dealnn/assessment/foreign.h>
 #include <dealnn/driver/audit.h>
 #include <dealnn/onnx/import.h>
@@ -11,14 +12,15 @@ namespace
 {
 void require_finite(const Field &field, const Batches &batches, const Options &options)
 {
-  for (const Points &points : batches)
-  {
-    const Matrix jet = field.evaluate(points, Channels::gradient);
-    for (Index q = 0; q < points.size(); ++q)
-      if (!jet.row(q).allFinite())
+  const Batches small = in_batches_of(256, batches);
+  std::vector<Matrix> jets(small.size());
+  for_each_index(static_cast<Index>(small.size()),
+                 [&](const Index i) { jets[i] = field.evaluate(small[i], Channels::gradient); });
+  for (std::size_t i = 0; i < small.size(); ++i)
+    for (Index q = 0; q < jets[i].rows(); ++q)
+      if (!jets[i].row(q).allFinite())
         throw InputError("Network/File", fmt::format("'{}' or its gradient is not finite at {}",
-                                                     options.network.file, points.describe(q)));
-  }
+                                                     options.network.file, small[i].describe(q)));
 }
 
 void describe_audit(const std::shared_ptr<const Field> &field, Solution &solution)

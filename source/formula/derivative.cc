@@ -13,8 +13,7 @@ namespace
 /// The derivative of a function `f` of one argument `a`.
 Expression outer_derivative(const Expression &f, const Expression &a)
 {
-  const auto call = [](const Operation operation, const Expression &x)
-  { return Expression::apply(operation, {x}); };
+
   switch (f.operation())
   {
     case Operation::negate: return -1.;

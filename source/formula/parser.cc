@@ -25,11 +25,6 @@ struct Function
   std::function<Expression(const Arguments &)> build;
 };
 
-Expression call(const Operation operation, const Expression &a)
-{
-  return Expression::apply(operation, {a});
-}
-
 Expression compare(const Operation operation, const Expression &a, const Expression &b)
 {
   return Expression::apply(operation, {a, b});
@@ -61,8 +56,8 @@ std::vector<Function> make_functions()
       {"cot", 1, [](const Arguments &a) { return 1. / call(O::tan, a[0]); }},
       {"csc", 1, [](const Arguments &a) { return 1. / call(O::sin, a[0]); }},
       {"sec", 1, [](const Arguments &a) { return 1. / call(O::cos, a[0]); }},
-      {"min", -1, fold([](const auto &a, const auto &b) { return select(compare(O::less, a, b), a, b); })},
-      {"max", -1, fold([](const auto &a, const auto &b) { return select(compare(O::less, a, b), b, a); })},
+      {"min", -1, fold(smaller)},
+      {"max", -1, fold(larger)},
       {"sum", -1, sum},
       {"avg", -1, [sum](const Arguments &a) { return sum(a) / static_cast<double>(a.size()); }}};
   const std::vector<std::pair<std::string, O>> plain = {
@@ -156,8 +151,8 @@ Expression binary(const mu::ECmdCode code, const Expression &a, const Expression
     case mu::cmMUL: return a * b;
     case mu::cmDIV: return a / b;
     case mu::cmPOW: return pow(a, b);
-    case mu::cmLT: return compare(Operation::less, a, b);
-    case mu::cmGT: return compare(Operation::less, b, a);
+    case mu::cmLT: return less(a, b);
+    case mu::cmGT: return less(b, a);
     case mu::cmLE: return compare(Operation::less_equal, a, b);
     case mu::cmGE: return compare(Operation::less_equal, b, a);
     case mu::cmEQ: return compare(Operation::equal, a, b);

@@ -1,67 +1,84 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 
+#include "vectorised.h"
+
+#include <dealnn/algebra/scratch.h>
 #include <dealnn/formula/program.h>
 
 #include <unordered_map>
 
 namespace dealnn
 {
-Program::Program(const std::vector<Expression> &outputs)
+Program::Program(const std::vector<Expression> &outputs) : n_outputs(static_cast<Index>(outputs.size()))
 {
-  std::unordered_map<const void *, int> slots;
-  for (const Expression &node : sorted_nodes(outputs))
+  struct Use
   {
-    Instruction instruction{node.operation(), node.constant().value_or(0), node.variable(), {}};
+    int slot = 0, n_left = 0;
+    std::vector<int> outputs;
+  };
+  const std::vector<Expression> nodes = sorted_nodes(outputs);
+  std::unordered_map<const void *, Use> uses;
+  for (const Expression &node : nodes)
+    for (const Expression &argument : node.arguments())
+      ++uses[argument.identity()].n_left;
+  for (int column = 0; column < n_outputs; ++column)
+    uses[outputs[column].identity()].outputs.push_back(column);
+
+  std::vector<int> vacant;
+  for (const Expression &node : nodes)
+  {
+    if (vacant.empty())
+      vacant.push_back(n_slots++);
+    Use &own = uses[node.identity()];
+    own.slot = vacant.back();
+    if (own.n_left > 0)
+      vacant.pop_back();
+    Instruction &instruction = instructions.emplace_back(Instruction{node.operation(),
+                                                                     node.constant().value_or(0),
+                                                                     node.variable(),
+                                                                     {},
+                                                                     own.slot,
+                                                                     std::move(own.outputs)});
     for (std::size_t i = 0; i < node.arguments().size(); ++i)
-      instruction.arguments.at(i) = slots.at(node.arguments()[i].identity());
-    slots[node.identity()] = static_cast<int>(instructions.size());
-    instructions.push_back(instruction);
+    {
+      Use &argument = uses[node.arguments()[i].identity()];
+      std::fill(instruction.arguments.begin() + i, instruction.arguments.end(), argument.slot);
+      if (--argument.n_left == 0)
+        vacant.push_back(argument.slot);
+    }
   }
-  for (const Expression &output : outputs)
-    output_slots.push_back(slots.at(output.identity()));
 }
 
 void Program::run(const Inputs &inputs, const Index n_points, Matrix &results) const
 {
-  // Long programs take fewer points at a time, to stay in the cache.
-  const Index chunk = std::clamp<Index>(65536 / static_cast<Index>(instructions.size() + 1), 16, 128);
-  thread_local std::vector<double> slots;
-  slots.resize(std::max(slots.size(), chunk * instructions.size()));
-  results.resize(n_points, static_cast<Index>(output_slots.size()));
-
+  // Programs with many slots take fewer points at a time, to stay in the cache.
+  const Index chunk = Scratch::line * std::clamp(8192 / (n_slots + 1), 2, 16);
+  Scratch scratch(chunk * n_slots);
+  double *memory = scratch.take(chunk * n_slots);
+  // A variable is read where it lies.
+  thread_local std::vector<const double *> values;
+  values.resize(std::max<std::size_t>(values.size(), n_slots));
+  results.resize(n_points, n_outputs);
   for (Index start = 0; start < n_points; start += chunk)
   {
     const Index n = std::min(chunk, n_points - start);
-    const auto slot = [&](const Index i) { return Eigen::Map<Array>(slots.data() + chunk * i, n); };
-    for (Index i = 0; i < instructions.size(); ++i)
+    for (const auto &[operation, value, variable, arguments, slot, outputs] : instructions)
     {
-      const auto &[operation, value, variable, arguments] = instructions[i];
-      auto out = slot(i);
-      const auto a = slot(arguments[0]);
-      const auto b = slot(arguments[1]);
-      const auto c = slot(arguments[2]);
-      switch (operation)
-      {
-        case Operation::constant: out = value; break;
-        case Operation::variable:
-          if (variable.kind == Variable::batch)
-            out = inputs[variable.kind][variable.index];
-          else
-            out = Eigen::Map<const Array>(inputs[variable.kind] + variable.index * n_points + start, n);
-          break;
-        case Operation::add: out = a + b; break;
-        case Operation::subtract: out = a - b; break;
-        case Operation::multiply: out = a * b; break;
-        case Operation::divide: out = a / b; break;
-        case Operation::negate: out = -a; break;
-        case Operation::sqrt: out = a.sqrt(); break;
-        default:
-          for (Index q = 0; q < n; ++q)
-            out[q] = evaluate(operation, a[q], b[q], c[q]);
-      }
+      const double *a = values[arguments[0]], *b = values[arguments[1]], *c = values[arguments[2]];
+      double *result = memory + chunk * slot;
+      values[slot] = result;
+      if (operation == Operation::constant)
+        Array::Map(result, n) = value;
+      else if (operation == Operation::variable && variable.kind == Variable::batch)
+        Array::Map(result, n) = inputs[variable.kind][variable.index];
+      else if (operation == Operation::variable)
+        values[slot] = inputs[variable.kind] + variable.index * n_points + start;
+      else if (!apply_vectorised(operation, n, a, b, result))
+        for (Index q = 0; q < n; ++q)
+          result[q] = evaluate(operation, a[q], b[q], c[q]);
+      for (const int column : outputs)
+        std::copy_n(values[slot], n, &results(start, column));
     }
-    for (Index i = 0; i < results.cols(); ++i)
-      results.col(i).segment(start, n) = slot(output_slots[i]);
   }
 }
 } // namespace dealnn

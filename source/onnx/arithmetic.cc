@@ -15,22 +15,6 @@ using Shape = Tensor::Shape;
 using Entries = std::vector<Expression>;
 using Formula = std::function<Expression(const Entries &, const Call &)>;
 
-Expression call(const Operation operation, const Expression &a)
-{
-  return Expression::apply(operation, {a});
-}
-Expression less(const Expression &a, const Expression &b)
-{
-  return Expression::apply(Operation::less, {a, b});
-}
-Expression larger(const Expression &a, const Expression &b)
-{
-  return select(less(a, b), b, a);
-}
-Expression smaller(const Expression &a, const Expression &b)
-{
-  return select(less(a, b), a, b);
-}
 Expression sigmoid(const Expression &a)
 {
   return 0.5 + 0.5 * call(Operation::tanh, 0.5 * a);

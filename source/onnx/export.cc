@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 
+#include "writer.h"
+
 #include <dealnn/algebra/polynomials.h>
 #include <dealnn/onnx/export.h>
 #include <dealnn/space/layered.h>
@@ -7,7 +9,6 @@
 #include <dealnn/space/windowed.h>
 
 #include <nlohmann/json.hpp>
-#include <onnx/onnx_pb.h>
 
 #include <numeric>
 
@@ -15,108 +16,8 @@ namespace dealnn
 {
 namespace
 {
-using Name = std::string;
+using Name = Writer::Name;
 using Json = nlohmann::json;
-
-/// Writes only operators that ONNX Runtime has in double precision.
-class Writer
-{
-public:
-  explicit Writer(const int dimension)
-  {
-    model.set_ir_version(7);
-    model.set_producer_name("dealnn");
-    model.add_opset_import()->set_version(13);
-    model.mutable_graph()->set_name("network");
-    declare(*model.mutable_graph()->add_input(), "x", dimension);
-  }
-
-  void add_output(const Name &name, const Name &value, const Index width)
-  {
-    op("Identity", {value});
-    model.mutable_graph()->mutable_node()->rbegin()->set_output(0, name);
-    declare(*model.mutable_graph()->add_output(), name, width);
-  }
-
-  Name op(const std::string &type, const std::vector<Name> &inputs, const std::optional<int> axis = {})
-  {
-    onnx::NodeProto &node = *model.mutable_graph()->add_node();
-    node.set_op_type(type);
-    *node.mutable_input() = {inputs.begin(), inputs.end()};
-    node.add_output("v" + std::to_string(model.graph().node_size()));
-    if (axis)
-    {
-      onnx::AttributeProto &attribute = *node.add_attribute();
-      attribute.set_name("axis");
-      attribute.set_type(onnx::AttributeProto::INT);
-      attribute.set_i(*axis);
-    }
-    return node.output(0);
-  }
-
-  Name matrix(const Matrix &values)
-  {
-    onnx::TensorProto &tensor = initializer(onnx::TensorProto::DOUBLE, {values.rows(), values.cols()});
-    const Matrix by_rows = values.transpose();
-    tensor.set_raw_data(by_rows.data(), by_rows.size() * sizeof(double));
-    return tensor.name();
-  }
-
-  Name row(const Vector &values) { return matrix(values.transpose()); }
-  Name number(const double value) { return matrix(Matrix::Constant(1, 1, value)); }
-  Name add(const Name &a, const Name &b) { return op("Add", {a, b}); }
-  Name mul(const Name &a, const Name &b) { return op("Mul", {a, b}); }
-  Name affine(const Name &a, const Matrix &weights, const Vector &biases)
-  {
-    return add(op("MatMul", {a, matrix(weights)}), row(biases));
-  }
-  Name clipped(const Name &a, const double limit)
-  {
-    return op("Min", {op("Max", {a, number(-limit)}), number(limit)});
-  }
-  Name row_sums(const Name &a, const Index width)
-  {
-    return op("MatMul", {a, matrix(Matrix::Ones(width, 1))});
-  }
-
-  Name columns(const Name &a, const std::vector<int> &chosen)
-  {
-    onnx::TensorProto &tensor = initializer(onnx::TensorProto::INT64, {static_cast<Index>(chosen.size())});
-    *tensor.mutable_int64_data() = {chosen.begin(), chosen.end()};
-    return op("Gather", {a, tensor.name()}, 1);
-  }
-
-  /// The sum of the coefficients times z, z³, z⁵, …
-  Name odd_polynomial(const Name &z, const std::vector<double> &coefficients)
-  {
-    const Name square = mul(z, z);
-    Name sum = number(coefficients.back());
-    for (auto coefficient = coefficients.rbegin() + 1; coefficient != coefficients.rend(); ++coefficient)
-      sum = add(mul(sum, square), number(*coefficient));
-    return mul(sum, z);
-  }
-
-  onnx::ModelProto model;
-
-private:
-  onnx::TensorProto &initializer(const int type, const std::vector<Index> &shape)
-  {
-    onnx::TensorProto &tensor = *model.mutable_graph()->add_initializer();
-    tensor.set_name("c" + std::to_string(model.graph().initializer_size()));
-    tensor.set_data_type(type);
-    *tensor.mutable_dims() = {shape.begin(), shape.end()};
-    return tensor;
-  }
-
-  static void declare(onnx::ValueInfoProto &value, const Name &name, const Index width)
-  {
-    value.set_name(name);
-    onnx::TypeProto::Tensor &type = *value.mutable_type()->mutable_tensor_type();
-    type.set_elem_type(onnx::TensorProto::DOUBLE);
-    type.mutable_shape()->add_dim()->set_dim_param("points");
-    type.mutable_shape()->add_dim()->set_dim_value(width);
-  }
-};
 
 Name activated(Writer &w, const Activation activation, const Name &z)
 {

@@ -3,6 +3,7 @@
 #include "traced_field.h"
 
 #include <dealnn/algebra/dense.h>
+#include <dealnn/algebra/scratch.h>
 #include <dealnn/formula/derivative.h>
 
 namespace dealnn
@@ -71,11 +72,11 @@ Matrix TracedField::evaluate(const Points &points, const Channels::Kind kind) co
                    for (const Trace::Stage &stage : trace.stages)
                      programs.at(kind).push_back(compile(stage.inputs, kind));
                  });
-  constexpr Index chunk = 64;
+  const Index chunk = std::min<Index>(kind == Channels::value ? 256 : 64, points.size());
   const Index size = Channels{channels.dimension, kind, channels.has_time}.size(),
               n_columns = size * static_cast<Index>(trace.stages.back().inputs.size()) / n_regions;
   Matrix jet(points.size(), n_columns), results;
-  Vector registers(chunk * size * trace.n_registers);
+  AlignedMatrix registers(chunk * size * trace.n_registers, 1);
   for (Index start = 0; start < points.size(); start += chunk)
   {
     const Index n = std::min(chunk, points.size() - start);

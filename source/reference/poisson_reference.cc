@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 
 #include <dealnn/algebra/memory.h>
+#include <dealnn/algebra/parallel.h>
 #include <dealnn/algebra/polynomials.h>
-#include <dealnn/algebra/ranks.h>
 #include <dealnn/reference/lower_order_solve.h>
 #include <dealnn/reference/poisson_reference.h>
 

@@ -152,14 +152,15 @@ Vector WindowedPolynomial::fit(const Field &function, const LocalPolynomials kin
       s.col(axis) = grid.node(axis, position[axis] + 0.5) + grid.delta * s.col(axis).array();
     return s;
   };
+  // Few cells are large, and may hold much of the function.
   const int order =
-      std::max(degree + (d < 3 ? 7 : 2),
-               static_cast<int>(std::pow(4096. / static_cast<double>(grid.n_cells()), 1. / d)) % 64);
+      std::clamp(static_cast<int>(std::pow(4096. / static_cast<double>(grid.n_cells()), 1. / d)),
+                 degree + (d < 3 ? 7 : 2), max_gauss_points / 2);
 
   if (kind == LocalPolynomials::projection)
     for (const int reach : {0, 1})
     {
-      const auto [s, weights] = rule_on(reach, order * (1 + reach) % max_gauss_points);
+      const auto [s, weights] = rule_on(reach, order * (1 + reach));
       const Vector values = function.evaluate(Points(in_space(s)), Channels::value);
       if (reach == 0 && !values.allFinite())
         continue;

@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 
 #include "command_line.h"
+#include "onnx/graphs.h"
+
+#include <numeric>
 
 namespace dealnn
 {
@@ -52,8 +55,48 @@ TEST_F(Limits, OfDomainsAndNetworks)
            {"Network/Type=dense|Network/Width=1024|Network/Depth=3", "limit of 2000000"},
            {"Network/Type=dense|Network/Width=128|Training/Samples=20000", "limit of 12000"},
            {"Network/Type=dense|Network/Width=105|Training/Samples=20000", "GB of memory"},
-           {"Training/Samples=5000001", "limit of 5000000"}})
+           {"Training/Samples=5000001", "limit of 5000000"},
+           {"Domain/Generator=unit_ball|Domain/Arguments=|Domain/Dimension=100|Training/Samples=200001",
+            "limit of 200000"}})
     expect_refused("poisson", square, settings, message);
+}
+
+TEST_F(Limits, OfOnnxModels)
+{
+  const auto expect_model_refused = [&](const std::string &graph, const std::string &message)
+  {
+    folder.write("model.onnx", onnx_model(graph));
+    expect_refused("poisson", square, "Network/File=model.onnx", message);
+  };
+  const auto repeated = [](const int n, const auto &text)
+  {
+    std::string all;
+    for (int i = 0; i < n; ++i)
+      all += text(fmt::format("'v{}'", i));
+    return all;
+  };
+  const auto zeros = [](const std::string &name) { return node("ConstantOfShape", "'s'", name); };
+  expect_model_refused(repeated(20001, [](const std::string &name) { return node("Sin", "'a'", name); }),
+                       "limit of 20000");
+  expect_model_refused(integers("s", {2000, 2001}) + zeros("'u'"), "limit of 4000000");
+  expect_model_refused(integers("s", {2000, 2000}) + repeated(100, zeros), "limit of 8000000");
+  expect_model_refused(integers("s", {2, 200001}) + zeros("'w'") + node("MatMul", "'x', 'w'", "'u'"),
+                       "limit of 100000");
+  std::filesystem::resize_file(folder.write("weights", ""), 2200000000);
+  expect_model_refused(external_weights("weights"), "the limit is 268435456");
+}
+
+TEST_F(Limits, OfTheConstruction)
+{
+  for (const auto &[settings, message] : std::map<std::string, std::string>{
+           {"Construction/Cell size=1e-9", "limit of 2e+07"},
+           {"Construction/Cell size=1e-4|Construction/Digits=200", "limit of 8e+05"},
+           {"Construction/Smoothness=17", "limit of 16"},
+           {"Construction/Smoothness=13|Function/Box=0,1;0,1;0,1", "limit of 330"},
+           {"Construction/Difference order=17", "limit of 16"},
+           {"Construction/Digits=201", "limit of 200"},
+           {"Function/Box=0,1;0,1;0,1;0,1;0,1", "1 to 4 axes"}})
+    expect_refused("approximate", "", "Function/Expression=x|" + settings, message);
 }
 
 TEST_F(Limits, OfTheOtherPrograms)
@@ -64,9 +107,12 @@ TEST_F(Limits, OfTheOtherPrograms)
                  "limit of 100000");
   expect_refused("generalization", example("generalization/shallow"), "Study/Repetitions=10001",
                  "limit of 10000");
-  expect_refused("approximate", "", "Function/Expression=x|Construction/Cell size=1e-9", "limit");
-  expect_refused("approximate", "", "Function/Expression=x|Construction/Smoothness=1000", "limit");
-  expect_refused("approximate", "", "Function/Expression=x|Function/Box=0,1;0,1;0,1;0,1;0,1", "1 to 4 axes");
+  expect_refused("generalization", example("generalization/shallow"),
+                 "Study/Sample sizes=10, 100, 10001|Domain/Dimension=100", "limit of 10000");
+  std::vector<int> sizes(33);
+  std::iota(sizes.begin(), sizes.end(), 10);
+  expect_refused("generalization", example("generalization/shallow"),
+                 fmt::format("Study/Sample sizes={}", fmt::join(sizes, ",")), "32");
 }
 } // namespace
 } // namespace dealnn

@@ -5,6 +5,7 @@
 #include <dealnn/assessment/comparison.h>
 #include <dealnn/bound/bound.h>
 #include <dealnn/field/formula_field.h>
+#include <dealnn/reference/poisson_reference.h>
 
 namespace dealnn
 {
@@ -65,6 +66,7 @@ TEST(MeshBound, BracketsTheErrorOfRandomProblems)
 {
   const char *wanted = std::getenv("DEALNN_DRAWS");
   std::vector<double> ratios;
+  std::size_t n_guided = 0;
   for (int draw = 0; draw < (wanted != nullptr ? std::stoi(wanted) : 40); ++draw)
   {
     Dice dice(draw);
@@ -90,7 +92,18 @@ TEST(MeshBound, BracketsTheErrorOfRandomProblems)
     EXPECT_GE(bound->upper, error * (1 - 1e-5)) << "draw " << draw;
     EXPECT_LE(bound->upper, 1.5 * error) << "draw " << draw;
     ratios.push_back(bound->upper / error);
+
+    // Runs often start from the reference's mesh, which is made without a look at the field.
+    const std::optional<Reference> guide = solve_reference(equation, 1e-2, {10000});
+    if (const auto guided =
+            MeshBounder(equation, {10000}, guide->solution.get())(field, Partition(mesh.box, 12)))
+    {
+      EXPECT_LE(guided->lower, error * (1 + 1e-5)) << "guided draw " << draw;
+      EXPECT_GE(guided->upper, error * (1 - 1e-5)) << "guided draw " << draw;
+      ++n_guided;
+    }
   }
+  EXPECT_GE(10 * n_guided, 9 * ratios.size());
   std::sort(ratios.begin(), ratios.end());
   std::cout << "upper bound / error: least " << ratios[0] << ", median " << ratios[ratios.size() / 2]
             << ", worst " << ratios.back() << "\n";

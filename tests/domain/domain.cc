@@ -158,7 +158,7 @@ TEST(Elements, AreContinuousAcrossTurnedAndHangingFaces)
     const int d = domain.dimension();
     ElementMesh mesh(domain, cells.topology);
     for (int level = 0; level < 2; ++level)
-      mesh = mesh.refined(dice.matrix(mesh.size(), 1).cwiseAbs2(), 0.3);
+      mesh = *mesh.refined(dice.matrix(mesh.size(), 1).cwiseAbs2(), 0.3, 100000);
     for (const int degree : {1, 2, 3, 4})
     {
       const LagrangeSpace space(mesh, degree);

@@ -124,6 +124,22 @@ TEST(Flow, CarriesAVortexThroughSlabsOfTimeWithinItsBound)
   options.network.file = folder.write("network.json", slabs.save().dump());
   options.training.iterations = 0;
   EXPECT_EQ(solve(channel, options).summary.probes[0].value, slabs.summary.probes[0].value);
+
+  // A checkpoint may replace the very file that the later slabs are still to come from.
+  options.training.iterations.reset();
+  options.tolerance = 3e-3;
+  options.use_reference = false;
+  std::set<Index> degrees_in_last_slab;
+  options.on_checkpoint = [&](const auto &save)
+  {
+    const nlohmann::json file = save();
+    folder.write("network.json", file.dump());
+    if (file["pieces"].size() == 2)
+      degrees_in_last_slab.insert(file["pieces"][1]["windows"][0]["degree"].template get<Index>());
+  };
+  solve(channel, options);
+  ASSERT_FALSE(degrees_in_last_slab.empty());
+  EXPECT_GE(*degrees_in_last_slab.begin(), slabs.save()["pieces"][1]["windows"][0]["degree"].get<Index>());
 }
 
 TEST(Flow, ASlipWallCarriesNoShear)

@@ -34,6 +34,24 @@ TEST(Formula, FollowsMuparsersSyntax)
     EXPECT_NEAR(jet_at(text, 2, -1)(0, 0), value, 1e-13) << text;
 }
 
+TEST(Formula, ManyPointsAtOnceAgreeWithTheStandardLibrary)
+{
+  Dice dice(0);
+  for (const Operation operation :
+       {Operation::exp, Operation::sin, Operation::cos, Operation::tanh, Operation::sqrt})
+    for (const double odd_one :
+         {0., 1e-300, M_PI, -690., 750., -750., 38999., 1e5, 1e300, 1. * INFINITY, 1. * NAN})
+    {
+      Points points(Matrix::NullaryExpr(dice.whole(1, 300), 1,
+                                        [&] { return dice.real(-1, 1) * std::pow(10, dice.real(-9, 2)); }));
+      points.x(dice.whole(1, static_cast<int>(points.size())) - 1) = odd_one;
+      const Matrix values = points.run(Program({call(operation, coordinate(0))}));
+      for (Index q = 0; q < points.size(); ++q)
+        EXPECT_THAT(values(q), testing::NanSensitiveDoubleEq(evaluate(operation, points.x(q), 0, 0)))
+            << points.x(q);
+    }
+}
+
 TEST(Formula, DerivativesMatchDifferences)
 {
   const double h = 1e-5;

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 
-#include "helpers.h"
+#include "graphs.h"
 
 #include <dealnn/driver/approximation.h>
 #include <dealnn/driver/poisson_run.h>
@@ -10,42 +10,18 @@
 #include <dealnn/space/layered.h>
 #include <dealnn/space/window_tree.h>
 
-#include <google/protobuf/text_format.h>
 #include <nlohmann/json.hpp>
-#include <onnx/onnx_pb.h>
 
 namespace dealnn
 {
 namespace
 {
-std::string node(const std::string &type, const std::string &inputs, const std::string &output,
-                 const std::string &attributes = "")
-{
-  return fmt::format("node {{ op_type: '{}' input: [{}] output: [{}] {} }}\n", type, inputs, output,
-                     attributes);
-}
-
-std::string integers(const std::string &name, const std::vector<int> &values)
-{
-  return fmt::format("initializer {{ name: '{}' data_type: 7 dims: {} int64_data: [{}] }}\n", name,
-                     values.size(), fmt::join(values, ", "));
-}
-
-const std::string last_axis = "attribute { name: 'axis' type: INT i: -1 }";
-
 class Onnx : public testing::Test
 {
 protected:
-  /// A graph from the input x, whose columns are a and b, to the output u.
   std::unique_ptr<Field> read(const std::string &graph, const std::string &batch = "dim_param: 'n'") const
   {
-    onnx::ModelProto model;
-    EXPECT_TRUE(google::protobuf::TextFormat::ParseFromString(
-        "opset_import { version: 20 } graph { input { name: 'x' type { tensor_type { shape { dim { " + batch +
-            " } dim { dim_value: 2 } } } } } output { name: 'u' }\n" +
-            node("Split", "'x'", "'a', 'b'", last_axis) + graph + "}",
-        &model));
-    return read_onnx(folder.write("model.onnx", model.SerializeAsString()), {2}, 1);
+    return read_onnx(folder.write("model.onnx", onnx_model(graph, batch)), {2}, 1);
   }
 
   void expect_same(const std::string &graph, const std::string &formula) const
@@ -127,12 +103,7 @@ TEST_F(Onnx, LayersAndShapesHaveTheirDerivatives)
 
 TEST_F(Onnx, RefusesBadModels)
 {
-  const auto external = [](const std::string &path)
-  {
-    return "initializer { name: 'w' data_type: 11 dims: 1 data_location: EXTERNAL external_data { key: "
-           "'location' value: '" +
-           path + "' } }" + node("Mul", "'a', 'w'", "'u'");
-  };
+
   EXPECT_REFUSED(read(node("Floor", "'a'", "'u'")), "'Floor' is not supported");
   EXPECT_REFUSED(read(node("Sin", "'x'", "'u'")), "gives 2 values");
   EXPECT_REFUSED(read(node("Sin", "'v'", "'u'") + node("Sin", "'u'", "'v'")), "cycle");
@@ -140,10 +111,10 @@ TEST_F(Onnx, RefusesBadModels)
   EXPECT_REFUSED(read(integers("s", {100000, 100000}) + node("ConstantOfShape", "'s'", "'u'")),
                  "past the limit");
   EXPECT_REFUSED(read(node("Less", "'a', 'b'", "'c'") + node("Where", "'c', 'a', 'b'", "'u'")), "may jump");
-  EXPECT_REFUSED(read(external("../weights")), "outside the model's folder");
-  EXPECT_REFUSED(read(external("weights")), "weights");
+  EXPECT_REFUSED(read(external_weights("../weights")), "outside the model's folder");
+  EXPECT_REFUSED(read(external_weights("weights")), "weights");
   folder.write("weights", std::string("\0\0\0\0\0\0\0@", 8));
-  expect_same(external("weights"), "2*x");
+  expect_same(external_weights("weights"), "2*x");
   EXPECT_REFUSED(read_onnx(folder.write("half.onnx", folder.read("model.onnx").substr(0, 60)), {2}, 1),
                  "half.onnx");
 }

@@ -86,7 +86,7 @@ TEST(TaylorHood, GmresAgreesWithTheDirectSolve)
     problem.source = "exact";
     problem.boundaries = {{"1", end, "exact"}, {"all", FlowBoundaryType::velocity, "exact"}};
     const FlowEquation equation(unit_box(3), problem, 1e-2);
-    const ElementMesh mesh = first_elements(equation.domain).refined(Vector::Unit(8, 0), 0.5);
+    const ElementMesh mesh = *first_elements(equation.domain).refined(Vector::Unit(8, 0), 0.5, 100);
     const auto solved = [&](const Index max_direct)
     {
       TaylorHood system(equation, mesh, 2);

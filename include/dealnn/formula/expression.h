@@ -2,6 +2,8 @@
 
 #pragma once
 
+#include <dealnn/formula/operation.h>
+
 #include <functional>
 #include <memory>
 #include <optional>
@@ -10,47 +12,6 @@
 
 namespace dealnn
 {
-enum class Operation
-{
-  constant,
-  variable,
-  add,
-  subtract,
-  multiply,
-  divide,
-  power,
-  less,
-  less_equal,
-  equal,
-  select,
-  atan2,
-  negate,
-  sqrt,
-  /// The root of a sum of squares. Its powers simplify, so that r^2 has derivatives at the origin.
-  norm,
-  abs,
-  sign,
-  floor,
-  rint,
-  exp,
-  log,
-  sin,
-  cos,
-  tan,
-  asin,
-  acos,
-  atan,
-  sinh,
-  cosh,
-  tanh,
-  asinh,
-  acosh,
-  atanh,
-  erf,
-  erfc,
-  softplus
-};
-
 /// Something that has a value at each point of a batch.
 struct Variable
 {
@@ -112,6 +73,23 @@ Expression operator-(const Expression &a);
 Expression pow(const Expression &base, const Expression &exponent);
 Expression sqrt(const Expression &a);
 Expression select(const Expression &condition, const Expression &if_true, const Expression &if_false);
+/// Any operation of one argument.
+inline Expression call(const Operation operation, const Expression &a)
+{
+  return Expression::apply(operation, {a});
+}
+inline Expression less(const Expression &a, const Expression &b)
+{
+  return Expression::apply(Operation::less, {a, b});
+}
+inline Expression larger(const Expression &a, const Expression &b)
+{
+  return select(less(a, b), b, a);
+}
+inline Expression smaller(const Expression &a, const Expression &b)
+{
+  return select(less(a, b), a, b);
+}
 
 inline Expression coordinate(const int axis)
 {

@@ -28,10 +28,15 @@ private:
     Operation operation;
     double value;
     Variable variable;
+    /// Slots of memory, each of which serves again once its value is not needed.
     std::array<int, 3> arguments;
+    int slot;
+    /// The columns of the results that get its value.
+    std::vector<int> outputs;
   };
 
   std::vector<Instruction> instructions;
-  std::vector<int> output_slots;
+  int n_slots = 0;
+  Index n_outputs = 0;
 };
 } // namespace dealnn
