@@ -78,13 +78,16 @@ std::unique_ptr<Inverse> cholesky(const SparseMatrix &lower, const bool is_order
   auto inverse = std::make_unique<SparseFactor>();
   cholmod_common &settings = inverse->cholmod();
   settings.quick_return_if_not_posdef = 1;
-  if (is_ordered)
-  {
-    settings.nmethods = 1;
-    settings.method[0].ordering = CHOLMOD_NATURAL;
-    settings.postorder = 0;
-  }
+  settings.nmethods = 1;
+  settings.method[0].ordering = is_ordered ? CHOLMOD_NATURAL : CHOLMOD_AMD;
+  settings.postorder = is_ordered ? 0 : 1;
   inverse->analyse(lower);
+  // Nested dissection may save most operations, but takes as long as 100,000 of them for each row.
+  if (!is_ordered && settings.fl > 1.5e5 * static_cast<double>(lower.rows()))
+  {
+    settings.method[0].ordering = CHOLMOD_METIS;
+    inverse->analyse(lower);
+  }
   require_memory(8. * static_cast<double>(inverse->factor().xsize) +
                      20. * static_cast<double>(lower.nonZeros()),
                  "a sparse factor", "use a smaller network or mesh, a looser Tolerance, or more machines");

@@ -2,6 +2,8 @@
 
 #include <dealnn/algebra/dense.h>
 
+#include <Eigen/Cholesky>
+
 #include <set>
 
 // The Fortran names: on deal.II's link line the CBLAS names bind to GSL's slow routines.
@@ -38,6 +40,9 @@ namespace
 {
 constexpr double one = 1;
 constexpr int unit_stride = 1;
+/// Eigen takes the smallest matrices. OpenBLAS locks its workspace, and threads would queue for it.
+constexpr Index small_product = 512;
+constexpr Index small_size = 32;
 
 /// OpenBLAS's AVX-512 kernels multiply without copying, and half as fast again, but only up to a million
 /// products, and for aᵀb only if the result is about 32 x 32.
@@ -68,6 +73,13 @@ void multiply(const ConstMatrixView &a, const ConstMatrixView &b, MatrixView c, 
   const bool first = transpose == Transpose::first;
   const bool second = transpose == Transpose::second;
   const int inner = first ? sa.rows : sa.columns;
+  if (c.size() * inner <= small_product && keep == 0 && first)
+    return static_cast<void>(c = a.transpose().lazyProduct(b));
+  if (c.size() * inner <= small_product && keep == 0 && !second)
+    return static_cast<void>(c = a.lazyProduct(b));
+  // Its kernels without workspace take aᵀb only for long sums.
+  if (first && inner < 32 && c.cols() > 1 && prefers_tiles())
+    return multiply(Matrix(a.transpose()), b, c, Transpose::none, keep);
   const bool has_short_sums = inner >= 32 && inner <= 512;
   const bool is_tiled =
       first ? c.size() > 1200 && c.size() <= 256 * 256 : c.size() * inner > 1000000 && b.size() <= 256 * 256;
@@ -101,8 +113,8 @@ void add_gram(const ConstMatrixView &a, const double factor, MatrixView c, const
   const Shape sa(a), sc(c);
   const bool first = transpose == Transpose::first;
   const bool is_aligned = (reinterpret_cast<std::uintptr_t>(a.data()) | sa.stride * sizeof(double)) % 64 == 0;
-  if (first && factor == 1 && sa.rows >= (sa.columns < 80 ? 16 : 48) &&
-      sa.columns <= (is_aligned ? 700 : 300) && prefers_tiles())
+  if (first && factor == 1 && (sa.columns < 80 || sa.rows >= 48) && sa.columns <= (is_aligned ? 700 : 300) &&
+      prefers_tiles())
   {
     for (Index k = 0; k < a.rows(); k += 256)
       for (Index j = 0; j < c.cols(); j += 12)
@@ -121,6 +133,8 @@ void add_gram(const ConstMatrixView &a, const double factor, MatrixView c, const
 
 bool factor_cholesky(MatrixView matrix)
 {
+  if (matrix.rows() <= small_size)
+    return Eigen::LLT<MatrixView>(matrix).info() == Eigen::Success && matrix.diagonal().allFinite();
   const Shape shape(matrix);
   int failure = 0;
   dpotrf_("L", &shape.rows, matrix.data(), &shape.stride, &failure);
@@ -131,7 +145,11 @@ void solve_triangular(const ConstMatrixView &lower, MatrixView b, const Transpos
 {
   const Shape sl(lower), sb(b);
   const char *operation = transpose == Transpose::first ? "T" : "N";
-  if (sb.columns == 1)
+  if (sb.rows <= small_size && transpose == Transpose::first)
+    lower.triangularView<Eigen::Lower>().transpose().solveInPlace(b);
+  else if (sb.rows <= small_size)
+    lower.triangularView<Eigen::Lower>().solveInPlace(b);
+  else if (sb.columns == 1)
     dtrsv_("L", operation, "N", &sb.rows, lower.data(), &sl.stride, b.data(), &unit_stride);
   else
     dtrsm_("L", "L", operation, "N", &sb.rows, &sb.columns, &one, lower.data(), &sl.stride, b.data(),
@@ -154,6 +172,13 @@ DenseLu::DenseLu(Matrix matrix) : factors(std::move(matrix)), pivots(factors.row
 
 void DenseLu::solve_in_place(MatrixView b) const
 {
+  if (b.rows() <= small_size)
+  {
+    for (Index row = 0; row < b.rows(); ++row)
+      b.row(row).swap(b.row(pivots[row] - 1));
+    factors.triangularView<Eigen::UnitLower>().solveInPlace(b);
+    return factors.triangularView<Eigen::Upper>().solveInPlace(b);
+  }
   const Shape sf(factors), sb(b);
   int failure = 0;
   dgetrs_("N", &sf.rows, &sb.columns, factors.data(), &sf.stride, pivots.data(), b.data(), &sb.stride,
