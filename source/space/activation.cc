@@ -100,7 +100,8 @@ HWY_INLINE Taylor stored_slopes(const Neurons &neurons, const std::ptrdiff_t j, 
   if (neurons.slopes == nullptr)
   {
     const Pack t = load(neurons.outputs + j * neurons.stride + q);
-    return {t, NegMulAdd(t, t, all(1)), all(-2) * t, all(-2)};
+    return neurons.affine != nullptr ? from_tanh(t)
+                                     : Taylor{t, NegMulAdd(t, t, all(1)), all(-2) * t, all(-2)};
   }
   const double *slope = neurons.slopes + 3 * j * n + q;
   return {all(0), load(slope), load(slope + n), load(slope + 2 * n)};
@@ -115,6 +116,25 @@ HWY_INLINE Pack input(const Neurons &neurons, const std::ptrdiff_t j, const std:
   return all(channel > neurons.n_first ? 0 : neurons.affine[j * neurons.n_first + channel - 1]);
 }
 
+/// The chain rule for one neuron at a few points.
+HWY_INLINE void push(const Neurons &neurons, const std::ptrdiff_t j, const std::ptrdiff_t q)
+{
+  const auto [n, width, stride, n_first, n_summed, inputs, outputs, slopes, affine] = neurons;
+  double *to = outputs + j * stride + q;
+  const Taylor f = stored_slopes(neurons, j, q);
+  const Pack second = slopes == nullptr && affine == nullptr ? f.first * f.second : f.second;
+  Pack squares = all(0);
+#pragma GCC unroll 3
+  for (int i = 1; i <= n_first; ++i)
+  {
+    const Pack along = input(neurons, j, q, i);
+    store(f.first * along, to + i * n);
+    squares = i <= n_summed ? MulAdd(along, along, squares) : squares;
+  }
+  if (n_summed > 0)
+    store(MulAdd(f.first, input(neurons, j, q, n_first + 1), second * squares), to + (n_first + 1) * n);
+}
+
 /// Runs a kernel on a copy of the layer, which stores cannot change, so that it stays in registers. For tanh
 /// in the plane and in space the compiler also knows the channels, and unrolls their loops.
 template<typename Kernel>
@@ -124,73 +144,74 @@ HWY_INLINE void specialised(const Neurons &layer, const Kernel &kernel)
   {
     if (layer.slopes != nullptr || layer.n_first != n_first || layer.n_summed != n_summed)
       return false;
-    kernel(Neurons{layer.n, layer.width, layer.stride, n_first, n_summed, layer.outputs, layer.outputs,
-                   nullptr, layer.affine});
+    Neurons known{layer.n,  layer.width,   layer.stride,  n_first,
+                  n_summed, layer.outputs, layer.outputs, nullptr};
+    if (layer.affine == nullptr)
+      kernel(known);
+    else
+      kernel((known.affine = layer.affine, known));
     return true;
   };
   if (!runs_with(0, 0) && !runs_with(1, 0) && !runs_with(2, 2) && !runs_with(3, 3))
     kernel(layer);
 }
 
-template<Activation activation, bool keeps_slopes = true>
-void activate_with(const Neurons &layer, const double *biases)
-{
-  const auto [n, width, stride, n_first, n_summed, inputs, outputs, slopes, affine] = layer;
-  for (std::ptrdiff_t j = 0; j < width; ++j)
-    for (std::ptrdiff_t q = 0; q < n; q += Lanes(tag))
-    {
-      const Taylor f = expand<activation>(load(inputs + j * stride + q) + all(biases[j]));
-      store(f.value, outputs + j * stride + q);
-      if constexpr (!keeps_slopes)
-        continue;
-      store(f.first, slopes + 3 * j * n + q);
-      store(f.second, slopes + (3 * j + 1) * n + q);
-      store(f.third, slopes + (3 * j + 2) * n + q);
-    }
-}
-
-void activate_kernel(const Activation activation, const Neurons &neurons, const double *biases)
-{
-  constexpr std::array kernels{activate_with<Activation::tanh>,     activate_with<Activation::sigmoid>,
-                               activate_with<Activation::softplus>, activate_with<Activation::sin>,
-                               activate_with<Activation::silu>,     activate_with<Activation::gelu>};
-  if (neurons.slopes == nullptr)
-    activate_with<Activation::tanh, false>(neurons, biases);
-  else
-    kernels.at(static_cast<std::size_t>(activation))(neurons, biases);
-}
-
-HWY_INLINE void push_all(const Neurons neurons)
+template<Activation activation>
+HWY_INLINE void activate_all(const Neurons neurons, const double *biases, const bool with_derivatives)
 {
   const auto [n, width, stride, n_first, n_summed, inputs, outputs, slopes, affine] = neurons;
   for (std::ptrdiff_t j = 0; j < width; ++j)
     for (std::ptrdiff_t q = 0; q < n; q += Lanes(tag))
     {
-      double *to = outputs + j * stride + q;
-      const Taylor f = stored_slopes(neurons, j, q);
-      const Pack second = slopes == nullptr ? f.first * f.second : f.second;
-      Pack squares = all(0);
-#pragma GCC unroll 3
-      for (int i = 1; i <= n_first; ++i)
-      {
-        const Pack along = input(neurons, j, q, i);
-        store(f.first * along, to + i * n);
-        squares = i <= n_summed ? MulAdd(along, along, squares) : squares;
-      }
-      if (n_summed > 0)
-        store(MulAdd(f.first, input(neurons, j, q, n_first + 1), second * squares), to + (n_first + 1) * n);
+      // One neuron behind, so that it runs while the activation's long chain of operations does.
+      if (with_derivatives && j > 0)
+        push(neurons, j - 1, q);
+      const Taylor f = expand<activation>(load(inputs + j * stride + q) + all(biases[j]));
+      store(f.value, outputs + j * stride + q);
+      if (slopes == nullptr)
+        continue;
+      store(f.first, slopes + 3 * j * n + q);
+      store(f.second, slopes + (3 * j + 1) * n + q);
+      store(f.third, slopes + (3 * j + 2) * n + q);
     }
+  for (std::ptrdiff_t q = 0; q < n && with_derivatives; q += Lanes(tag))
+    push(neurons, width - 1, q);
+}
+
+template<Activation activation>
+void activate_with(const Neurons &layer, const double *biases, const bool with_derivatives)
+{
+  if constexpr (activation == Activation::tanh)
+    specialised(
+        layer, [&](const Neurons neurons) HWY_ATTR
+        __attribute__((always_inline)) { activate_all<activation>(neurons, biases, with_derivatives); });
+  else
+    activate_all<activation>(layer, biases, with_derivatives);
+}
+
+void activate_kernel(const Activation activation, const Neurons &neurons, const double *biases,
+                     const bool with_derivatives)
+{
+  constexpr std::array kernels{activate_with<Activation::tanh>,     activate_with<Activation::sigmoid>,
+                               activate_with<Activation::softplus>, activate_with<Activation::sin>,
+                               activate_with<Activation::silu>,     activate_with<Activation::gelu>};
+  kernels.at(static_cast<std::size_t>(activation))(neurons, biases, with_derivatives);
 }
 
 void push_kernel(const Neurons &layer)
 {
   specialised(
-      layer, [](const Neurons neurons) HWY_ATTR __attribute__((always_inline)) { push_all(neurons); });
+      layer, [](const Neurons neurons) HWY_ATTR __attribute__((always_inline)) {
+        for (std::ptrdiff_t j = 0; j < neurons.width; ++j)
+          for (std::ptrdiff_t q = 0; q < neurons.n; q += Lanes(tag))
+            push(neurons, j, q);
+      });
 }
 
-HWY_INLINE void pull_all(Neurons neurons, const double *of_outputs, double *of_inputs, double *of_biases)
+HWY_INLINE void pull_all(const Neurons neurons, const double *of_outputs, double *of_inputs,
+                         double *of_biases)
 {
-  neurons.affine = neurons.slopes == nullptr ? nullptr : neurons.affine;
+
   const auto [n, width, stride, n_first, n_summed, inputs, outputs, slopes, affine] = neurons;
   const std::ptrdiff_t last = (n_first + 1) * n;
   for (std::ptrdiff_t j = 0; j < width; ++j)
@@ -243,9 +264,10 @@ HWY_EXPORT(activate_kernel);
 HWY_EXPORT(push_kernel);
 HWY_EXPORT(pull_kernel);
 
-void activate(const Activation activation, const Neurons &neurons, const double *biases)
+void activate(const Activation activation, const Neurons &neurons, const double *biases,
+              const bool with_derivatives)
 {
-  HWY_DYNAMIC_DISPATCH(activate_kernel)(activation, neurons, biases);
+  HWY_DYNAMIC_DISPATCH(activate_kernel)(activation, neurons, biases, with_derivatives);
 }
 
 void push_derivatives(const Neurons &neurons)

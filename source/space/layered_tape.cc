@@ -197,8 +197,8 @@ private:
       if (!layers[l].is_activated && first_block == 0)
         z.topRows(n).rowwise() += Eigen::RowVectorXd::Map(biases, z.cols());
       if (layers[l].is_activated && first_block == 0)
-        activate(space.architecture.activation, stages[l].neurons, biases);
-      if (layers[l].is_activated && first_block + count > 1)
+        activate(space.architecture.activation, stages[l].neurons, biases, count > 1);
+      else if (layers[l].is_activated)
         push_derivatives(stages[l].neurons);
       if (layers[l].is_activated && channels.kind == Channels::hessian)
         push_hessian(l);

@@ -42,8 +42,9 @@ struct Neurons
   const double *affine = nullptr;
 };
 
-/// Adds the biases to the inputs' values, and sets the slopes and the outputs' values.
-void activate(Activation activation, const Neurons &neurons, const double *biases);
+/// Adds the biases to the inputs' values, and sets the slopes, the outputs' values and, if asked, their
+/// derivatives.
+void activate(Activation activation, const Neurons &neurons, const double *biases, bool with_derivatives);
 
 /// Sets the outputs' derivatives afterwards.
 void push_derivatives(const Neurons &neurons);
