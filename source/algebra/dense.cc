@@ -44,13 +44,30 @@ constexpr int unit_stride = 1;
 constexpr Index small_product = 512;
 constexpr Index small_size = 32;
 
-/// OpenBLAS's AVX-512 kernels multiply without copying, and half as fast again, but only up to a million
-/// products, and for aᵀb only if the result is about 32 x 32.
+/// OpenBLAS's AVX-512 kernels for small matrices need no copies, and are half as fast again.
 bool prefers_tiles()
 {
   static const bool prefers =
       std::set<std::string>{"SkylakeX", "Cooperlake", "SapphireRapids"}.count(openblas_get_corename()) != 0;
   return prefers;
+}
+
+constexpr Index shortest_sum = 32;
+
+/// Those kernels take up to a million products, and aᵀb only for long sums and up to 1,200 results. Narrow
+/// tiles also keep b in the first cache. The tile is the whole result where cutting does not pay.
+std::pair<Index, Index> tile_for(const MatrixView &c, const Index inner, const bool is_a_transposed)
+{
+  constexpr Index widest = 256;
+  if (inner >= shortest_sum && inner <= 512 && prefers_tiles())
+  {
+    if (is_a_transposed && (c.size() > 1200 || (inner >= 192 && c.cols() > 18)) &&
+        c.size() <= widest * widest)
+      return {64, 18};
+    if (!is_a_transposed && c.size() * inner > 1000000 && inner * c.cols() <= widest * widest)
+      return {1000 / inner * 32, 30};
+  }
+  return {c.rows(), c.cols()};
 }
 
 struct Shape
@@ -73,28 +90,25 @@ void multiply(const ConstMatrixView &a, const ConstMatrixView &b, MatrixView c, 
   const bool first = transpose == Transpose::first;
   const bool second = transpose == Transpose::second;
   const int inner = first ? sa.rows : sa.columns;
-  if (c.size() * inner <= small_product && keep == 0 && first)
-    return static_cast<void>(c = a.transpose().lazyProduct(b));
-  if (c.size() * inner <= small_product && keep == 0 && !second)
-    return static_cast<void>(c = a.lazyProduct(b));
-  // Its kernels without workspace take aᵀb only for long sums.
-  if (first && inner < 32 && c.cols() > 1 && prefers_tiles())
-    return multiply(Matrix(a.transpose()), b, c, Transpose::none, keep);
-  const bool has_short_sums = inner >= 32 && inner <= 512;
-  const bool is_tiled =
-      first ? c.size() > 1200 && c.size() <= 256 * 256 : c.size() * inner > 1000000 && b.size() <= 256 * 256;
-  if (has_short_sums && is_tiled && prefers_tiles())
-    for (Index i = 0, height = first ? 32 : 1000 / inner * 32; i < c.rows(); i += height)
-      for (Index j = 0, width = first ? 32 : 30; j < c.cols(); j += width)
+  const bool is_tiny = c.size() * inner <= small_product && keep == 0;
+  if (is_tiny && first)
+    c = a.transpose().lazyProduct(b);
+  else if (is_tiny && !second)
+    c = a.lazyProduct(b);
+  else if (sc.columns == 1 && inner > 0)
+    dgemv_(first ? "T" : "N", &sa.rows, &sa.columns, &one, a.data(), &sa.stride, b.data(),
+           second ? &sb.stride : &unit_stride, &keep, c.data(), &unit_stride);
+  else if (first && inner < shortest_sum && prefers_tiles())
+    multiply(Matrix(a.transpose()), b, c, Transpose::none, keep);
+  else if (const auto [height, width] = tile_for(c, inner, first); height < c.rows() || width < c.cols())
+    for (Index i = 0; i < c.rows(); i += height)
+      for (Index j = 0; j < c.cols(); j += width)
       {
         const Index rows = std::min(height, c.rows() - i), columns = std::min(width, c.cols() - j);
         multiply(first ? a.block(0, i, inner, rows) : a.block(i, 0, rows, inner),
                  second ? b.block(j, 0, columns, inner) : b.block(0, j, inner, columns),
                  c.block(i, j, rows, columns), transpose, keep);
       }
-  else if (sc.columns == 1 && inner > 0)
-    dgemv_(first ? "T" : "N", &sa.rows, &sa.columns, &one, a.data(), &sa.stride, b.data(),
-           second ? &sb.stride : &unit_stride, &keep, c.data(), &unit_stride);
   else
     dgemm_(first ? "T" : "N", second ? "T" : "N", &sc.rows, &sc.columns, &inner, &one, a.data(), &sa.stride,
            b.data(), &sb.stride, &keep, c.data(), &sc.stride);

@@ -208,51 +208,66 @@ void push_kernel(const Neurons &layer)
       });
 }
 
-HWY_INLINE void pull_all(const Neurons neurons, const double *of_outputs, double *of_inputs,
-                         double *of_biases)
+HWY_INLINE void add_lanes(const Pack lanes, double *sums, const std::ptrdiff_t i)
 {
+  if (sums != nullptr)
+    sums[i] += GetLane(SumOfLanes(tag, lanes));
+}
 
+HWY_INLINE void pull_all(const Neurons neurons, const Adjoints adjoints)
+{
   const auto [n, width, stride, n_first, n_summed, inputs, outputs, slopes, affine] = neurons;
   const std::ptrdiff_t last = (n_first + 1) * n;
+  const bool is_summed = adjoints.weights != nullptr,
+             sums_affine = affine != nullptr && adjoints.of_affine != nullptr;
   for (std::ptrdiff_t j = 0; j < width; ++j)
   {
-    Pack of_bias = all(0);
+    const Pack weight = all(is_summed ? adjoints.weights[j] : 1);
+    Pack of_bias = all(0), of_weight = all(0);
+    std::array<Pack, 3> of_affine{all(0), all(0), all(0)};
     for (std::ptrdiff_t q = 0; q < n; q += Lanes(tag))
     {
-      const double *from = of_outputs + j * stride + q;
-      double *to = of_inputs + j * stride + q;
-      const auto [value, first, second, third] = stored_slopes(neurons, j, q);
-      const Pack of_laplacian = n_summed > 0 ? load(from + last) : all(0);
-      const Pack mixing = all(2) * second * of_laplacian;
-      Pack products = all(0), squares = all(0);
+      const double *from = adjoints.of_outputs + (is_summed ? 0 : j * stride) + q;
+      double *to = adjoints.of_inputs + j * stride + q;
+      const Taylor f = stored_slopes(neurons, j, q);
+      const Pack first = weight * f.first, second = weight * f.second;
+      const Pack of_output = load(from), of_laplacian = n_summed > 0 ? load(from + last) : all(0);
+      const Pack mixing = (second + second) * of_laplacian;
+      Pack products = n_summed > 0 ? input(neurons, j, q, n_first + 1) * of_laplacian : all(0),
+           squares = all(0);
 #pragma GCC unroll 3
       for (int i = 1; i <= n_first; ++i)
       {
         const Pack along = input(neurons, j, q, i), adjoint = load(from + i * n);
         products = MulAdd(along, adjoint, products);
         squares = i <= n_summed ? MulAdd(along, along, squares) : squares;
-        store(i <= n_summed ? MulAdd(mixing, along, first * adjoint) : first * adjoint, to + i * n);
+        const Pack of_along = i <= n_summed ? MulAdd(mixing, along, first * adjoint) : first * adjoint;
+        if (sums_affine)
+          of_affine[i - 1] += of_along;
+        else
+          store(of_along, to + i * n);
       }
-      Pack of_value = MulAdd(first, load(from), second * products);
-      if (n_summed > 0)
-      {
-        of_value = MulAdd(MulAdd(second, input(neurons, j, q, n_first + 1), third * squares), of_laplacian,
-                          of_value);
+      if (n_summed > 0 && !sums_affine)
         store(first * of_laplacian, to + last);
-      }
+      const Pack of_value =
+          MulAdd(first, of_output, MulAdd(second, products, weight * f.third * squares * of_laplacian));
       store(of_value, to);
       of_bias += of_value;
+      of_weight += MulAdd(f.value, of_output, products);
     }
-    if (of_biases != nullptr)
-      of_biases[j] += GetLane(SumOfLanes(tag, of_bias));
+    add_lanes(of_bias, adjoints.of_biases, j);
+    add_lanes(of_weight, adjoints.of_weights, j);
+#pragma GCC unroll 3
+    for (int i = 0; i < n_first && sums_affine; ++i)
+      add_lanes(of_affine[i], adjoints.of_affine, j * n_first + i);
   }
 }
 
-void pull_kernel(const Neurons &layer, const double *of_outputs, double *of_inputs, double *of_biases)
+void pull_kernel(const Neurons &layer, const Adjoints &adjoints)
 {
   specialised(
       layer, [&](const Neurons neurons) HWY_ATTR
-      __attribute__((always_inline)) { pull_all(neurons, of_outputs, of_inputs, of_biases); });
+      __attribute__((always_inline)) { pull_all(neurons, adjoints); });
 }
 } // namespace dealnn::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -275,9 +290,9 @@ void push_derivatives(const Neurons &neurons)
   HWY_DYNAMIC_DISPATCH(push_kernel)(neurons);
 }
 
-void pull_adjoints(const Neurons &neurons, const double *of_outputs, double *of_inputs, double *of_biases)
+void pull_adjoints(const Neurons &neurons, const Adjoints &adjoints)
 {
-  HWY_DYNAMIC_DISPATCH(pull_kernel)(neurons, of_outputs, of_inputs, of_biases);
+  HWY_DYNAMIC_DISPATCH(pull_kernel)(neurons, adjoints);
 }
 } // namespace dealnn
 #endif

@@ -77,9 +77,12 @@ public:
 
   void add_gradient(const Matrix &seed, VectorView gradient) override
   {
-    backward(seed, gradient.data(),
+    Matrix of_affine = Matrix::Zero(affine.rows() <= 3 ? affine.rows() : 0, affine.cols());
+    backward(seed, gradient.data(), of_affine.size() > 0 ? of_affine.data() : nullptr,
              [&](const int l, const Block &of_inputs)
              {
+               if (l == last && is_head_fused())
+                 return;
                Block weights =
                    block_at(gradient.data() + layers[l].start, layers[l].n_inputs, layers[l].n_outputs);
                const Index rows = n * dense_blocks(l);
@@ -88,7 +91,10 @@ public:
                  for_each_sparse_input(
                      [&](const Index input, const Index block, const auto &values)
                      {
-                       multiply(of_inputs.middleRows(block * n, n), values, row_sums, Transpose::first);
+                       if (of_affine.size() > 0)
+                         row_sums = values[0] * of_affine.row(input);
+                       else
+                         multiply(of_inputs.middleRows(block * n, n), values, row_sums, Transpose::first);
                        weights.row(input) += row_sums;
                      });
              });
@@ -96,7 +102,7 @@ public:
 
   void rows(const Matrix &seed, MatrixView rows) override
   {
-    backward(seed, nullptr,
+    backward(seed, nullptr, nullptr,
              [&](const int l, const Block &of_inputs)
              {
                const LayeredSpace::Layer &layer = layers[l];
@@ -128,6 +134,13 @@ private:
   Eigen::Map<const Matrix> weights_of(const int l) const
   {
     return Matrix::Map(parameters + layers[l].start, layers[l].n_inputs, layers[l].n_outputs);
+  }
+
+  /// Whether the last hidden layer's pass also does the work of a lone output's thin products.
+  bool is_head_fused() const
+  {
+    return !is_reverse && last > 1 && layers[last].n_outputs == 1 && !space.architecture.is_residual &&
+           stages[last - 1].neurons.slopes == nullptr;
   }
 
   /// Each input depends on one axis only, so the first layer's derivatives need no matrix product.
@@ -240,7 +253,7 @@ private:
       Neurons plain = stages[l].neurons;
       plain.n_first = 0;
       if (layers[l].is_activated)
-        pull_adjoints(plain, stages[l].of_outputs + n, adjoint + n, nullptr);
+        pull_adjoints(plain, {stages[l].of_outputs + n, adjoint + n});
       const Block of_inputs = all_of(layers[l].is_activated ? adjoint : stages[l].of_outputs, l);
       if (l > 0)
         pass_back(l, of_inputs, 1, 1);
@@ -256,10 +269,10 @@ private:
               .cwiseProduct(Vector::Map(feature_slopes + 2 * n * input, n_points));
   }
 
-  /// Visits each layer with the adjoints of its inputs. Those of the biases are added to a gradient, if there
-  /// is one.
+  /// Visits each layer with the adjoints of its inputs. The sums that come on the way are added to `gradient`
+  /// and `of_affine`, unless these are null.
   template<typename Visit>
-  void backward(const Matrix &seed, double *gradient, const Visit &visit)
+  void backward(const Matrix &seed, double *gradient, double *of_affine, const Visit &visit)
   {
     const Index n_seeded = is_reverse ? 1 : n_blocks;
     Block of_outputs = all_of(stages[last].of_outputs, last);
@@ -282,13 +295,22 @@ private:
       const bool are_needed_again = is_reverse || layers[l].closes_block;
       Block of_inputs =
           all_of(layers[l].is_activated && are_needed_again ? adjoint : stages[l].of_outputs, l);
-      double *of_biases = gradient == nullptr ? nullptr : gradient + layers[l].bias_start();
+      const auto in_gradient = [&](const Index start)
+      { return gradient == nullptr ? nullptr : gradient + start; };
+      Adjoints adjoints{stages[l].of_outputs, of_inputs.data(), in_gradient(layers[l].bias_start()),
+                        of_affine};
+      if (l == last - 1 && is_head_fused())
+      {
+        adjoints.of_outputs = stages[last].of_outputs;
+        adjoints.weights = weights_of(last).data();
+        adjoints.of_weights = in_gradient(layers[last].start);
+      }
       if (layers[l].is_activated)
-        pull_adjoints(stages[l].neurons, stages[l].of_outputs, of_inputs.data(), of_biases);
-      else if (of_biases != nullptr)
-        Eigen::RowVectorXd::Map(of_biases, of_inputs.cols()) += of_inputs.topRows(n).colwise().sum();
+        pull_adjoints(stages[l].neurons, adjoints);
+      else if (gradient != nullptr)
+        Eigen::RowVectorXd::Map(adjoints.of_biases, of_inputs.cols()) += of_inputs.topRows(n).colwise().sum();
       visit(l, of_inputs);
-      if (l > 0)
+      if (l > 0 && !(l == last && is_head_fused()))
         pass_back(l, of_inputs, 0, n_seeded);
     }
   }

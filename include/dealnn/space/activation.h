@@ -49,7 +49,23 @@ void activate(Activation activation, const Neurons &neurons, const double *biase
 /// Sets the outputs' derivatives afterwards.
 void push_derivatives(const Neurons &neurons);
 
-/// The reverse of both: takes adjoints of the outputs to adjoints of the inputs, which may overwrite them.
-/// Those of the values are also summed onto `of_biases`, unless that is null.
-void pull_adjoints(const Neurons &neurons, const double *of_outputs, double *of_inputs, double *of_biases);
+/// What the reverse pass reads and writes in a layer. Sums over the points are added to, where they are not
+/// null.
+struct Adjoints
+{
+  const double *of_outputs;
+  /// These may overwrite the others.
+  double *of_inputs;
+  double *of_biases = nullptr;
+  /// For up to three axes, sums in the shape of `Neurons::affine`, which then replace the inputs'
+  /// derivatives' adjoints.
+  double *of_affine = nullptr;
+  /// Where tanh works in place and only a weighted sum of the neurons follows, its weights. `of_outputs` is
+  /// then that sum's one column.
+  const double *weights = nullptr;
+  double *of_weights = nullptr;
+};
+
+/// The reverse of both.
+void pull_adjoints(const Neurons &neurons, const Adjoints &adjoints);
 } // namespace dealnn
