@@ -54,6 +54,6 @@ void time_calls(const int refinements)
 
 int main()
 {
-  for (const int refinements : {3, 6, 8})
+  for (const int refinements : {3, 5, 7})
     time_calls(refinements);
 }
