@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.20)
-project(dealnn VERSION 0.2.0 LANGUAGES C CXX
+project(dealnn VERSION 0.2.1 LANGUAGES C CXX
         DESCRIPTION "Neural function spaces on deal.II meshes")
 
 # deal.II accepts exactly Release and Debug.

@@ -126,7 +126,8 @@ void add_gram(const ConstMatrixView &a, const double factor, MatrixView c, const
 {
   const Shape sa(a), sc(c);
   const bool first = transpose == Transpose::first;
-  const bool is_aligned = (reinterpret_cast<std::uintptr_t>(a.data()) | sa.stride * sizeof(double)) % 64 == 0;
+  // As in an AlignedMatrix. The address must not decide, or runs would not repeat.
+  const bool is_aligned = sa.stride % 8 == 0;
   if (first && factor == 1 && (sa.columns < 80 || sa.rows >= 48) && sa.columns <= (is_aligned ? 700 : 300) &&
       prefers_tiles())
   {

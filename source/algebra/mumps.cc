@@ -59,7 +59,7 @@ public:
   ~Mumps() override
   {
     // After a failure of this rank alone, it must not wait for the others.
-    if (std::uncaught_exceptions() == 0)
+    if (is_alone || std::uncaught_exceptions() == 0)
       run(end);
   }
   Mumps(const Mumps &) = delete;
@@ -99,6 +99,7 @@ private:
   int status() const { return state.infog[0]; }
 
   mutable DMUMPS_STRUC_C state{};
+  bool is_alone = n_ranks() == 1;
 };
 } // namespace
 

@@ -34,9 +34,10 @@ HWY_INLINE Pack applied(const Tag tag, const Pack a, const Pack b)
   else if constexpr (operation == Operation::exp)
     return Exp(tag, a);
   else if constexpr (operation == Operation::sin)
-    return Sin(tag, a);
+    return Min(Max(Sin(tag, a), Set(tag, -1)), Set(tag, 1));
   else if constexpr (operation == Operation::cos)
-    return Cos(tag, a);
+    // Formulas such as sqrt(1 - cos(x)) need the exact range, and cos(0) = 1.
+    return IfThenElse(Abs(a) < Set(tag, 1e-8), Set(tag, 1), Min(Max(Cos(tag, a), Set(tag, -1)), Set(tag, 1)));
   else
     return Tanh(tag, a);
 }

@@ -123,7 +123,8 @@ ElementSum EllipticSystem::assemble(const std::vector<Matrix> &added) const
 bool EllipticSystem::factor_with(const std::vector<Matrix> &added)
 {
   inverse.reset();
-  return (inverse = assemble(added).factored(false)) != nullptr;
+  // Not condensed: with a negative term, an element by itself may resonate.
+  return (inverse = sparse_lu(assemble(added).assembled(false))) != nullptr;
 }
 
 Matrix EllipticSystem::apply(const Matrix &v) const

@@ -80,7 +80,7 @@ Index LayeredSpace::batch_size(const Channels::Kind kind) const
 {
   const Index n_channels =
       kind == Channels::gradient && layout.n_components == 1 ? 2 : layout.channels(kind).size();
-  // Some 400 kB of neurons, but enough rows for BLAS.
+  // Some 400 kB of tanh neurons and their adjoints, but enough rows for BLAS.
   const Index n_rows =
       std::clamp<Index>(24576 / (architecture.width * static_cast<Index>(layers.size() - 1)), 128, 512);
 

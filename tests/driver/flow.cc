@@ -126,20 +126,12 @@ TEST(Flow, CarriesAVortexThroughSlabsOfTimeWithinItsBound)
   EXPECT_EQ(solve(channel, options).summary.probes[0].value, slabs.summary.probes[0].value);
 
   // A checkpoint may replace the very file that the later slabs are still to come from.
-  options.training.iterations.reset();
-  options.tolerance = 3e-3;
+  options.training.iterations = 1;
+  options.tolerance = 1e-9;
   options.use_reference = false;
-  std::set<Index> degrees_in_last_slab;
-  options.on_checkpoint = [&](const auto &save)
-  {
-    const nlohmann::json file = save();
-    folder.write("network.json", file.dump());
-    if (file["pieces"].size() == 2)
-      degrees_in_last_slab.insert(file["pieces"][1]["windows"][0]["degree"].template get<Index>());
-  };
-  solve(channel, options);
-  ASSERT_FALSE(degrees_in_last_slab.empty());
-  EXPECT_GE(*degrees_in_last_slab.begin(), slabs.save()["pieces"][1]["windows"][0]["degree"].get<Index>());
+  options.on_checkpoint = [&](const auto & /*save*/) { folder.write("network.json", "replaced"); };
+  EXPECT_CLOSE(solve(channel, options).summary.probes[0].value[0], std::exp(-M_PI * M_PI / 2), 2e-2);
+  EXPECT_EQ(folder.read("network.json"), "replaced");
 }
 
 TEST(Flow, ASlipWallCarriesNoShear)

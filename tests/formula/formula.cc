@@ -52,6 +52,14 @@ TEST(Formula, ManyPointsAtOnceAgreeWithTheStandardLibrary)
     }
 }
 
+TEST(Formula, IsExactAtRoundArguments)
+{
+  const Points points(Array::LinSpaced(9, -4, 4));
+  for (const char *formula :
+       {"cos(pi*x)^2", "sin(pi*(x + 0.5))^2", "exp(x - x)", "1 + tanh(x - x)", "tanh(50 + x)"})
+    EXPECT_TRUE((points.run(Program({parse_formula(formula, {{}, 1})})).array() == 1).all()) << formula;
+}
+
 TEST(Formula, DerivativesMatchDifferences)
 {
   const double h = 1e-5;

@@ -26,7 +26,7 @@ public:
   using Solver = std::function<std::unique_ptr<Inverse>(ElementSum &&shared)>;
 
   /// Eliminates the unknowns that only one element has, on all threads, and leaves the rest to a solver. At
-  /// high degrees those are most. Null if the matrix is singular.
+  /// high degrees those are most. Null if the rest, or an element's own block, is singular.
   std::unique_ptr<Inverse> condensed(const Solver &solver) &&;
 
   /// The same with the Cholesky or the LU factor of the rest.

@@ -60,7 +60,8 @@ private:
   {
     int degree = 0;
     bool is_inside = true;
-    Bookings booked{}; /// The indicator before the last change, and the degree before it if that was raised.
+    Bookings booked{};
+    /// The indicator before the last change, and the degree before it if that was raised.
     double indicator_before = 0;
     int degree_before = -1;
   };
