@@ -43,6 +43,21 @@ struct SparseFactor : Inverse, Eigen::CholmodSupernodalLLT<SparseMatrix, Eigen::
       throw std::bad_alloc();
   }
 
+  /// Fresh pages can take as long to map as the factor to compute, so all threads touch them first.
+  void allocate()
+  {
+    if (cholmod_change_factor(CHOLMOD_REAL, 1, 1, 1, 1, m_cholmodFactor, &cholmod()) == 0)
+      throw TooLarge("a sparse factor does not fit in the memory");
+    constexpr Index page = 512, share = 512 * page;
+    const auto size = static_cast<Index>(factor().xsize);
+    for_each_index((size + share - 1) / share,
+                   [&](const Index i)
+                   {
+                     for (Index entry = i * share; entry < std::min(size, (i + 1) * share); entry += page)
+                       static_cast<double *>(factor().x)[entry] = 0;
+                   });
+  }
+
   Vector solve(const Vector &right_hand_side) const override
   {
     return CholmodSupernodalLLT::solve(right_hand_side);
@@ -91,6 +106,7 @@ std::unique_ptr<Inverse> cholesky(const SparseMatrix &lower, const bool is_order
   require_memory(8. * static_cast<double>(inverse->factor().xsize) +
                      20. * static_cast<double>(lower.nonZeros()),
                  "a sparse factor", "use a smaller network or mesh, a looser Tolerance, or more machines");
+  inverse->allocate();
   const BlasThreads threads(settings.fl > threaded_operations ? n_threads() : 0);
   // CHOLMOD would start four threads of OpenMP's for its copies, however many are allowed, and lose by them.
   const int n_levels = omp_get_max_active_levels();

@@ -16,6 +16,13 @@
 HWY_BEFORE_NAMESPACE();
 namespace dealnn::HWY_NAMESPACE
 {
+/// Formulas such as sqrt(1 - cos(x)) would magnify a rounding at ±1.
+template<typename Tag, typename Pack>
+HWY_INLINE Pack with_exact_peaks(const Tag tag, const Pack wave)
+{
+  return IfThenElse(Abs(wave) > Set(tag, 1 - 0x1p-52), CopySign(Set(tag, 1), wave), wave);
+}
+
 template<Operation operation, typename Tag, typename Pack>
 HWY_INLINE Pack applied(const Tag tag, const Pack a, const Pack b)
 {
@@ -34,10 +41,9 @@ HWY_INLINE Pack applied(const Tag tag, const Pack a, const Pack b)
   else if constexpr (operation == Operation::exp)
     return Exp(tag, a);
   else if constexpr (operation == Operation::sin)
-    return Min(Max(Sin(tag, a), Set(tag, -1)), Set(tag, 1));
+    return with_exact_peaks(tag, Sin(tag, a));
   else if constexpr (operation == Operation::cos)
-    // Formulas such as sqrt(1 - cos(x)) need the exact range, and cos(0) = 1.
-    return IfThenElse(Abs(a) < Set(tag, 1e-8), Set(tag, 1), Min(Max(Cos(tag, a), Set(tag, -1)), Set(tag, 1)));
+    return with_exact_peaks(tag, Cos(tag, a));
   else
     return Tanh(tag, a);
 }
