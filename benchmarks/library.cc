@@ -32,7 +32,8 @@ void time_calls(const int refinements)
 
   std::optional<dealnn::Result<2>> result;
   const double solving = seconds_for([&] { result.emplace(dealnn::solve(triangulation, mapping, problem)); });
-  problem.boundaries[0].value = "cos(pi*x/2) * cos(pi*y/2)";
+  // The cosine then misses the solution slightly.
+  problem.boundaries[0].value = "1.001 * cos(pi*x/2) * cos(pi*y/2)";
   const double assessing = seconds_for(
       [&] { dealnn::assess(dealii::Functions::CosineFunction<2>(), triangulation, mapping, problem); });
 

@@ -15,25 +15,28 @@ namespace
 {
 constexpr Index max_jacobian_entries = Index(1) << 26U;
 
-/// Adds aᵀa, or aaᵀ, with a share of the inner index for each thread.
+/// Adds aᵀa, or aaᵀ, with an equal share of the lower triangle for each thread.
 void add_gram_in_parallel(const AlignedMatrix &a, Matrix &gram, const Transpose transpose)
 {
-  const Index inner = transpose == Transpose::first ? a.rows() : a.cols();
-  const Index n_shares =
-      std::clamp<Index>(inner / 128, 1, std::min<Index>(n_threads(), 1 + max_jacobian_entries / gram.size()));
-  std::vector<Matrix> others(n_shares - 1, Matrix::Zero(n_shares > 1 ? gram.rows() : 0, gram.cols()));
+  const Index n = gram.rows(), n_shares = std::clamp<Index>(a.size() * n / 2000000, 1, n_threads());
+  const auto border = [&](const Index i)
+  {
+    return n - std::lround(static_cast<double>(n) *
+                           std::sqrt(1 - static_cast<double>(i) / static_cast<double>(n_shares)));
+  };
+  const auto part = [&](const Index from, const Index to)
+  {
+    return transpose == Transpose::first ? a.block(0, from, a.rows(), to - from)
+                                         : a.block(from, 0, to - from, a.cols());
+  };
   for_each_index(n_shares,
                  [&](const Index i)
                  {
-                   const auto border = [&](const Index k)
-                   { return k == n_shares ? inner : inner * k / n_shares / Scratch::line * Scratch::line; };
-                   const Index start = border(i), size = border(i + 1) - start;
-                   add_gram(transpose == Transpose::first ? a.block(start, 0, size, a.cols())
-                                                          : a.block(0, start, a.rows(), size),
-                            1, i == 0 ? gram : others[i - 1], transpose);
+                   const Index from = border(i), to = border(i + 1);
+                   add_gram(part(from, to), 1, gram.block(from, from, to - from, to - from), transpose);
+                   multiply(part(to, n), part(from, to), gram.block(to, from, n - to, to - from), transpose,
+                            1);
                  });
-  for (const Matrix &other : others)
-    gram.triangularView<Eigen::Lower>() += other;
 }
 
 class GaussNewton : public Optimizer
