@@ -30,19 +30,19 @@ HWY_INLINE Taylor from_tanh(const Pack t)
   return {t, slope, all(-2) * t * slope, slope * NegMulAdd(all(6), slope, all(4))};
 }
 
-/// With 2z = k ln 2 + r and Padé's approximant eʳ = (even + odd)/(even − odd), one division does for both the
-/// exponential and tanh. That is several times as fast as Highway's Tanh, with an absolute error of two
+/// With 2z = k ln 2 + 2r and Padé's approximant e²ʳ = (even + odd)/(even − odd), one division does for both
+/// the exponential and tanh. That is several times as fast as Highway's Tanh, with an absolute error of two
 /// roundings.
 HWY_INLINE Taylor hyperbolic_tangent(const Pack z)
 {
-  const Pack x = Min(Max(z + z, all(-40)), all(40));
+  const Pack x = Min(Max(z, all(-20)), all(20));
   // Adding this leaves the biased exponent of 2ᵏ in the lowest bits.
-  const Pack shifter = all(0x1.8p52 + 1023), shifted = MulAdd(x, all(M_LOG2E), shifter);
+  const Pack shifter = all(0x1.8p52 + 1023), shifted = MulAdd(x, all(2 * M_LOG2E), shifter);
   const Pack power = BitCast(
       tag, hwy::HWY_NAMESPACE::ShiftLeft<52>(BitCast(hwy::HWY_NAMESPACE::RebindToUnsigned<Tag>(), shifted)));
-  const Pack r = NegMulAdd(shifted - shifter, all(M_LN2), x), square = r * r;
-  const Pack even = MulAdd(square, MulAdd(square, square + all(840), all(75600)), all(665280));
-  const Pack odd = r * MulAdd(square, MulAdd(square, all(42), all(10080)), all(332640));
+  const Pack r = NegMulAdd(shifted - shifter, all(M_LN2 / 2), x), square = r * r;
+  const Pack even = MulAdd(square, MulAdd(square, square + all(210), all(4725)), all(10395));
+  const Pack odd = r * MulAdd(square, MulAdd(square, all(21), all(1260)), all(10395));
   // The last term passes on a NaN, which the clamp drops.
   const Pack less = power - all(1), more = MulAdd(all(0), z, power + all(1));
   return from_tanh(MulAdd(less, even, more * odd) / MulAdd(more, even, less * odd));

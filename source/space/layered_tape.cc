@@ -92,10 +92,9 @@ public:
                      [&](const Index input, const Index block, const auto &values)
                      {
                        if (of_affine.size() > 0)
-                         row_sums = values[0] * of_affine.row(input);
+                         weights.row(input) += values[0] * of_affine.row(input);
                        else
-                         multiply(of_inputs.middleRows(block * n, n), values, row_sums, Transpose::first);
-                       weights.row(input) += row_sums;
+                         weights.row(input) += values.transpose() * of_inputs.middleRows(block * n, n);
                      });
              });
   }
@@ -208,7 +207,8 @@ private:
       }
       const double *biases = parameters + layers[l].bias_start();
       if (!layers[l].is_activated && first_block == 0)
-        z.topRows(n).rowwise() += Eigen::RowVectorXd::Map(biases, z.cols());
+        for (Index j = 0; j < z.cols(); ++j)
+          z.col(j).head(n).array() += biases[j];
       if (layers[l].is_activated && first_block == 0)
         activate(space.architecture.activation, stages[l].neurons, biases, count > 1);
       else if (layers[l].is_activated)
@@ -276,7 +276,8 @@ private:
   {
     const Index n_seeded = is_reverse ? 1 : n_blocks;
     Block of_outputs = all_of(stages[last].of_outputs, last);
-    of_outputs.topRows(n_seeded * n).setZero();
+    if (n_points < n)
+      of_outputs.topRows(n_seeded * n).setZero();
     for (Index j = 0; j < of_outputs.cols(); ++j)
       for (Index c = 0; c < n_seeded; ++c)
         of_outputs.col(j).segment(c * n, n_points) =
@@ -337,7 +338,6 @@ private:
     double *outputs, *of_outputs;
   };
   std::vector<Stage> stages;
-  Vector row_sums = Vector(layers[0].n_outputs);
 };
 } // namespace
 
