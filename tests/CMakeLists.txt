@@ -22,6 +22,10 @@ add_test_program(dealnn-tests ${sources})
 add_dependencies(dealnn-tests ${DEALNN_PROGRAMS})
 gtest_discover_tests(dealnn-tests TEST_FILTER "-TwoRanks.*" DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
 
+# A preset kind of core would hide the paths for this processor's own kernels.
+add_test(NAME kernels.native COMMAND ${CMAKE_COMMAND} -E env --unset=OPENBLAS_CORETYPE $<TARGET_FILE:dealnn-tests>
+         --gtest_filter=Dense.*:ElementSum.*:*Space*)
+
 # Ranks that wait for each other need a core each.
 add_test_program(dealnn-parallel-tests ${parallel_sources})
 add_test(NAME ranks.library COMMAND ${launcher} 2 $<TARGET_FILE:dealnn-parallel-tests>)
