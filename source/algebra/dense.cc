@@ -158,6 +158,8 @@ bool factor_cholesky(MatrixView matrix)
 
 void solve_triangular(const ConstMatrixView &lower, MatrixView b, const Transpose transpose)
 {
+  if (b.size() == 0)
+    return;
   const Shape sl(lower), sb(b);
   const char *operation = transpose == Transpose::first ? "T" : "N";
   if (sb.rows <= small_size && transpose == Transpose::first)
@@ -187,6 +189,8 @@ DenseLu::DenseLu(Matrix matrix) : factors(std::move(matrix)), pivots(factors.row
 
 void DenseLu::solve_in_place(MatrixView b) const
 {
+  if (b.size() == 0)
+    return;
   if (b.rows() <= small_size)
   {
     for (Index row = 0; row < b.rows(); ++row)

@@ -6,8 +6,6 @@
 #include <dealnn/algebra/element_sum.h>
 #include <dealnn/algebra/scratch.h>
 
-#include <Eigen/LU>
-
 namespace dealnn
 {
 namespace
@@ -73,7 +71,7 @@ TEST(ElementSum, AssemblesAndSolvesAsTheFullMatrixDoes)
     EXPECT_TRUE(
         Matrix(ElementSum(sum).assembled(true)).isApprox(Matrix(full.triangularView<Eigen::Lower>()), 1e-14));
     const Vector loads = random_matrix(size, 1, dice);
-    EXPECT_TRUE(std::move(sum).factored(is_definite)->solve(loads).isApprox(full.lu().solve(loads), 1e-12))
+    EXPECT_TRUE(loads.isApprox(full * std::move(sum).factored(is_definite)->solve(loads), 1e-12))
         << "draw " << draw;
   }
 }
