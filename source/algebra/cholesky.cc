@@ -48,14 +48,9 @@ struct SparseFactor : Inverse, Eigen::CholmodSupernodalLLT<SparseMatrix, Eigen::
   {
     if (cholmod_change_factor(CHOLMOD_REAL, 1, 1, 1, 1, m_cholmodFactor, &cholmod()) == 0)
       throw TooLarge("a sparse factor does not fit in the memory");
-    constexpr Index page = 512, share = 512 * page;
-    const auto size = static_cast<Index>(factor().xsize);
-    for_each_index((size + share - 1) / share,
-                   [&](const Index i)
-                   {
-                     for (Index entry = i * share; entry < std::min(size, (i + 1) * share); entry += page)
-                       static_cast<double *>(factor().x)[entry] = 0;
-                   });
+    constexpr Index page = 512;
+    for_each_index(static_cast<Index>(factor().xsize) / page,
+                   [&](const Index i) { static_cast<double *>(factor().x)[i * page] = 0; });
   }
 
   Vector solve(const Vector &right_hand_side) const override

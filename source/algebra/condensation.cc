@@ -10,7 +10,7 @@ namespace dealnn
 {
 namespace
 {
-/// An element's matrix [A B; C D], with its own unknowns first, as A's factors, A⁻¹B and C.
+/// An element's matrix [A B; C D], with its own unknowns first, as A's factors, A⁻¹B and −C.
 struct Elimination
 {
   /// Leaves D − CA⁻¹B in the element. `numbers` has each shared unknown's place among those, and -1 for the

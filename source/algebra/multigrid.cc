@@ -69,20 +69,15 @@ public:
 private:
   void multiply_rows(const double *x, double *result) const
   {
-    constexpr Index share = 512;
-    const Index n = rows->NumMyRows();
-    for_each_index((n + share - 1) / share,
-                   [&](const Index i)
+    for_each_index(rows->NumMyRows(),
+                   [&](const Index row)
                    {
-                     for (Index row = i * share; row < std::min(n, (i + 1) * share); ++row)
-                     {
-                       int count = 0, *columns = nullptr;
-                       double *values = nullptr;
-                       rows->ExtractMyRowView(static_cast<int>(row), count, values, columns);
-                       result[row] = std::transform_reduce(values, values + count, columns, 0., std::plus(),
-                                                           [x](const double value, const int column)
-                                                           { return value * x[column]; });
-                     }
+                     int count = 0, *columns = nullptr;
+                     double *values = nullptr;
+                     rows->ExtractMyRowView(static_cast<int>(row), count, values, columns);
+                     result[row] = std::transform_reduce(values, values + count, columns, 0., std::plus(),
+                                                         [x](const double value, const int column)
+                                                         { return value * x[column]; });
                    });
   }
 

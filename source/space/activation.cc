@@ -146,10 +146,14 @@ HWY_INLINE void specialised(const Neurons &layer, const Kernel &kernel)
       return false;
     Neurons known{layer.n,  layer.width,   layer.stride,  n_first,
                   n_summed, layer.outputs, layer.outputs, nullptr};
+    // Two calls, so that each copy of the loops knows whether its inputs are affine.
     if (layer.affine == nullptr)
       kernel(known);
     else
-      kernel((known.affine = layer.affine, known));
+    {
+      known.affine = layer.affine;
+      kernel(known);
+    }
     return true;
   };
   if (!runs_with(0, 0) && !runs_with(1, 0) && !runs_with(2, 2) && !runs_with(3, 3))

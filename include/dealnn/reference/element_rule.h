@@ -45,8 +45,7 @@ public:
   int region(const Index element) const { return domain->region_of(patch(element).cell); }
 
   /// Refines the elements with the largest indicators, until they hold a share of the sum, or fewer to stay
-  /// within
-  /// `max_elements`. Nothing if no step that is worth another solve fits.
+  /// within `max_elements`. Nothing if no step that is worth another solve fits.
   std::optional<ElementMesh> refined(const Vector &indicators, double share, Index max_elements) const;
   ElementMesh refined(const std::vector<bool> &flags) const { return {*domain, topology->refined(flags)}; }
 
