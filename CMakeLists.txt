@@ -1,6 +1,8 @@
-cmake_minimum_required(VERSION 3.20)
-project(dealnn VERSION 0.2.1 LANGUAGES C CXX
+cmake_minimum_required(VERSION 4.4)
+project(dealnn VERSION 0.3.0 LANGUAGES C CXX
         DESCRIPTION "Neural function spaces on deal.II meshes")
+
+include(cmake/require-compiler.cmake)
 
 # deal.II accepts exactly Release and Debug.
 if(NOT CMAKE_BUILD_TYPE)
@@ -11,7 +13,8 @@ option(DEALNN_WARNINGS_AS_ERRORS "Compile with -Werror" OFF)
 
 option(DEALNN_SANITIZE "Compile with AddressSanitizer and UBSan" OFF)
 
-set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_CXX_STANDARD 23)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
@@ -21,13 +24,13 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 include(GNUInstallDirs)
 find_package(deal.II 9.4 REQUIRED)
 find_package(Eigen3 3.4 REQUIRED NO_MODULE)
-find_package(fmt 9 REQUIRED)
 find_package(hwy 1.0 REQUIRED)
 find_package(nlohmann_json 3.11 REQUIRED)
 find_package(Protobuf REQUIRED)
 find_package(ONNX REQUIRED)
 find_package(CLI11 2.1 REQUIRED)
 find_library(DEALNN_OPENBLAS openblas REQUIRED)
+find_library(DEALNN_BASIX basix REQUIRED)
 find_library(DEALNN_MPFR mpfr REQUIRED)
 find_library(DEALNN_MUMPS dmumps REQUIRED)
 

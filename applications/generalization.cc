@@ -24,7 +24,7 @@ private:
   {
 
     settings.on_progress = [this](const std::string &part, const Index done, const Index total)
-    { show_progress(fmt::format("{}: {} of {}", part, done, total)); };
+    { show_progress(std::format("{}: {} of {}", part, done, total)); };
     const Study study = study_generalization(prepare_solver(), problem, options, settings);
 
     nlohmann::json result = to_json(study.summary);
@@ -41,19 +41,19 @@ private:
 
   static std::string table(const Study &study)
   {
-    std::string text = fmt::format("\n  {:>8} {:>12} {:>12} {:>12} {:>14}\n", "n", "gap", "bound",
+    std::string text = std::format("\n  {:>8} {:>12} {:>12} {:>12} {:>14}\n", "n", "gap", "bound",
                                    "trained gap", "trained error");
     for (std::size_t i = 0; i < study.sizes.size(); ++i)
-      text += fmt::format("  {:>8} {:>12.4g} {:>12} {:>12.4g} {:>14.4g}\n", study.sizes[i], study.gaps[i],
-                          study.bounds.empty() ? "-" : fmt::format("{:.4g}", study.bounds[i]),
+      text += std::format("  {:>8} {:>12.4g} {:>12} {:>12.4g} {:>14.4g}\n", study.sizes[i], study.gaps[i],
+                          study.bounds.empty() ? "-" : std::format("{:.4g}", study.bounds[i]),
                           study.trained_gaps[i], study.trained_errors[i]);
-    text += fmt::format("  The gap falls as n^{:.3f}.\n", study.gap_slope);
+    text += std::format("  The gap falls as n^{:.3f}.\n", study.gap_slope);
     if (study.penalties.empty())
       return text;
-    text += fmt::format("\n  {:>8} {:>38}\n", "lambda", "L2 distance to the Dirichlet solution");
+    text += std::format("\n  {:>8} {:>38}\n", "lambda", "L2 distance to the Dirichlet solution");
     for (std::size_t i = 0; i < study.penalties.size(); ++i)
-      text += fmt::format("  {:>8g} {:>38.4g}\n", study.penalties[i], study.distances[i]);
-    return text + fmt::format("  The distance falls as lambda^{:.3f}.\n", study.penalty_slope);
+      text += std::format("  {:>8g} {:>38.4g}\n", study.penalties[i], study.distances[i]);
+    return text + std::format("  The distance falls as lambda^{:.3f}.\n", study.penalty_slope);
   }
 
   StudyOptions settings;

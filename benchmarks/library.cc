@@ -8,7 +8,7 @@
 #include <deal.II/fe/mapping_q.h>
 #include <deal.II/grid/grid_generator.h>
 
-#include <fmt/format.h>
+#include <print>
 
 namespace
 {
@@ -47,7 +47,7 @@ void time_calls(const int refinements)
                        [&](const auto &point) { return result->network.value(point); });
       });
   const double microseconds = 1e6 / static_cast<double>(points.size());
-  fmt::print("| {} cells | solve {:.2g} s | assess {:.2g} s | value_list {:.2g} us | value {:.2g} us |\n",
+  std::print("| {} cells | solve {:.2g} s | assess {:.2g} s | value_list {:.2g} us | value {:.2g} us |\n",
              triangulation.n_active_cells(), solving, assessing, listed * microseconds,
              single * microseconds);
 }

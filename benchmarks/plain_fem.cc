@@ -18,7 +18,7 @@
 #include <deal.II/numerics/vector_tools_integrate_difference.h>
 
 #include <chrono>
-#include <fmt/format.h>
+#include <print>
 
 namespace
 {
@@ -107,6 +107,6 @@ int main(int argc, char **argv)
     for (unsigned int n = 2; outcome.error > 1e-8;
          n = std::ceil(n * std::min(4., std::pow(outcome.error / 1e-8, 1. / (degree + 1)))))
       outcome = solve(element, n);
-    fmt::print("| Q{} | {} | {:.2g} | {:.3g} |\n", degree, outcome.unknowns, outcome.error, outcome.seconds);
+    std::print("| Q{} | {} | {:.2g} | {:.3g} |\n", degree, outcome.unknowns, outcome.error, outcome.seconds);
   }
 }

@@ -1,6 +1,7 @@
 # A project of its own, since libFuzzer needs clang. The readers are compiled again with instrumentation.
-cmake_minimum_required(VERSION 3.20)
+cmake_minimum_required(VERSION 4.4)
 project(dealnn_fuzz LANGUAGES C CXX)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 find_package(dealnn REQUIRED)
 find_package(Protobuf REQUIRED)
 find_package(ONNX REQUIRED)

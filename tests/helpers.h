@@ -62,9 +62,9 @@ public:
   /// A smooth formula in the first coordinates.
   std::string wave(const int dimension, const double frequency)
   {
-    std::string phase = fmt::format("{}", real(0, 6));
+    std::string phase = std::format("{}", real(0, 6));
     for (int axis = 1; axis <= dimension; ++axis)
-      phase += fmt::format(" + ({})*x{}", real(0.3, 1) * (whole(0, 1) == 0 ? frequency : -frequency), axis);
+      phase += std::format(" + ({})*x{}", real(0.3, 1) * (whole(0, 1) == 0 ? frequency : -frequency), axis);
     return "sin(" + phase + ")";
   }
 
@@ -98,7 +98,7 @@ public:
   /// The exit status of a shell command that runs in the folder, with its output in `log`.
   int run(const std::string &command) const
   {
-    const int status = std::system(fmt::format("cd '{}' && ({}) >log 2>&1", path.string(), command).c_str());
+    const int status = std::system(std::format("cd '{}' && ({}) >log 2>&1", path.string(), command).c_str());
     return WEXITSTATUS(status);
   }
 

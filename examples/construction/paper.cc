@@ -5,6 +5,7 @@
 #include <dealnn/driver/approximation.h>
 #include <dealnn/output/files.h>
 #include <dealnn/theory/tanh.h>
+#include <dealnn/parameters/text.h>
 
 #include <iostream>
 
@@ -17,7 +18,7 @@ std::string sampled(std::string text, const double from, const double to, const 
 {
   constexpr int n = 400;
   for (int i = 0; i <= n; ++i)
-    text += fmt::format("{:.10g}\n", fmt::join(row(from + (to - from) * i / n), ","));
+    text += dealnn::joined(row(from + (to - from) * i / n), ",") + "\n";
   return text;
 }
 
@@ -27,7 +28,7 @@ std::string table_1()
   for (int k = 1; k <= 6; ++k)
   {
     const dealnn::TanhConstants constants = dealnn::tanh_constants(k);
-    text += fmt::format("{},{},{:.7g},{:.7g},{:.7g}\n", k, fmt::join(dealnn::tanh_polynomial(k), " "),
+    text += std::format("{},{},{:.7g},{:.7g},{:.7g}\n", k, dealnn::joined(dealnn::tanh_polynomial(k), " "),
                         constants.largest, constants.decays_from, constants.monotone_from);
   }
   return text;
@@ -37,7 +38,7 @@ std::string table_2()
 {
   std::string text = "K,coefficients of z z^3 z^5 ...\n";
   for (int order = 0; order <= 5; ++order)
-    text += fmt::format("{},{}\n", order, fmt::join(dealnn::polynomial_step_coefficients(order), " "));
+    text += std::format("{},{}\n", order, dealnn::joined(dealnn::polynomial_step_coefficients(order), " "));
   return text;
 }
 
@@ -124,7 +125,7 @@ std::string convergence()
     options.cell_size = 1. / n;
     const dealnn::Summary summary = dealnn::approximate({"", "sin(2*pi*x)"}, options, std::nullopt).summary;
     for (int k = 0; k <= options.derivatives; ++k)
-      text += fmt::format("{},{},{:.6g},{:.6g},{:.6g}\n", 1. / n, k, summary.orders[k].at("network_error"),
+      text += std::format("{},{},{:.6g},{:.6g},{:.6g}\n", 1. / n, k, summary.orders[k].at("network_error"),
                           summary.orders[k].at("reference_error"), summary.orders[k].at("bound"));
   }
   return text;

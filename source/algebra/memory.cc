@@ -4,10 +4,11 @@
 #include <dealnn/algebra/ranks.h>
 #include <dealnn/algebra/shared_work.h>
 
-#include <fmt/format.h>
 #include <fstream>
 #include <sys/resource.h>
 #include <unistd.h>
+
+#include <format>
 
 namespace dealnn
 {
@@ -40,7 +41,7 @@ double memory_limit()
 void require_memory(const double bytes, const std::string &what, const std::string &advice)
 {
   if (const double limit = memory_limit(); bytes > limit)
-    throw TooLarge(fmt::format("{} would need about {:.3g} GB of memory, past the limit of {:.3g} GB; {}",
+    throw TooLarge(std::format("{} would need about {:.3g} GB of memory, past the limit of {:.3g} GB; {}",
                                what, bytes / 1e9, limit / 1e9, advice));
 }
 } // namespace dealnn

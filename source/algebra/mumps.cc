@@ -6,9 +6,9 @@
 #include <dealnn/algebra/sparse.h>
 
 #include <dmumps_c.h>
-#include <fmt/format.h>
 
 #include <set>
+#include <format>
 
 namespace dealnn
 {
@@ -71,7 +71,7 @@ public:
     state.rhs = solution.data();
     run(substitute);
     if (status() < 0)
-      throw std::domain_error(fmt::format("MUMPS could not solve, with the code {}", status()));
+      throw std::domain_error(std::format("MUMPS could not solve, with the code {}", status()));
     MPI_Bcast(solution.data(), state.n, MPI_DOUBLE, 0, communicator());
     return solution;
   }
@@ -110,7 +110,7 @@ std::unique_ptr<Inverse> factor_over_ranks(const SparseMatrix &part, const bool 
   {
     inverse.reset();
     throw TooLarge(
-        fmt::format("MUMPS could not factor a matrix, with the code {}; it may need more memory", code));
+        std::format("MUMPS could not factor a matrix, with the code {}; it may need more memory", code));
   }
   return inverse->exists ? std::move(inverse) : nullptr;
 }

@@ -116,7 +116,7 @@ Geometry Application::prepare_solver()
   options.on_progress = [this, error = double(NAN)](const Progress &progress) mutable
   {
     error = std::isnan(progress.error) ? error : progress.error;
-    show_progress(fmt::format("iteration {}, {} parameters, loss {:.6g}, error {:.2g}, {:.1f} s",
+    show_progress(std::format("iteration {}, {} parameters, loss {:.6g}, error {:.2g}, {:.1f} s",
                               progress.iteration, progress.parameters, progress.loss, error,
                               progress.seconds));
   };
@@ -168,7 +168,7 @@ int Application::execute(const std::vector<std::string> &overrides, const std::s
 
 void Application::write(Outcome &outcome)
 {
-  Report report{fmt::format("{}: {}", name, case_file.filename().string()), understood, outcome.table,
+  Report report{std::format("{}: {}", name, case_file.filename().string()), understood, outcome.table,
                 outcome.verdict, result_plots(outcome.result, outcome.history)};
   report.plots.insert(report.plots.begin(), outcome.plots.begin(), outcome.plots.end());
   outcome.files["report.html"] = to_html(report, outcome.result);

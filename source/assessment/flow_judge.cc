@@ -5,6 +5,7 @@
 #include <dealnn/bound/torus_bound.h>
 #include <dealnn/field/formula_field.h>
 #include <dealnn/reference/taylor_hood.h>
+#include <dealnn/parameters/text.h>
 
 namespace dealnn
 {
@@ -83,7 +84,7 @@ const FlowReference *FlowJudge::reference()
     }
     catch (const std::domain_error &error)
     {
-      notes.push_back(fmt::format("No FEM reference: {}.", error.what()));
+      notes.push_back(std::format("No FEM reference: {}.", error.what()));
     }
   }
   return *solved_reference ? &**solved_reference : nullptr;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 
 #include <dealnn/assessment/judge.h>
+#include <dealnn/parameters/text.h>
 
 namespace dealnn
 {
@@ -13,12 +14,12 @@ Batches locate_probes(const Domain &domain, const std::vector<std::vector<double
   {
     if (probe.size() != size)
       throw InputError("Output/Probes",
-                       fmt::format("the point ({}) needs {} coordinates{}; points are separated by ';'",
-                                   fmt::join(probe, ", "), size, end_time > 0 ? ", with the time last" : ""));
+                       std::format("the point ({}) needs {} coordinates{}; points are separated by ';'",
+                                   joined(probe, ", "), size, end_time > 0 ? ", with the time last" : ""));
     const std::optional<int> region = domain.locate(Vector::Map(probe.data(), domain.dimension()));
     if (!region || (end_time > 0 && (probe.back() < 0 || probe.back() > end_time)))
       throw InputError("Output/Probes",
-                       fmt::format("the point ({}) lies outside the domain", fmt::join(probe, ", ")));
+                       std::format("the point ({}) lies outside the domain", joined(probe, ", ")));
     located.emplace_back(Matrix::Map(probe.data(), 1, size), Place{*region});
   }
   return located;

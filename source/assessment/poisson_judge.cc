@@ -38,7 +38,7 @@ const Reference *PoissonJudge::reference()
     }
     catch (const std::domain_error &error)
     {
-      notes.push_back(fmt::format("No FEM reference: {}.", error.what()));
+      notes.push_back(std::format("No FEM reference: {}.", error.what()));
     }
   }
   return *solved_reference ? &**solved_reference : nullptr;

@@ -6,10 +6,10 @@
 
 #include <boost/algorithm/string.hpp>
 #include <boost/lexical_cast.hpp>
-#include <fmt/format.h>
 
 #include <regex>
 #include <sstream>
+#include <format>
 
 namespace dealnn
 {
@@ -41,7 +41,7 @@ public:
       }
       catch (const std::exception &error)
       {
-        throw InputError(fmt::format("line {}: {}", line_number,
+        throw InputError(std::format("line {}: {}", line_number,
                                      dynamic_cast<const InputError *>(&error) != nullptr
                                          ? error.what()
                                          : "a number is missing, malformed or undefined"));
@@ -117,7 +117,7 @@ private:
         is_known ? shapes.find({parts[1].matched ? 1 : (parts[2].matched ? 3 : 2), std::stoi(parts[3])})
                  : shapes.end();
     if (found == shapes.end())
-      throw InputError(fmt::format(
+      throw InputError(std::format(
           "elements of type '{:.20}' are not supported; use linear ones, or a .msh file", options["type"]));
     shape = found->second;
     n_nodes = found->first.second;

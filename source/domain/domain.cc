@@ -132,7 +132,7 @@ void Domain::find_periodic_faces()
     if (centres[0].empty() || centres[0] != centres[1])
       throw InputError(
           "Domain/Periodic",
-          fmt::format(
+          std::format(
               "the mesh's faces at the two ends of the {} axis do not match; in gmsh, make them Periodic",
               "xyz"[axis]));
   }

@@ -29,8 +29,8 @@ void require_few_subdivisions(const std::string &arguments, const int dimension)
     n_cells *= std::abs(std::strtod(counts[std::min(axis, counts.size() - 1)].c_str(), nullptr));
   if (n_cells > max_cells)
     throw InputError("Domain/Arguments",
-                     fmt::format("{:.3g} cells are past the limit of {}", n_cells, max_cells));
-  require_memory(600. * dimension * n_cells * n_ranks(), fmt::format("{:.3g} cells", n_cells),
+                     std::format("{:.3g} cells are past the limit of {}", n_cells, max_cells));
+  require_memory(600. * dimension * n_cells * n_ranks(), std::format("{:.3g} cells", n_cells),
                  "a coarser mesh gives the same accuracy");
 }
 
@@ -45,7 +45,7 @@ Geometry unrefined_geometry(const GeometryOptions &options, const std::filesyste
     Geometry geometry = read_mesh(folder / options.mesh_file, options.materials);
     if (options.dimension.value_or(geometry.box.dimension()) != geometry.box.dimension())
       throw InputError("Domain/Dimension",
-                       fmt::format("the mesh has dimension {}", geometry.box.dimension()));
+                       std::format("the mesh has dimension {}", geometry.box.dimension()));
     return geometry;
   }
   if (!options.materials.empty())
@@ -110,7 +110,7 @@ Geometry make_geometry(const GeometryOptions &options, const std::filesystem::pa
     const std::vector<std::string> names{"x", "y", "z", "x1", "x2", "x3"};
     const auto axis = static_cast<int>(std::find(names.begin(), names.end(), folded(name)) - names.begin());
     if (axis == names.size() || axis % 3 >= geometry.box.dimension())
-      throw InputError("Domain/Periodic", fmt::format("'{}' is not an axis of this domain", name));
+      throw InputError("Domain/Periodic", std::format("'{}' is not an axis of this domain", name));
     geometry.periodic.insert(axis % 3);
   }
   if (options.refinements == 0)
@@ -121,7 +121,7 @@ Geometry make_geometry(const GeometryOptions &options, const std::filesystem::pa
       std::ldexp(geometry.mesh->n_given_cells, options.refinements * geometry.box.dimension());
   if (n_cells > max_cells)
     throw InputError("Domain/Refinements",
-                     fmt::format("{:.3g} cells are past the limit of {}", n_cells, max_cells));
+                     std::format("{:.3g} cells are past the limit of {}", n_cells, max_cells));
   auto refined = std::make_shared<Mesh>(*geometry.mesh);
   refined->n_given_cells = n_cells;
   // Cuts through thin cells count towards the refinements.

@@ -4,13 +4,13 @@
 #include <dealnn/parameters/input_error.h>
 
 #include <boost/algorithm/string.hpp>
-#include <fmt/format.h>
 #include <gmsh.h>
 
 #include <fstream>
 #include <mutex>
 #include <regex>
 #include <unordered_map>
+#include <format>
 
 namespace dealnn
 {
@@ -145,7 +145,7 @@ private:
         {{3, 4}, RawMesh::tetrahedron}, {{3, 8}, RawMesh::hexahedron}, {{3, 6}, RawMesh::prism}};
     const auto shape = shapes.find({raw.dimension, n_corners});
     if (shape == shapes.end() || order < 1 || order > 10)
-      throw InputError(fmt::format("cells of type '{}' are not supported", name));
+      throw InputError(std::format("cells of type '{}' are not supported", name));
     if (!type_numbers.emplace(type, raw.types.size()).second)
       return;
     raw.types.push_back(

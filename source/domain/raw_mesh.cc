@@ -11,8 +11,6 @@
 #include <deal.II/grid/tria_description.h>
 
 #include <Eigen/LU>
-#include <fmt/format.h>
-#include <fmt/ranges.h>
 
 namespace dealnn
 {
@@ -118,7 +116,7 @@ public:
         for (const auto &cube : polytope(raw.types[element.type].shape).hypercubes(dim, split))
           add_cell(element, cube);
     if (cells.size() > max_cells)
-      throw InputError(fmt::format("its {} cells are past the limit of {}", cells.size(), max_cells));
+      throw InputError(std::format("its {} cells are past the limit of {}", cells.size(), max_cells));
 
     if (dim > 1)
       dealii::GridTools::consistently_order_cells(cells);
@@ -181,7 +179,7 @@ private:
     }
     if (!(std::abs(jacobian.determinant()) > 1e-12 * jacobian.colwise().norm().prod()))
       throw InputError(
-          fmt::format("the cell at ({}) has no volume", fmt::join(raw.nodes[element.nodes[0]], ", ")));
+          std::format("the cell at ({}) has no volume", joined(raw.nodes[element.nodes[0]], ", ")));
     // A mirror image that keeps the first vertex also keeps the edges' directions.
     if (jacobian.determinant() < 0)
       for (unsigned int i = dim == 1 ? 0 : 1; i + 1 < cube.size(); i += 4)
@@ -262,7 +260,7 @@ void require_flat(const RawMesh &raw)
       reach = reach.max((x - first).abs());
     }
   if ((reach.tail(3 - raw.dimension) > 1e-9 * reach.maxCoeff()).any())
-    throw InputError(fmt::format("its cells have dimension {} but do not lie {}. If the geometry has more "
+    throw InputError(std::format("its cells have dimension {} but do not lie {}. If the geometry has more "
                                  "dimensions, give it a physical surface or volume",
                                  raw.dimension,
                                  raw.dimension == 1 ? "along the x axis" : "in a plane z = constant"));
@@ -293,9 +291,9 @@ std::set<int> ids_named(const Names &names, const std::string &list, const std::
     }
     if (matches.empty())
       throw InputError(
-          key, fmt::format("nothing there is named '{}'; the names are {}", wanted, fmt::join(known, ", ")));
+          key, std::format("nothing there is named '{}'; the names are {}", wanted, joined(known, ", ")));
     if (matches.size() > 1)
-      throw InputError(key, fmt::format("'{}' could mean any of {}", wanted, fmt::join(matches, ", ")));
+      throw InputError(key, std::format("'{}' could mean any of {}", wanted, joined(matches, ", ")));
     ids.insert(names.at(matches[0]).begin(), names.at(matches[0]).end());
   }
   return ids;

@@ -18,9 +18,9 @@
 
 #include <boost/algorithm/string.hpp>
 #include <boost/algorithm/string/trim_all.hpp>
-#include <fmt/format.h>
 
 #include <regex>
+#include <format>
 
 namespace dealnn
 {
@@ -141,7 +141,7 @@ Mesh read_inp(std::string text, const std::string &materials)
   boost::to_lower(text);
   // deal.II must be told the dimension, which the cell types give away.
   const auto has = [&](const char *type)
-  { return std::regex_search(text, std::regex(fmt::format(R"(\d[ \t]{{1,9}}{}[ \t]{{1,9}}\d)", type))); };
+  { return std::regex_search(text, std::regex(std::format(R"(\d[ \t]{{1,9}}{}[ \t]{{1,9}}\d)", type))); };
   return (has("hex") ? read_ucd<3> : (has("quad") ? read_ucd<2> : read_ucd<1>))(text, materials);
 }
 } // namespace
@@ -176,7 +176,7 @@ Mesh generated_mesh(const std::string &name, const std::string &arguments, const
   catch (const std::exception &error)
   {
     throw InputError("Domain/Generator",
-                     fmt::format("cannot make '{}' in dimension {} from the arguments '{}': {}", name,
+                     std::format("cannot make '{}' in dimension {} from the arguments '{}': {}", name,
                                  dimension, arguments, cause_of(error)));
   }
 }
@@ -207,7 +207,7 @@ Mesh read_mesh(const std::filesystem::path &file, const std::string &materials)
   {
     if (const auto *input = dynamic_cast<const InputError *>(&error); input != nullptr && !input->key.empty())
       throw;
-    throw InputError("Domain/Mesh file", fmt::format("cannot use '{}': {}", file.string(), cause_of(error)));
+    throw InputError("Domain/Mesh file", std::format("cannot use '{}': {}", file.string(), cause_of(error)));
   }
 }
 } // namespace dealnn

@@ -56,7 +56,7 @@ bool check_function(const Formula &formula, const Box &box)
                              changes_sign(node.arguments()[1]);
     if (is_quotient || (node.operation() == Operation::tan &&
                         changes_sign(Expression::apply(Operation::cos, node.arguments()))))
-      throw InputError(formula.key, fmt::format("'{:.200}' has a pole in the box, so it is not finite there",
+      throw InputError(formula.key, std::format("'{:.200}' has a pole in the box, so it is not finite there",
                                                 formula.text));
   }
   const std::vector<Expression> all = switches(formula.expression);
@@ -156,7 +156,7 @@ Approximation approximate(const ApproximationProblem &problem, const Constructio
     if (!measures.errors.allFinite())
       throw InputError(
           formula.key,
-          fmt::format("'{:.200}' or a derivative that the construction needs is not finite in the box",
+          std::format("'{:.200}' or a derivative that the construction needs is not finite in the box",
                       formula.text));
     return measures;
   };
@@ -191,7 +191,7 @@ Approximation approximate(const ApproximationProblem &problem, const Constructio
   if (tolerance)
   {
     summary.tolerance = *tolerance;
-    summary.figures = {{fmt::format("w{}", order), *tolerance, Evidence::exact,
+    summary.figures = {{std::format("w{}", order), *tolerance, Evidence::exact,
                         summary.orders[order]["network_error"] / size_of(measures)}};
     summary.decide();
   }

@@ -19,7 +19,7 @@ void require_finite(const Field &field, const Batches &batches, const Options &o
   for (std::size_t i = 0; i < small.size(); ++i)
     for (Index q = 0; q < jets[i].rows(); ++q)
       if (!jets[i].row(q).allFinite())
-        throw InputError("Network/File", fmt::format("'{}' or its gradient is not finite at {}",
+        throw InputError("Network/File", std::format("'{}' or its gradient is not finite at {}",
                                                      options.network.file, small[i].describe(q)));
 }
 

@@ -20,7 +20,7 @@ int n_slabs_for(const FlowEquation &equation)
   const double by_diffusion = std::min(16., equation.end_time * equation.viscosity * equation.d *
                                                 std::pow(M_PI / equation.length, 2) / 8);
   if (by_convection > max_slabs)
-    throw InputError("Equation/End time", fmt::format("it needs {:.3g} slabs of time, past the limit of {}",
+    throw InputError("Equation/End time", std::format("it needs {:.3g} slabs of time, past the limit of {}",
                                                       by_convection, max_slabs));
   return static_cast<int>(std::ceil(std::max({1., by_convection, by_diffusion})));
 }
@@ -96,7 +96,7 @@ FlowSolution solve_by_training(const FlowEquation &equation, const Options &opti
   if (least_viscosity > equation.viscosity)
   {
     summary.status = Status::not_met;
-    summary.notes.push_back(fmt::format("Newton's method did not converge: it reached the viscosity {:.4g}, "
+    summary.notes.push_back(std::format("Newton's method did not converge: it reached the viscosity {:.4g}, "
                                         "not {:.4g}. The flow may not be steady; try an End time.",
                                         least_viscosity, equation.viscosity));
   }

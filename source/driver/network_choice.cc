@@ -46,11 +46,11 @@ NetworkChoice::NetworkChoice(const Task &task, const Options &options)
         LayeredSpace(task.layout, architecture, task.scales).n_parameters() * task.domain.n_regions();
     if (n_parameters > max_parameters)
       throw InputError("Network/Width",
-                       fmt::format("{} parameters are past the limit of {}", n_parameters, max_parameters));
+                       std::format("{} parameters are past the limit of {}", n_parameters, max_parameters));
     return;
   }
   if (task.domain.mesh() == nullptr)
-    throw InputError("Network/Type", fmt::format("a windowed network needs a mesh, and so at most 3 "
+    throw InputError("Network/Type", std::format("a windowed network needs a mesh, and so at most 3 "
                                                  "dimensions, not {}; use residual, dense or shallow",
                                                  task.domain.dimension()));
   tree.emplace(task.domain, task.layout,
@@ -71,14 +71,14 @@ Layout NetworkChoice::layout_of(const int region) const
 void NetworkChoice::require_fit(const Network &network) const
 {
   require(network.spaces.size() == task.domain.n_regions(),
-          fmt::format("it has pieces for {} regions, and the problem has {}", network.spaces.size(),
+          std::format("it has pieces for {} regions, and the problem has {}", network.spaces.size(),
                       task.domain.n_regions()));
   for (int region = 0; region < task.domain.n_regions(); ++region)
   {
     const Layout &own = network.space(region).layout, needed = layout_of(region);
     require(own.dimension() == needed.dimension() && own.n_components == needed.n_components &&
                 own.has_time == needed.has_time && own.periodic == needed.periodic,
-            fmt::format(
+            std::format(
                 "it maps {} inputs to {} outputs; the problem needs {} and {}, with the same periodic axes",
                 own.dimension(), own.n_components, needed.dimension(), needed.n_components));
     require((own.box.lower - needed.box.lower).norm() + (own.box.upper - needed.box.upper).norm() <=
@@ -114,7 +114,7 @@ try
     // A checkpoint lacks the slabs that its run did not reach.
     require(saved->spaces.size() == n_slabs ||
                 (saved->spaces.size() < n_slabs && contents["slabs"] == n_slabs),
-            fmt::format("it has {} slabs of time, and the problem needs {}", saved->spaces.size(), n_slabs));
+            std::format("it has {} slabs of time, and the problem needs {}", saved->spaces.size(), n_slabs));
     if (slab >= saved->spaces.size())
       return saved.reset();
     Network own({saved->spaces[slab]});
@@ -138,12 +138,12 @@ try
     require(
         wanted.width.value_or(width) == width && wanted.depth.value_or(depth) == depth &&
             wanted.activation.value_or(activation) == activation,
-        fmt::format("it has width {}, depth {} and the activation {}", width, depth, name_of(activation)));
+        std::format("it has width {}, depth {} and the activation {}", width, depth, name_of(activation)));
   }
 }
 catch (const InputError &error)
 {
-  throw InputError("Network/File", fmt::format("cannot use '{}': {}", file, error.what()));
+  throw InputError("Network/File", std::format("cannot use '{}': {}", file, error.what()));
 }
 
 Network NetworkChoice::fresh() const

@@ -150,7 +150,7 @@ public:
       for (PoissonProblem::Boundary &boundary : changed.boundaries)
         if (boundary.type == BoundaryType::penalty)
           boundary = {boundary.names, lambda ? BoundaryType::penalty : BoundaryType::dirichlet,
-                      boundary.value, lambda ? fmt::format("{}", *lambda) : ""};
+                      boundary.value, lambda ? std::format("{}", *lambda) : ""};
       return PoissonEquation(geometry, changed, 1e-4);
     };
     const PoissonEquation limit = with_penalty(std::nullopt);
@@ -208,7 +208,7 @@ private:
     { return !std::isnan(a.error) && !(b.error <= a.error); };
     if (const auto best = std::min_element(solution.history.begin(), solution.history.end(), by_error);
         best != solution.history.end() && !(best->error <= 10 * own.tolerance))
-      study.summary.notes.push_back(fmt::format("A freely trained network kept a relative residual of "
+      study.summary.notes.push_back(std::format("A freely trained network kept a relative residual of "
                                                 "{:.2g}, which the errors and distances include.",
                                                 best->error));
     return solution.network;

@@ -47,7 +47,7 @@ void Trainer::prepare()
 bool Trainer::may_go_on()
 {
   if (options.training.iterations && progress.iteration - first_iteration >= *options.training.iterations)
-    obstacle = fmt::format("Training reached its cap of {} iterations. Raise Training/Iterations.",
+    obstacle = std::format("Training reached its cap of {} iterations. Raise Training/Iterations.",
                            *options.training.iterations);
   else if (options.must_stop())
     obstacle = "Training was interrupted. Set Network/File to the saved network to go on.";
@@ -213,7 +213,7 @@ catch (const TooLarge &error)
 {
   if (!std::isfinite(best_progress.error))
     throw;
-  obstacle = fmt::format("The network cannot grow any further: {}.", error.what());
+  obstacle = std::format("The network cannot grow any further: {}.", error.what());
   return false;
 }
 

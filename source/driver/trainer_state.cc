@@ -84,7 +84,7 @@ try
 }
 catch (const std::exception &error)
 {
-  throw InputError("Network/File", fmt::format("the state of training in '{}' is damaged: {:.200}",
+  throw InputError("Network/File", std::format("the state of training in '{}' is damaged: {:.200}",
                                                options.network.file, error.what()));
 }
 } // namespace dealnn

@@ -169,7 +169,7 @@ Expressions FlowEquation::vector_formula(const std::string &key, const std::stri
       folded(text) == "0" ? std::vector<std::string>(size, "0") : split_list(text, ';');
   if (pieces.size() != size)
     throw InputError(
-        key, fmt::format("it needs {} components, separated by ';', and has {}", size, pieces.size()));
+        key, std::format("it needs {} components, separated by ';', and has {}", size, pieces.size()));
   Expressions components;
   for (const std::string &piece : pieces)
     components.push_back(formulas.emplace_back(Formula(key, piece, scope), part).first.expression);
@@ -183,7 +183,7 @@ FlowEquation::FlowEquation(const Geometry &geometry, const FlowProblem &problem,
 {
   for (const auto &[name, value] : {std::pair("Viscosity", viscosity), std::pair("Density", density)})
     if (!(value > 0))
-      throw InputError(std::string("Equation/") + name, fmt::format("it must be positive, not {}", value));
+      throw InputError(std::string("Equation/") + name, std::format("it must be positive, not {}", value));
   require_within("Equation/End time", end_time, {0});
   Scope scope{parse_constants(problem.constants), d, false, is_unsteady()};
   if (!problem.exact_solution.empty())
@@ -245,7 +245,7 @@ void FlowEquation::check(const FlowProblem &problem, const double tolerance)
                 at_start = extruded(in_space, Array::Zero(1), Array::Ones(1));
   for (const Points &points : in_space)
     if (points.place.part == parts.size())
-      throw InputError("Boundary all", fmt::format("the faces around {} have no condition; name them in a "
+      throw InputError("Boundary all", std::format("the faces around {} have no condition; name them in a "
                                                    "section, or add 'subsection Boundary all'",
                                                    points.describe(0)));
   for (const auto &entry : formulas)
@@ -278,7 +278,7 @@ void FlowEquation::check(const FlowProblem &problem, const double tolerance)
         pressure_floats && std::abs(sums[0] - sums[1]) >
                                std::clamp(tolerance / 10, 1e-9, 1e-3) * (sums[0] + sums[1] + 0.01 * sums[2]))
       throw InputError("Boundary " + problem.boundaries[used_parts[0]].names,
-                       fmt::format("there is no solution: the inflow, {:.6g}, and the outflow, {:.6g}, do "
+                       std::format("there is no solution: the inflow, {:.6g}, and the outflow, {:.6g}, do "
                                    "not balance. Make a boundary an outflow, or make them equal",
                                    sums[0], sums[1]));
 
@@ -307,7 +307,7 @@ void FlowEquation::check_exact_solution(const Batches &batches, const Batches &a
         std::sqrt(integrate({{place, {squared_norm(residual)}}}, points)[0] / domain.places().at(place));
     if (!(mean <= std::clamp(tolerance / 10, 1e-8, 1e-3) * size))
       throw InputError("Equation/Exact solution",
-                       fmt::format("it fails {}: the residual has a root mean square of {:.3g}", what, mean));
+                       std::format("it fails {}: the residual has a root mean square of {:.3g}", what, mean));
   };
   require_small(momentum_residual(u, viscosity), stress / length, {}, batches, "the momentum equation");
   require_small({u.divergence()}, speed / length, {}, batches, "div u = 0");

@@ -4,6 +4,7 @@
 #include <dealnn/equation/poisson.h>
 #include <dealnn/field/formula_field.h>
 #include <dealnn/formula/derivative.h>
+#include <dealnn/parameters/text.h>
 
 namespace dealnn
 {
@@ -23,12 +24,12 @@ void check_keys(const PoissonProblem::Boundary &boundary)
 {
   const std::string section = "Boundary " + boundary.names;
   if (!boundary.type)
-    throw InputError(section + "/Type", fmt::format("this key is required: one of {}",
-                                                    fmt::join(choice_names(BoundaryType()), ", ")));
+    throw InputError(section + "/Type", std::format("this key is required: one of {}",
+                                                    joined(choice_names(BoundaryType()), ", ")));
   const bool needs_coefficient = *boundary.type >= BoundaryType::robin;
   if (needs_coefficient == boundary.coefficient.empty())
     throw InputError(section + "/Coefficient",
-                     fmt::format("this key {} a {} boundary",
+                     std::format("this key {} a {} boundary",
                                  needs_coefficient ? "is required on" : "has no meaning for",
                                  name_of(*boundary.type)));
 }
@@ -37,7 +38,7 @@ std::string description_of(const PoissonProblem::Boundary &boundary)
 {
   constexpr std::array patterns{"u = {0}", "k du/dn = {0}", "k du/dn + ({1}) u = {0}",
                                 "-k du/dn = ({1}) (u - ({0}))", "-k du/dn = 2 ({1}) (u - ({0}))"};
-  return fmt::format(fmt::runtime(patterns.at(static_cast<std::size_t>(*boundary.type))), boundary.value,
+  return format_pattern(patterns.at(static_cast<std::size_t>(*boundary.type)), boundary.value,
                      boundary.coefficient);
 }
 } // namespace

@@ -81,7 +81,7 @@ void PoissonEquation::balance(const Batches &batches, const double tolerance)
   if (std::abs(sums[0] + sums[1]) > doubt)
     throw InputError(
         laws[0].source.key,
-        fmt::format(
+        std::format(
             "there is no solution: nothing fixes the level of u, and the source, {:.6g} in all, and the "
             "inflow through the "
             "boundary, {:.6g}, do not balance. Add a Dirichlet or Robin boundary, or make them sum to zero",
@@ -119,7 +119,7 @@ void PoissonEquation::estimate_size(const Batches &batches)
   }
   scale = std::sqrt(integrate(integrands, batches)[0]);
   if (has_term() && !std::isfinite(scale))
-    throw InputError("Equation", fmt::format("the term '{:.200}' is not finite everywhere for u = {:.6g}",
+    throw InputError("Equation", std::format("the term '{:.200}' is not finite everywhere for u = {:.6g}",
                                              term_text, offset));
   has_constant_solution = !(scale > 1e-13 * std::abs(offset));
   if (has_constant_solution)
@@ -153,12 +153,12 @@ void PoissonEquation::check_exact_solution(const Batches &batches, const double 
     else
       std::tie(residual, size, what) = std::tuple(
           boundary_residual(place, u), is_essential(place) ? variation : flux + beta(place) * variation,
-          fmt::format("the condition {} on {}", parts[place.part].description,
+          std::format("the condition {} on {}", parts[place.part].description,
                       parts[place.part].names.empty() ? "the unnamed faces"
                                                       : "'" + parts[place.part].names + "'"));
     const Vector squares = integrate({{place, {residual * residual, size * size}}}, batches);
     if (!(squares[0] <= std::pow(std::clamp(tolerance / 10, 1e-8, 1e-3), 2) * squares[1]))
-      throw InputError(exact->key, fmt::format("it fails {}: the residual has a root mean square of {:.3g}",
+      throw InputError(exact->key, std::format("it fails {}: the residual has a root mean square of {:.3g}",
                                                what, std::sqrt(squares[0] / measure)));
     const Expression supply = place.is_interior() ? f(place.region) - c(place.region) * u[0] - lower_order(u)
                                                   : (place.is_boundary() ? normal_flux(place.region, u) : 0.);
@@ -167,7 +167,7 @@ void PoissonEquation::check_exact_solution(const Batches &batches, const double 
   // A kink or a pole solves the equation almost everywhere, but hides a source.
   if (const Vector sums = integrate(supplies, batches);
       domain.mesh() != nullptr && !has_infinite_energy && std::abs(sums[0]) > 0.02 * sums[1])
-    throw InputError(exact->key, fmt::format("its flux through the boundary misses the source by {:.3g}: it "
+    throw InputError(exact->key, std::format("its flux through the boundary misses the source by {:.3g}: it "
                                              "has a kink or a pole that the equation does not have",
                                              std::abs(sums[0])));
 }

@@ -21,7 +21,7 @@ std::map<int, int> claim_ids(const std::string &word, const std::vector<std::str
       continue;
     for (const int id : ids_named(names, sections[i], key))
       if (const auto [first, is_new] = claims.emplace(id, i); !is_new)
-        throw InputError(key, fmt::format("it claims a part of the mesh that '{} {}' claims too", word,
+        throw InputError(key, std::format("it claims a part of the mesh that '{} {}' claims too", word,
                                           sections[first->second]));
   }
   for (const auto &entry : names)
@@ -64,7 +64,7 @@ void check_values(const Formula &formula, const Sign sign, const Batches &batche
           (sign == Sign::positive && value <= 0) || (sign == Sign::not_negative && value < 0);
       if (has_wrong_sign || !std::isfinite(value))
         throw InputError(formula.key,
-                         fmt::format("'{:.200}' gives {:.6g} at {}, but must be {}", formula.text,
+                         std::format("'{:.200}' gives {:.6g} at {}, but must be {}", formula.text,
                                      std::isnan(value) ? NAN : value, points.describe(q),
                                      has_wrong_sign
                                          ? (sign == Sign::positive ? "positive" : "zero or positive")

@@ -3,9 +3,8 @@
 #include <dealnn/algebra/parallel.h>
 #include <dealnn/field/points.h>
 
-#include <fmt/format.h>
-
 #include <numeric>
+#include <format>
 
 namespace dealnn
 {
@@ -51,7 +50,7 @@ Matrix Points::run(const Program &program, const Matrix &jet) const
 std::string Points::describe(const Index row) const
 {
   const Vector shown = x.row(row).head(std::min(dimension(), 6));
-  return fmt::format("({:.6g}{})", fmt::join(shown.begin(), shown.end(), ", "),
+  return std::format("({:n:.6g}{})", std::span(shown),
                      shown.size() < dimension() ? ", ..." : "");
 }
 

@@ -4,12 +4,12 @@
 #include <dealnn/parameters/input_error.h>
 #include <dealnn/parameters/text.h>
 
-#include <fmt/format.h>
 #include <muParser.h>
 
 #include <charconv>
 #include <cmath>
 #include <regex>
+#include <format>
 
 namespace dealnn
 {
@@ -122,7 +122,7 @@ std::map<std::string, Expression> names_in(const Scope &scope)
   Expression squared_radius;
   for (int axis = 0; axis < scope.dimension; ++axis)
   {
-    std::vector<std::string> axis_names{fmt::format("x{}", axis + 1)};
+    std::vector<std::string> axis_names{std::format("x{}", axis + 1)};
     if (axis < 3)
       axis_names.emplace_back(1, "xyz"[axis]);
     for (const std::string &name : axis_names)
@@ -205,14 +205,14 @@ std::string explain(const mu::ParserError &error, const Scope &scope)
   if (std::regex_match(name.str(), std::regex(R"(n?([xyz]|x\d+)|r|t)")))
   {
     if (scope.dimension == 0)
-      return fmt::format("a number is needed here, so '{}' cannot be used", name.str());
+      return std::format("a number is needed here, so '{}' cannot be used", name.str());
     if (name.str()[0] == 'n' && !scope.has_normal)
-      return fmt::format("the normal '{}' exists only on boundaries", name.str());
+      return std::format("the normal '{}' exists only on boundaries", name.str());
     if (name.str() == "t")
       return "there is no 't' in a steady problem";
-    return fmt::format("there is no '{}' in dimension {}", name.str(), scope.dimension);
+    return std::format("there is no '{}' in dimension {}", name.str(), scope.dimension);
   }
-  return fmt::format("unknown name '{}'; constants are defined by the key 'Constants'", name.str());
+  return std::format("unknown name '{}'; constants are defined by the key 'Constants'", name.str());
 }
 } // namespace
 
@@ -249,11 +249,11 @@ Expression parse_formula(const std::string &text, const Scope &scope)
   }
   catch (const mu::ParserError &error)
   {
-    throw InputError(fmt::format("cannot read '{:.200}': {:.200}", text, explain(error, scope)));
+    throw InputError(std::format("cannot read '{:.200}': {:.200}", text, explain(error, scope)));
   }
   catch (const InputError &error)
   {
-    throw InputError(fmt::format("cannot read '{:.200}': {}", text, error.what()));
+    throw InputError(std::format("cannot read '{:.200}': {}", text, error.what()));
   }
 }
 
@@ -265,7 +265,7 @@ double parse_number(const std::string &text, const Constants &constants)
       error != std::errc() || end != text.data() + text.size() || !std::isfinite(value))
     value = parse_formula(text, {constants, 0, false}).constant().value();
   if (!std::isfinite(value))
-    throw InputError(fmt::format("'{}' is not a finite number", text));
+    throw InputError(std::format("'{}' is not a finite number", text));
   return value;
 }
 
@@ -279,14 +279,14 @@ Constants parse_constants(const std::string &text)
       const std::string name = definition.substr(0, definition.find_first_of("= \t"));
       if (equals == std::string::npos || definition.find_first_not_of(" \t", name.size()) != equals ||
           name.size() > 99 || !std::regex_match(name, std::regex(R"([A-Za-z]\w*)")))
-        throw InputError(fmt::format(
+        throw InputError(std::format(
             "expected 'name = number', not '{}' in '{}'; write decimals with a point", definition, text));
       if (std::regex_match(name, std::regex(R"(n?([xyz]|x\d+)|r|t|pi|Pi|PI|exact)")) ||
           std::any_of(functions().begin(), functions().end(),
                       [&](const Function &f) { return f.name == name; }))
-        throw InputError(fmt::format("'{}' is the name of a variable or function; choose another", name));
+        throw InputError(std::format("'{}' is the name of a variable or function; choose another", name));
       if (!constants.emplace(name, parse_number(definition.substr(equals + 1), constants)).second)
-        throw InputError(fmt::format("'{}' is defined twice", name));
+        throw InputError(std::format("'{}' is defined twice", name));
     }
   return constants;
 }

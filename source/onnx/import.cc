@@ -6,8 +6,9 @@
 #include <dealnn/parameters/input_error.h>
 #include <dealnn/parameters/text.h>
 
-#include <fmt/format.h>
 #include <onnx/onnx_pb.h>
+
+#include <format>
 
 namespace dealnn
 {
@@ -29,13 +30,13 @@ public:
             "it is not a whole ONNX model");
     for (const onnx::OperatorSetIdProto &set : model.opset_import())
       require(!is_standard(set.domain()) || (set.version() >= 13 && set.version() <= 21),
-              fmt::format("its opset is {}; export it with one from 13 to 21", set.version()));
+              std::format("its opset is {}; export it with one from 13 to 21", set.version()));
     require(model.graph().node_size() <= max_nodes,
-            fmt::format("its nodes are past the limit of {}", max_nodes));
+            std::format("its nodes are past the limit of {}", max_nodes));
     operators.merge(shape_operators());
     for (const onnx::NodeProto &node : model.graph().node())
       require(is_standard(node.domain()) && operators.count(node.op_type()) != 0,
-              fmt::format("the operator '{:.60}' is not supported", node.op_type()));
+              std::format("the operator '{:.60}' is not supported", node.op_type()));
     for (const onnx::TensorProto &weights : model.graph().initializer())
       store(weights.name(), tensor_of(weights));
     add_inputs(dimension);
@@ -48,7 +49,7 @@ public:
       {
         const bool is_ours = dynamic_cast<const InputError *>(&error) != nullptr;
         throw InputError(
-            fmt::format("in the {} node '{:.60}', {}", node.op_type(), node.name(),
+            std::format("in the {} node '{:.60}', {}", node.op_type(), node.name(),
                         is_ours ? error.what() : "an input or attribute is missing or has the wrong size"));
       }
   }
@@ -82,7 +83,7 @@ private:
     const auto found = values.find(name);
     if (found == values.end())
       throw InputError(
-          fmt::format("'{:.60}' is used before it is computed: the graph has a cycle or a gap", name));
+          std::format("'{:.60}' is used before it is computed: the graph has a cycle or a gap", name));
     return found->second;
   }
 
@@ -90,10 +91,10 @@ private:
   {
     n_entries += static_cast<double>(tensor.entries.size());
     require(n_entries <= max_total_entries,
-            fmt::format("its tensors are past the limit of {} entries in all; a free batch size needs fewer",
+            std::format("its tensors are past the limit of {} entries in all; a free batch size needs fewer",
                         max_total_entries));
     require(name.empty() || values.emplace(name, std::move(tensor)).second,
-            fmt::format("'{:.60}' is computed twice", name));
+            std::format("'{:.60}' is computed twice", name));
   }
 
   std::string_view external_bytes(const onnx::TensorProto &proto)
@@ -103,7 +104,7 @@ private:
       keys[entry.key()] = entry.value();
     const fs::path path = fs::weakly_canonical(folder / keys["location"]);
     require(std::mismatch(folder.begin(), folder.end(), path.begin(), path.end()).first == folder.end(),
-            fmt::format("the weights '{:.100}' lie outside the model's folder", keys["location"]));
+            std::format("the weights '{:.100}' lie outside the model's folder", keys["location"]));
     require(external_files.count(path) != 0 || external_files.size() < 1000,
             "it names too many files of weights");
     if (external_files.count(path) == 0)
@@ -122,7 +123,7 @@ private:
                                        ? external_bytes(proto)
                                        : std::string_view(proto.raw_data());
     require(listed.size() == size || bytes.size() >= size * sizeof(Number),
-            fmt::format("the weights '{:.60}' break off", proto.name()));
+            std::format("the weights '{:.60}' break off", proto.name()));
     for (Index i = 0; i < size; ++i)
     {
       Number number{};
@@ -131,7 +132,7 @@ private:
       else
         std::memcpy(&number, bytes.data() + i * sizeof(Number), sizeof(Number));
       require(!std::isnan(static_cast<double>(number)),
-              fmt::format("the weights '{:.60}' hold a NaN", proto.name()));
+              std::format("the weights '{:.60}' hold a NaN", proto.name()));
       tensor.entries.emplace_back(static_cast<double>(number));
     }
     return tensor;
@@ -147,7 +148,7 @@ private:
       case onnx::TensorProto::INT32: return tensor_from<std::int32_t>(proto, proto.int32_data());
       case onnx::TensorProto::BOOL: return tensor_from<std::uint8_t>(proto, proto.int32_data());
       default:
-        throw InputError(fmt::format("the weights '{:.60}' are neither float32 nor float64", proto.name()));
+        throw InputError(std::format("the weights '{:.60}' are neither float32 nor float64", proto.name()));
     }
   }
 
@@ -158,7 +159,7 @@ private:
       if (values.count(input.name()) == 0)
         inputs.push_back(&input);
     require(inputs.size() == 1 || inputs.size() == dimension,
-            fmt::format("it has {} inputs, and the problem has {} coordinates", inputs.size(), dimension));
+            std::format("it has {} inputs, and the problem has {} coordinates", inputs.size(), dimension));
     const Index width = dimension / static_cast<Index>(inputs.size());
     for (int i = 0; i < inputs.size(); ++i)
     {
@@ -169,7 +170,7 @@ private:
       require(axes.size() <= 2 &&
                   (has_width ? axes.rbegin()->dim_value() == width || axes.rbegin()->dim_value() == 0
                              : width == 1),
-              fmt::format("its input '{:.60}' must have the shape [points, {}]", inputs[i]->name(), width));
+              std::format("its input '{:.60}' must have the shape [points, {}]", inputs[i]->name(), width));
       batch = has_batch ? (axes[0].dim_value() > 0 ? axes[0].dim_value() : 2) : 1;
       Tensor::Shape shape(has_batch ? 1 : 0, batch);
       shape.insert(shape.end(), has_width ? 1 : 0, width);
@@ -231,7 +232,7 @@ try
   const std::vector<Expression> outputs = importer.outputs();
   const int n_pieces = importer.model.graph().output(0).name() == "region_0" ? n_regions : 1;
   require(outputs.size() == n_components * n_pieces,
-          fmt::format("it gives {} values at a point, and the problem needs {}", outputs.size(),
+          std::format("it gives {} values at a point, and the problem needs {}", outputs.size(),
                       n_components * n_pieces));
   // Slabs of time may jump from one to the next.
   require(channels.has_time || importer.trace.n_comparisons == 0,
@@ -241,6 +242,6 @@ try
 }
 catch (const InputError &error)
 {
-  throw InputError("Network/File", fmt::format("cannot use '{}': {}", file.string(), error.what()));
+  throw InputError("Network/File", std::format("cannot use '{}': {}", file.string(), error.what()));
 }
 } // namespace dealnn

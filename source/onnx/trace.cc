@@ -3,8 +3,7 @@
 #include "trace.h"
 
 #include <dealnn/parameters/input_error.h>
-
-#include <fmt/format.h>
+#include <dealnn/parameters/text.h>
 
 namespace dealnn
 {
@@ -21,8 +20,8 @@ Index Tensor::size_of(const Shape &shape)
     if (length < 0 || length > max_entries || (size *= static_cast<double>(length)) > max_entries ||
         shape.size() > 8)
       throw InputError(
-          fmt::format("a tensor of shape [{:.60}] is invalid, or past the limit of {} entries and 8 axes",
-                      fmt::format("{}", fmt::join(shape, ", ")), max_entries));
+          std::format("a tensor of shape [{:.60}] is invalid, or past the limit of {} entries and 8 axes",
+                      joined(shape, ", "), max_entries));
   return static_cast<Index>(size);
 }
 
@@ -67,7 +66,7 @@ Tensor::Shape Tensor::integers() const
 int Tensor::axis_of(const Index axis, const int rank)
 {
   if (axis < -rank || axis >= rank)
-    throw InputError(fmt::format("there is no axis {} among {}", axis, rank));
+    throw InputError(std::format("there is no axis {} among {}", axis, rank));
   return static_cast<int>(axis < 0 ? axis + rank : axis);
 }
 
@@ -111,7 +110,7 @@ std::vector<Expression> Trace::product(const std::vector<Expression> &row, const
                   { return node.identity() == other.identity(); }))
     return result;
   if (n_registers + weights.rows() + weights.cols() > max_registers)
-    throw InputError(fmt::format("the neurons are past the limit of {}", max_registers / 2));
+    throw InputError(std::format("the neurons are past the limit of {}", max_registers / 2));
   stages.push_back({inputs, weights, n_registers});
   for (const Expression &input : row)
   {
@@ -127,7 +126,7 @@ std::vector<Expression> Trace::product(const std::vector<Expression> &row, const
 const Tensor &Call::input(const std::size_t i) const
 {
   if (!has(i))
-    throw InputError(fmt::format("input {} is missing", i));
+    throw InputError(std::format("input {} is missing", i));
   return *inputs[i];
 }
 
@@ -154,7 +153,7 @@ Tensor::Shape broadcast(const Tensor::Shape &a, const Tensor::Shape &b)
       *own = *other;
     else if (*other != 1 && *other != *own)
       throw InputError(
-          fmt::format("the shapes [{}] and [{}] do not match", fmt::join(a, ", "), fmt::join(b, ", ")));
+          std::format("the shapes [{}] and [{}] do not match", joined(a, ", "), joined(b, ", ")));
   return result;
 }
 

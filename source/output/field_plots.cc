@@ -95,7 +95,7 @@ std::vector<Plot> field_plots(const Domain &domain, const ColumnSource &source)
   const int across = 3 - axes[0] - axes[1];
   const std::string slice =
       d == 2 ? ""
-             : (d == 3 ? fmt::format(", at {} = {:.4g}", "xyz"[across], box.centre()[across])
+             : (d == 3 ? std::format(", at {} = {:.4g}", "xyz"[across], box.centre()[across])
                        : ", in the plane through the centre");
   const Box plane{box.lower(axes), box.upper(axes)};
   const double aspect = std::clamp(plane.side(0) / plane.side(1), 0.25, 5.);

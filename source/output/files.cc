@@ -2,11 +2,11 @@
 
 #include <dealnn/output/files.h>
 
-#include <fmt/format.h>
 #include <unistd.h>
 
 #include <cstring>
 #include <fstream>
+#include <format>
 
 namespace dealnn
 {
@@ -19,7 +19,7 @@ void require_writable(const fs::path &folder)
   while (!fs::exists(existing, ignored) && existing.has_relative_path())
     existing = existing.parent_path();
   if (!fs::is_directory(existing, ignored) || access(existing.c_str(), W_OK | X_OK) != 0)
-    throw std::runtime_error(fmt::format("cannot write to '{}': '{}' is not a folder that may be written",
+    throw std::runtime_error(std::format("cannot write to '{}': '{}' is not a folder that may be written",
                                          folder.string(), existing.string()));
 }
 
@@ -29,7 +29,7 @@ void write_files(const fs::path &folder, const Files &files)
   if (!folder.empty())
     fs::create_directories(folder);
   const auto temporary = [&](const std::string &name)
-  { return folder / fmt::format(".{}.{}.tmp", name, getpid()); };
+  { return folder / std::format(".{}.{}.tmp", name, getpid()); };
   for (const auto &[name, contents] : files)
   {
     std::ofstream stream(temporary(name), std::ios::binary);
@@ -41,7 +41,7 @@ void write_files(const fs::path &folder, const Files &files)
     std::error_code ignored;
     for (const auto &file : files)
       fs::remove(temporary(file.first), ignored);
-    throw std::runtime_error(fmt::format("cannot write '{}': {}", (folder / name).string(), cause));
+    throw std::runtime_error(std::format("cannot write '{}': {}", (folder / name).string(), cause));
   }
   for (const auto &file : files)
   {

@@ -3,6 +3,7 @@
 #include <dealnn/output/flow_output.h>
 #include <dealnn/output/results.h>
 #include <dealnn/output/vtu.h>
+#include <dealnn/parameters/text.h>
 
 #include <deal.II/base/data_out_base.h>
 
@@ -50,18 +51,18 @@ std::string describe(const FlowEquation &equation)
 {
   std::string text =
       domain_line(equation.domain) +
-      fmt::format(
+      std::format(
           "  {}; Reynolds number {:.4g} from the speed {:.4g}, the length {:.4g} and the viscosity {:.4g}\n",
-          equation.is_unsteady() ? fmt::format("Up to t = {:g}", equation.end_time) : "Steady",
+          equation.is_unsteady() ? std::format("Up to t = {:g}", equation.end_time) : "Steady",
           equation.reynolds_number(), equation.speed, equation.length, equation.viscosity);
   for (const int axis : equation.domain.periodic())
-    text += fmt::format("  periodic along {}\n", "xyz"[axis]);
+    text += std::format("  periodic along {}\n", "xyz"[axis]);
   constexpr std::array patterns{"u = {:.100}", "rho nu du/dn - p n = {:.100}", "u.n = {} and no shear"};
   for (const int part : equation.used_parts)
   {
     const FlowEquation::Part &own = equation.parts[part];
-    text += fmt::format("  {}: {} (measure {:.6g})\n", own.names,
-                        fmt::format(fmt::runtime(patterns.at(static_cast<std::size_t>(own.type))), own.text),
+    text += std::format("  {}: {} (measure {:.6g})\n", own.names,
+                        format_pattern(patterns.at(static_cast<std::size_t>(own.type)), own.text),
                         equation.domain.boundary_measure(part));
   }
   return text + (equation.pressure_floats ? "  No outflow fixes the pressure, so its mean is zero.\n" : "");
@@ -80,7 +81,7 @@ Files flow_pictures(const FlowEquation &equation, const FlowSolution &solution)
   std::vector<std::pair<double, std::string>> series;
   for (int i = 0; i < n_intervals; ++i)
   {
-    const std::string name = fmt::format("solution-{:02}", i);
+    const std::string name = std::format("solution-{:02}", i);
     files.merge(at(name, series.emplace_back(equation.end_time * i / n_intervals, vtu_name(name)).first));
   }
   series.emplace_back(equation.end_time, vtu_name("solution"));

@@ -2,9 +2,10 @@
 
 #include <dealnn/output/plots.h>
 
-#include <fmt/format.h>
 #include <sys/mman.h>
 #include <unistd.h>
+
+#include <format>
 
 namespace dealnn
 {
@@ -12,7 +13,7 @@ std::vector<std::string> draw(const std::vector<Plot> &plots)
 {
   std::string script;
   for (const Plot &plot : plots)
-    script += fmt::format("set output; reset; set terminal svg size {} font 'sans-serif,12' noenhanced "
+    script += std::format("set output; reset; set terminal svg size {} font 'sans-serif,12' noenhanced "
                           "background 'white'\n{}\n",
                           plot.is_wide ? "960,290" : "480,360", plot.commands);
   // A file in memory, so that no path enters the command and no pipe can fill up.
@@ -22,7 +23,7 @@ std::vector<std::string> draw(const std::vector<Plot> &plots)
       fflush(input.get()) != 0)
     throw std::runtime_error("there is no room for gnuplot's script");
   const Stream output(
-      popen(fmt::format("LC_ALL=C gnuplot -d </dev/fd/{} 2>/dev/null", fileno(input.get())).c_str(), "r"),
+      popen(std::format("LC_ALL=C gnuplot -d </dev/fd/{} 2>/dev/null", fileno(input.get())).c_str(), "r"),
       pclose);
   std::string text;
   std::array<char, 1 << 16> buffer{};

@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 
 #include <dealnn/output/plots.h>
-
-#include <fmt/format.h>
+#include <dealnn/parameters/text.h>
 
 namespace dealnn
 {
@@ -18,7 +17,7 @@ void add_chart(const std::string &caption, const Chart &chart, std::vector<Plot>
     for (std::size_t i = 0; i < std::min(x.size(), y.size()); ++i)
       if (std::isfinite(y[i]) && (chart.scale == Chart::linear || y[i] > 0))
       {
-        lines += fmt::format("{} {}\n", x[i], y[i]);
+        lines += std::format("{} {}\n", x[i], y[i]);
         has_whole_x = has_whole_x && x[i] == std::floor(x[i]);
         least = std::min(least, x[i]);
         most = std::max(most, x[i]);
@@ -26,7 +25,7 @@ void add_chart(const std::string &caption, const Chart &chart, std::vector<Plot>
     if (lines.empty())
       continue;
     data += lines + "e\n";
-    curves.push_back(fmt::format("'-' with {} lw 2 dt {} title '{}'",
+    curves.push_back(std::format("'-' with {} lw 2 dt {} title '{}'",
                                  x.size() > 40 ? "lines" : "linespoints pt 7 ps 0.5", is_bound ? 2 : 1,
                                  label));
   }
@@ -35,12 +34,12 @@ void add_chart(const std::string &caption, const Chart &chart, std::vector<Plot>
   constexpr std::array scales{"", "set logscale y; set format y '%.0e'",
                               "set logscale xy; set format y '%.0e'"};
   plots.push_back(
-      {caption, fmt::format("set grid lc rgb '#cccccc'; set key above; set xlabel '{}'\n{}\n{}\nplot {}\n{}",
+      {caption, std::format("set grid lc rgb '#cccccc'; set key above; set xlabel '{}'\n{}\n{}\nplot {}\n{}",
                             chart.x_label, scales.at(chart.scale),
                             has_whole_x && most - least < 8 && chart.scale != Chart::doubly_logarithmic
-                                ? fmt::format("set xtics 1; set xrange [{}:{}]", least - 0.3, most + 0.3)
+                                ? std::format("set xtics 1; set xrange [{}:{}]", least - 0.3, most + 0.3)
                                 : "",
-                            fmt::join(curves, ", "), data)});
+                            joined(curves, ", "), data)});
 }
 
 Plot plot_of(const std::string &caption, const Map &map)
@@ -64,7 +63,7 @@ Plot plot_of(const std::string &caption, const Map &map)
 
   const Vector &lower = map.box.lower, &upper = map.box.upper;
   // A thin domain is stretched until it can be seen.
-  std::string commands = fmt::format(
+  std::string commands = std::format(
       "set size ratio {}; set xrange [{}:{}]; set yrange [{}:{}]; set cbrange [{}:{}]\n"
       "set xlabel '{}'; set ylabel '{}'; set tics out nomirror scale 0.5; set palette defined ({})\n",
       std::clamp(map.box.side(1) / map.box.side(0), 0.2, 4.), lower[0], upper[0], lower[1], upper[1], lowest,
@@ -72,18 +71,18 @@ Plot plot_of(const std::string &caption, const Map &map)
       map.is_signed ? "0 '#2456a8', 1 '#f2f0ea', 2 '#b8322a'"
                     : "0 '#35196b', 1 '#2f6690', 2 '#22a088', 3 '#86d05a', 4 '#fae83c'");
   const bool is_wide = map.box.side(1) < 0.35 * map.box.side(0);
-  commands += fmt::format("set rmargin at screen {}; set format cb '%.{}g'\n", is_wide ? 0.86 : 0.78,
+  commands += std::format("set rmargin at screen {}; set format cb '%.{}g'\n", is_wide ? 0.86 : 0.78,
                           3 + static_cast<int>(std::log10(std::max(1., size / (highest - lowest)))));
   // gnuplot's own labels crowd a short axis.
   for (const int axis : {0, 1})
     if (map.box.side(axis) < 0.6 * map.box.side(1 - axis))
-      commands += fmt::format("set {}tics ({}, {})\n", "xy"[axis], lower[axis], upper[axis]);
+      commands += std::format("set {}tics ({}, {})\n", "xy"[axis], lower[axis], upper[axis]);
   if (map.box.side(1) < 0.6 * map.box.side(0))
-    commands += fmt::format("set cbtics ({}, {})\n", lowest, highest);
+    commands += std::format("set cbtics ({}, {})\n", lowest, highest);
 
   const double dx = map.box.side(0) / static_cast<double>(map.values.rows()),
                dy = map.box.side(1) / static_cast<double>(map.values.cols());
-  commands += fmt::format(
+  commands += std::format(
       "plot '-' binary array=({},{}) format='%float64' dx={} dy={} origin=({},{}) with image notitle{}\n",
       map.values.rows(), map.values.cols(), dx, dy, lower[0] + dx / 2, lower[1] + dy / 2,
       map.arrows.rows() > 0
@@ -91,9 +90,9 @@ Plot plot_of(const std::string &caption, const Map &map)
           : "");
   commands.append(reinterpret_cast<const char *>(map.values.data()), sizeof(double) * map.values.size());
   for (const auto &arrow : map.arrows.rowwise())
-    commands += fmt::format("{}\n", fmt::join(arrow, " "));
+    commands += std::format("{}\n", joined(arrow, " "));
   return {is_clipped
-              ? fmt::format("{} (peaks from {:.2g} to {:.2g} clipped)", caption, sorted[0], sorted.back())
+              ? std::format("{} (peaks from {:.2g} to {:.2g} clipped)", caption, sorted[0], sorted.back())
               : caption,
           commands + (map.arrows.rows() > 0 ? "e\n" : ""), is_wide};
 }

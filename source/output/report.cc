@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 
 #include <dealnn/output/report.h>
+#include <dealnn/parameters/text.h>
 
 #include <deal.II/base/utilities.h>
 
 #include <boost/algorithm/string/trim.hpp>
 #include <boost/property_tree/detail/xml_parser_utils.hpp>
-#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
 namespace dealnn
@@ -53,10 +53,10 @@ std::string text_of(const Json &value)
   if (!value.is_array())
     return value.is_string()
                ? escaped(value)
-               : (value.is_number_float() ? fmt::format("{:.8g}", value.get<double>()) : value.dump());
+               : (value.is_number_float() ? std::format("{:.8g}", value.get<double>()) : value.dump());
   std::vector<std::string> entries;
   std::transform(value.begin(), value.end(), std::back_inserter(entries), text_of);
-  return fmt::format("{}", fmt::join(entries, ", "));
+  return joined(entries, ", ");
 }
 
 /// Objects with the same entries, a row for each.
@@ -68,13 +68,13 @@ std::string rows_of(const Json &list)
   html += "</tr></thead>\n";
   for (std::size_t i = 0; i < std::min(list.size(), max_rows); ++i)
   {
-    html += fmt::format("<tr><td>{}</td>", i);
+    html += std::format("<tr><td>{}</td>", i);
     for (const auto &column : list[0].items())
       html += "<td>" + text_of(list[i].value(column.key(), Json(""))) + "</td>";
     html += "</tr>\n";
   }
   return html + (list.size() > max_rows
-                     ? fmt::format("<tr><td colspan=9>result.json has all {}.</td></tr>", list.size())
+                     ? std::format("<tr><td colspan=9>result.json has all {}.</td></tr>", list.size())
                      : "");
 }
 
@@ -86,11 +86,11 @@ std::string tables_of(const std::string &name, const Json &object)
     if (object.is_array() || value.empty())
       continue;
     else if (value.is_object() || (value.is_array() && value[0].is_object()))
-      parts += tables_of(name.empty() ? key : fmt::format("{}: {}", name, key), value);
+      parts += tables_of(name.empty() ? key : std::format("{}: {}", name, key), value);
     else
-      rows += fmt::format("<tr><th>{}</th><td>{}</td></tr>\n", escaped(key), text_of(value));
+      rows += std::format("<tr><th>{}</th><td>{}</td></tr>\n", escaped(key), text_of(value));
   return (rows.empty() ? ""
-                       : fmt::format("<div><table><caption>{}</caption>\n{}</table></div>\n",
+                       : std::format("<div><table><caption>{}</caption>\n{}</table></div>\n",
                                      name.empty() ? "general" : escaped(name), rows)) +
          parts;
 }
@@ -101,7 +101,7 @@ try
   const std::vector<std::string> images = draw(plots);
   std::string html;
   for (std::size_t i = 0; i < plots.size(); ++i)
-    html += fmt::format("<figure class=\"{2}\"><figcaption>{0}</figcaption><img alt=\"{0}\" "
+    html += std::format("<figure class=\"{2}\"><figcaption>{0}</figcaption><img alt=\"{0}\" "
                         "src=\"data:image/svg+xml;base64,{1}\"></figure>\n",
                         escaped(plots[i].caption),
                         dealii::Utilities::encode_base64({images[i].begin(), images[i].end()}),
@@ -111,7 +111,7 @@ try
 catch (const std::runtime_error &error)
 {
   // The run's results are worth more than its pictures.
-  return fmt::format("<p>No pictures: {}.</p>", error.what());
+  return std::format("<p>No pictures: {}.</p>", error.what());
 }
 } // namespace
 
@@ -125,7 +125,7 @@ std::string to_html(const Report &report, const Json &result)
     figures.erase(shown_elsewhere);
   const std::string status = result.at("status");
   return head +
-         fmt::format("<title>{0}</title></head><body>\n<h1>{0}</h1>\n<div id=\"verdict\" "
+         std::format("<title>{0}</title></head><body>\n<h1>{0}</h1>\n<div id=\"verdict\" "
                      "class=\"{1}\"><strong>{2}</strong>{3}</div>\n"
                      "<h2>Pictures</h2>\n<div class=\"grid\">{4}</div>\n<h2>Summary</h2>\n<pre>{5}</pre>\n"
                      "<h2>Results</h2>\n<div class=\"grid\">{6}</div>\n<h2>Parameters</h2>\n<div "

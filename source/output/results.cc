@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 
 #include <dealnn/output/results.h>
+#include <dealnn/parameters/text.h>
 
 #include <nlohmann/json.hpp>
 
@@ -39,12 +40,12 @@ std::optional<double> find(const Numbers &numbers, const std::string &name)
 
 std::string cell(const std::optional<double> value)
 {
-  return value ? fmt::format("{:.8g}", *value) : "";
+  return value ? std::format("{:.8g}", *value) : "";
 }
 
 std::string row(const std::string &label, const std::string &network, const std::string &reference)
 {
-  std::string line = fmt::format("  {:<30} {:>15} {:>15}", label, network, reference);
+  std::string line = std::format("  {:<30} {:>15} {:>15}", label, network, reference);
   return line.erase(line.find_last_not_of(' ') + 1) + "\n";
 }
 
@@ -53,7 +54,7 @@ std::string vector_rows(const std::string &label, const std::vector<double> &own
 {
   std::string text;
   for (std::size_t i = 0; i < own.size(); ++i)
-    text += row(own.size() == 1 ? label : fmt::format("{} [{}]", label, i), cell(own[i]),
+    text += row(own.size() == 1 ? label : std::format("{} [{}]", label, i), cell(own[i]),
                 i < reference.size() ? cell(reference[i]) : "");
   return text;
 }
@@ -63,7 +64,7 @@ std::string comparison_rows(const Summary &summary)
   constexpr std::size_t max_probes = 8;
   std::string text =
       row("", summary.network ? summary.network->type : "function",
-          summary.reference.empty() ? "" : fmt::format("FEM Q{}", summary.reference.at("degree")));
+          summary.reference.empty() ? "" : std::format("FEM Q{}", summary.reference.at("degree")));
   text += row("unknowns",
               summary.network && summary.network->parameters > 0 ? std::to_string(summary.network->parameters)
                                                                  : "",
@@ -73,7 +74,7 @@ std::string comparison_rows(const Summary &summary)
     text += row("integral", cell(summary.integral), cell(find(summary.reference, "integral")));
   for (std::size_t i = 0; i < std::min(summary.probes.size(), max_probes); ++i)
     text +=
-        vector_rows(fmt::format("at ({:.24})", fmt::format("{:g}", fmt::join(summary.probes[i].point, ", "))),
+        vector_rows(std::format("at ({:.24})", std::format("{:n:g}", summary.probes[i].point)),
                     summary.probes[i].value, summary.probes[i].reference);
   for (const auto &[names, boundary] : summary.boundaries)
   {
@@ -83,7 +84,7 @@ std::string comparison_rows(const Summary &summary)
     text += vector_rows("force, " + names, boundary.force, boundary.reference_force);
   }
   const auto seconds = [&](const char *name)
-  { return fmt::format("{:.2f}", find(summary.seconds, name).value_or(0)); };
+  { return std::format("{:.2f}", find(summary.seconds, name).value_or(0)); };
   return text + row("seconds", seconds("training"), summary.reference.empty() ? "" : seconds("reference"));
 }
 
@@ -91,8 +92,8 @@ std::string listed(const std::string &label, const Numbers &numbers)
 {
   std::vector<std::string> entries;
   for (const auto &[name, value] : numbers)
-    entries.push_back(fmt::format("{} {:.3g}", name, value));
-  return numbers.empty() ? "" : fmt::format("  {:<16}{}\n", label, fmt::join(entries, ", "));
+    entries.push_back(std::format("{} {:.3g}", name, value));
+  return numbers.empty() ? "" : std::format("  {:<16}{}\n", label, joined(entries, ", "));
 }
 } // namespace
 
@@ -150,8 +151,8 @@ std::string history_csv(const std::vector<Progress> &history)
 {
   std::string text = "iteration,seconds,parameters,loss,error\n";
   for (const auto &[iteration, seconds, parameters, loss, error] : history)
-    text += fmt::format("{},{:.6f},{},{},{}\n", iteration, seconds, parameters, loss,
-                        std::isnan(error) ? "" : fmt::format("{:.6g}", error));
+    text += std::format("{},{:.6f},{},{},{}\n", iteration, seconds, parameters, loss,
+                        std::isnan(error) ? "" : std::format("{:.6g}", error));
   return text;
 }
 
@@ -169,16 +170,16 @@ std::string construction_table(const Summary &summary)
   constexpr const char *layout = "  {:>2} {:>14} {:>14} {:>14} {:>14}\n";
   std::string text =
       "\n" + listed("construction", summary.construction->numbers) +
-      fmt::format("  {:<16}{} (limits {})\n", "widths", fmt::join(summary.network->widths, ", "),
-                  fmt::join(summary.construction->width_limits, ", "));
+      std::format("  {:<16}{} (limits {})\n", "widths", joined(summary.network->widths, ", "),
+                  joined(summary.construction->width_limits, ", "));
   if (!summary.orders.empty())
     text += "\n  Absolute errors in W^{k,2}:\n" +
-            fmt::format(layout, "k", "windowed", "network", "FEM", "Theorem 1");
+            std::format(layout, "k", "windowed", "network", "FEM", "Theorem 1");
   for (std::size_t k = 0; k < summary.orders.size(); ++k)
   {
     const auto entry = [&](const char *name)
-    { return summary.orders[k].count(name) != 0 ? fmt::format("{:.5e}", summary.orders[k].at(name)) : "-"; };
-    text += fmt::format(layout, k, entry("windowed_error"), entry("network_error"), entry("reference_error"),
+    { return summary.orders[k].count(name) != 0 ? std::format("{:.5e}", summary.orders[k].at(name)) : "-"; };
+    text += std::format(layout, k, entry("windowed_error"), entry("network_error"), entry("reference_error"),
                         entry("bound"));
   }
   return text;
@@ -192,11 +193,11 @@ std::string verdict(const Summary &summary)
     figures.push_back(
         figure.evidence == Evidence::none
             ? figure.name + " error without evidence"
-            : fmt::format("{} error {:.2g} ({})", figure.name, figure.value, name_of(figure.evidence)));
+            : std::format("{} error {:.2g} ({})", figure.name, figure.value, name_of(figure.evidence)));
   if (!figures.empty())
     text +=
-        fmt::format("Tolerance {:g} {}: {}.\n", summary.tolerance,
-                    summary.status == Status::met ? "met" : "NOT shown to be met", fmt::join(figures, ", "));
+        std::format("Tolerance {:g} {}: {}.\n", summary.tolerance,
+                    summary.status == Status::met ? "met" : "NOT shown to be met", joined(figures, ", "));
   for (const std::string &note : summary.notes)
     text += note + "\n";
   if (!figures.empty() && summary.figures[0].evidence == Evidence::none)
@@ -208,11 +209,11 @@ std::string domain_line(const Domain &domain)
 {
   std::vector<std::string> sides;
   for (int axis = 0; axis < std::min(domain.dimension(), 3); ++axis)
-    sides.push_back(fmt::format("[{:.6g}, {:.6g}]", domain.box().lower[axis], domain.box().upper[axis]));
-  return fmt::format("Domain: {} in {}{}, measure {:.6g}\n",
-                     domain.mesh() != nullptr ? fmt::format("{} cells", describe(domain).at("cells"))
-                                              : fmt::format("dimension {}", domain.dimension()),
-                     fmt::join(sides, " x "), domain.dimension() > 3 ? " x ..." : "", domain.measure());
+    sides.push_back(std::format("[{:.6g}, {:.6g}]", domain.box().lower[axis], domain.box().upper[axis]));
+  return std::format("Domain: {} in {}{}, measure {:.6g}\n",
+                     domain.mesh() != nullptr ? std::format("{} cells", describe(domain).at("cells"))
+                                              : std::format("dimension {}", domain.dimension()),
+                     joined(sides, " x "), domain.dimension() > 3 ? " x ..." : "", domain.measure());
 }
 
 std::string describe(const PoissonEquation &equation)
@@ -220,15 +221,15 @@ std::string describe(const PoissonEquation &equation)
   const Domain &domain = equation.domain;
   std::string text = domain_line(domain);
   for (int region = 0; region < domain.n_regions(); ++region)
-    text += fmt::format(
+    text += std::format(
         "  -div(k grad u) + c u{} = f with k = {:.60}, c = {:.60}, f = {:.60}{}\n",
         equation.term_text.empty() ? "" : " + " + equation.term_text, equation.laws[region].diffusion.text,
         equation.laws[region].reaction.text, equation.laws[region].source.text,
-        domain.n_regions() > 1 ? fmt::format(" (measure {:.6g})", domain.places().at({region})) : "");
+        domain.n_regions() > 1 ? std::format(" (measure {:.6g})", domain.places().at({region})) : "");
   for (int part = 0; part < equation.parts.size(); ++part)
     if (const auto &[names, description] = equation.parts[part];
         !names.empty() || domain.boundary_measure(part) > 0)
-      text += fmt::format("  {}: {:.120} (measure {:.6g})\n",
+      text += std::format("  {}: {:.120} (measure {:.6g})\n",
                           names.empty() ? "unnamed faces are insulated" : names, description,
                           domain.boundary_measure(part));
   return text + (equation.floats

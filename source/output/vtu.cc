@@ -98,7 +98,7 @@ Files write(const std::string &name, const Domain &domain, const Domain &shown, 
   Files files{{name + ".vtu", ""}};
   std::vector<std::string> pieces;
   for (std::string &piece : dealii::Utilities::MPI::gather(communicator(), stream.str()))
-    files[pieces.emplace_back(fmt::format("{}.{}.vtu", name, pieces.size()))] = std::move(piece);
+    files[pieces.emplace_back(std::format("{}.{}.vtu", name, pieces.size()))] = std::move(piece);
   std::ostringstream record;
   dealii::DataOutBase::write_pvtu_record(record, pieces, names, vectors, flags);
   files[name + ".pvtu"] = record.str();

@@ -10,9 +10,9 @@ void require_within(const std::string &key, const double value, const Limits &li
 {
   if (!(value >= limits.least))
     throw InputError(key,
-                     fmt::format("{:.10g} is less than the least allowed, {:.10g}", value, limits.least));
+                     std::format("{:.10g} is less than the least allowed, {:.10g}", value, limits.least));
   if (value > limits.most)
-    throw InputError(key, fmt::format("{:.10g} is past the limit of {:.10g}", value, limits.most));
+    throw InputError(key, std::format("{:.10g} is past the limit of {:.10g}", value, limits.most));
 }
 
 bool KeyBinder::read_switch(const std::string &text)
@@ -22,7 +22,7 @@ bool KeyBinder::read_switch(const std::string &text)
     return true;
   if (word == "false" || word == "no" || word == "off")
     return false;
-  throw InputError(fmt::format("'{}' is neither true nor false", text));
+  throw InputError(std::format("'{}' is neither true nor false", text));
 }
 
 int KeyBinder::read_integer(const std::string &text) const
@@ -30,7 +30,7 @@ int KeyBinder::read_integer(const std::string &text) const
   const double number = read_number(text);
   if (number != std::floor(number) || std::abs(number) > std::numeric_limits<int>::max())
     throw InputError(
-        fmt::format("'{}' is not a whole number of at most {}", text, std::numeric_limits<int>::max()));
+        std::format("'{}' is not a whole number of at most {}", text, std::numeric_limits<int>::max()));
   return static_cast<int>(number);
 }
 } // namespace dealnn

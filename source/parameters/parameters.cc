@@ -7,7 +7,6 @@
 
 #include <boost/algorithm/string.hpp>
 #include <boost/algorithm/string/trim_all.hpp>
-#include <fmt/format.h>
 
 #include <sstream>
 
@@ -87,13 +86,13 @@ std::string Parameters::open_section(const std::string &title)
     if (folded(family) != folded(word))
       continue;
     if (names.empty())
-      throw InputError(fmt::format("the section needs names, as in 'subsection {} all'", family));
+      throw InputError(std::format("the section needs names, as in 'subsection {} all'", family));
     const std::string tidy_names = boost::trim_fill_copy(names, " ");
-    sections.push_back({fmt::format("{} {}", family, tidy_names), open(tidy_names)});
+    sections.push_back({std::format("{} {}", family, tidy_names), open(tidy_names)});
     return sections.back().title;
   }
   known.erase(std::remove(known.begin(), known.end(), ""), known.end());
-  throw InputError(fmt::format("unknown section '{}'; did you mean '{}'?", title, nearest_word(word, known)));
+  throw InputError(std::format("unknown section '{}'; did you mean '{}'?", title, nearest_word(word, known)));
 }
 
 void Parameters::open_examples()
@@ -118,8 +117,8 @@ const Key &Parameters::find_key(const std::string &section, const std::string &n
         known.push_back(key.name);
     }
   if (!home.empty())
-    throw InputError(fmt::format("the key '{}' belongs {}", name, home));
-  throw InputError(fmt::format("unknown key '{}'; did you mean '{}'?", name, nearest_word(name, known)));
+    throw InputError(std::format("the key '{}' belongs {}", name, home));
+  throw InputError(std::format("unknown key '{}'; did you mean '{}'?", name, nearest_word(name, known)));
 }
 
 // ParameterHandler knows one spelling of each key, lets a repeated key win silently and forgets line numbers.
@@ -133,7 +132,7 @@ std::string Parameters::normalise(const std::filesystem::path &file, std::string
   std::string statement;
   for (int n_lines = 0, line = 1; read_statement(stream, statement, n_lines); line = n_lines + 1)
   {
-    const std::string origin = fmt::format("{}:{}", file.string(), line);
+    const std::string origin = std::format("{}:{}", file.string(), line);
     const auto [word, rest] = cut(statement, " \t");
     const std::string command = folded(word);
     try
@@ -143,13 +142,13 @@ std::string Parameters::normalise(const std::filesystem::path &file, std::string
         const auto [name, value] = cut(rest, "=");
         const Key &key = find_key(section, name);
         if (const auto [first, is_new] = origins.emplace(path_of(section, key.name), origin); !is_new)
-          throw InputError(fmt::format("'{}' is already set at {}", key.name, first->second));
-        result += fmt::format("set {} = {}\n", key.name, value);
+          throw InputError(std::format("'{}' is already set at {}", key.name, first->second));
+        result += std::format("set {} = {}\n", key.name, value);
       }
       else if (command == "subsection" && !rest.empty())
       {
         if (!section.empty())
-          throw InputError(fmt::format("'subsection {}' has no 'end' before this section", section));
+          throw InputError(std::format("'subsection {}' has no 'end' before this section", section));
         section = open_section(rest);
         origins.emplace(section, origin);
         result += "subsection " + section + "\n";
@@ -166,11 +165,11 @@ std::string Parameters::normalise(const std::filesystem::path &file, std::string
         throw InputError("files include each other too deeply");
       else if (!command.empty())
         throw InputError(
-            fmt::format("expected 'set Key = value', 'subsection Name' or 'end', not '{:.60}'", statement));
+            std::format("expected 'set Key = value', 'subsection Name' or 'end', not '{:.60}'", statement));
     }
     catch (const InputError &error)
     {
-      throw InputError(fmt::format("{}: {}", origin, error.what()));
+      throw InputError(std::format("{}: {}", origin, error.what()));
     }
   }
   return result;
@@ -182,7 +181,7 @@ void Parameters::read(const std::filesystem::path &file, const std::vector<std::
   std::string unclosed;
   std::string text = normalise(file, unclosed, 0);
   if (!unclosed.empty())
-    throw InputError(fmt::format("{}: 'subsection {}' has no 'end'", origins[unclosed], unclosed));
+    throw InputError(std::format("{}: 'subsection {}' has no 'end'", origins[unclosed], unclosed));
 
   for (const std::string &setting : overrides)
     try
@@ -194,13 +193,12 @@ void Parameters::read(const std::filesystem::path &file, const std::vector<std::
       const std::string section = slash == std::string::npos ? "" : open_section(path.substr(0, slash));
       const Key &key = find_key(section, path.substr(slash + 1));
       origins[path_of(section, key.name)] = "--set";
-      text += fmt::format(
-          fmt::runtime(section.empty() ? "set {1} = {2}\n" : "subsection {0}\nset {1} = {2}\nend\n"), section,
+      text += format_pattern(section.empty() ? "set {1} = {2}\n" : "subsection {0}\nset {1} = {2}\nend\n", section,
           key.name, value);
     }
     catch (const InputError &error)
     {
-      throw InputError(fmt::format("--set '{}': {}", setting, error.what()));
+      throw InputError(std::format("--set '{}': {}", setting, error.what()));
     }
 
   dealii::ParameterHandler handler;
@@ -245,6 +243,6 @@ std::string Parameters::locate(const InputError &error) const
   auto origin = origins.find(error.key);
   if (origin == origins.end())
     origin = origins.find(error.key.substr(0, error.key.rfind('/')));
-  return fmt::format("{}: {}", origin == origins.end() ? file_name : origin->second, error.what());
+  return std::format("{}: {}", origin == origins.end() ? file_name : origin->second, error.what());
 }
 } // namespace dealnn

@@ -5,11 +5,11 @@
 
 #include <boost/algorithm/string/case_conv.hpp>
 #include <boost/algorithm/string/trim_all.hpp>
-#include <fmt/format.h>
 
 #include <algorithm>
 #include <fstream>
 #include <numeric>
+#include <format>
 
 namespace dealnn
 {
@@ -68,14 +68,14 @@ std::string read_file(const std::filesystem::path &path, const std::size_t max_b
   std::error_code error;
   const std::size_t size = std::filesystem::file_size(path, error);
   if (error)
-    throw InputError(fmt::format("{}: cannot be read: {}", path.string(), error.message()));
+    throw InputError(std::format("{}: cannot be read: {}", path.string(), error.message()));
   if (size > max_bytes)
-    throw InputError(fmt::format("{}: has {} bytes, and the limit is {}", path.string(), size, max_bytes));
+    throw InputError(std::format("{}: has {} bytes, and the limit is {}", path.string(), size, max_bytes));
   std::string bytes(size, '\0');
   if (!std::ifstream(path, std::ios::binary).read(bytes.data(), static_cast<std::streamsize>(size)))
-    throw InputError(fmt::format("{}: cannot be read", path.string()));
+    throw InputError(std::format("{}: cannot be read", path.string()));
   if (bytes.rfind("\xFF\xFE", 0) == 0 || bytes.rfind("\xFE\xFF", 0) == 0)
-    throw InputError(fmt::format("{}: is saved as UTF-16; save it as UTF-8", path.string()));
+    throw InputError(std::format("{}: is saved as UTF-16; save it as UTF-8", path.string()));
   return bytes.rfind("\xEF\xBB\xBF", 0) == 0 ? bytes.substr(3) : bytes;
 }
 } // namespace dealnn

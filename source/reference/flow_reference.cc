@@ -66,7 +66,7 @@ void march(const FlowEquation &equation, TaylorHood &system, const int n_steps, 
     const bool keeps_jacobian = std::abs(slopes.back() - factored_rate) < 0.02 * factored_rate;
     factored_rate = keeps_jacobian ? factored_rate : slopes.back();
     if (!newton(system, unknowns, accuracy / n_steps, keeps_jacobian))
-      throw std::domain_error(fmt::format("Newton's method failed at t = {:.4g}", time));
+      throw std::domain_error(std::format("Newton's method failed at t = {:.4g}", time));
     history.steps[time] = system.nodal_values(unknowns);
     states.push_back(unknowns);
     if (states.size() > 3)
@@ -138,7 +138,7 @@ FlowHistory solve_taylor_hood(const FlowEquation &equation, const ElementMesh &m
       system, unknowns, guess != nullptr ? equation.viscosity : INFINITY, equation.viscosity,
       equation.speed * equation.length, accuracy, effort.should_stop);
   if (reached > equation.viscosity)
-    throw std::domain_error(fmt::format("Newton's method only reached the viscosity {:.4g}", reached));
+    throw std::domain_error(std::format("Newton's method only reached the viscosity {:.4g}", reached));
   history.steps[0] = system.nodal_values(unknowns);
   return history;
 }

@@ -6,6 +6,7 @@
 #include <dealnn/domain/triangulation.h>
 #include <dealnn/reference/lagrange.h>
 #include <dealnn/reference/projection.h>
+#include <dealnn/parameters/text.h>
 
 namespace dealnn
 {
@@ -13,10 +14,10 @@ Mesh mesh_of(const WindowGrid &grid)
 {
   const int d = std::min(grid.dimension(), 3);
   const auto listed = [&](const auto &values)
-  { return fmt::format("{}", fmt::join(values.begin(), values.begin() + d, ", ")); };
+  { return joined(std::span(values).first(d), ", "); };
   return generated_mesh(
       "subdivided_hyper_rectangle",
-      fmt::format("{} : {} : {} : false", listed(grid.cells), listed(grid.box.lower), listed(grid.box.upper)),
+      std::format("{} : {} : {} : false", listed(grid.cells), listed(grid.box.lower), listed(grid.box.upper)),
       d);
 }
 

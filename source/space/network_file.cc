@@ -22,7 +22,7 @@ Json list_of(const ConstVectorView &numbers)
 Vector numbers_at(const Json &parent, const std::string &name, const Index count)
 {
   const auto numbers = parent.at(name).get<std::vector<double>>();
-  require(numbers.size() == count, fmt::format("'{}' has {} numbers, not {}", name, numbers.size(), count));
+  require(numbers.size() == count, std::format("'{}' has {} numbers, not {}", name, numbers.size(), count));
   return Vector::Map(numbers.data(), count);
 }
 
@@ -30,7 +30,7 @@ int integer_at(const Json &parent, const std::string &name, const int least, con
 {
   const Json &value = parent.at(name);
   require(value.is_number_integer() && value >= least && value <= most,
-          fmt::format("'{}' is not a whole number from {} to {}", name, least, most));
+          std::format("'{}' is not a whole number from {} to {}", name, least, most));
   return value;
 }
 
@@ -95,7 +95,7 @@ Network network_from_json(const Json &file)
 try
 {
   require(file.at("format") == format_version,
-          fmt::format("this release reads format {} only", format_version));
+          std::format("this release reads format {} only", format_version));
   require(file.contains("pieces") && file["pieces"].is_array() && !file["pieces"].empty(),
           "it holds no trainable network");
   Network::Spaces spaces;
@@ -112,6 +112,6 @@ try
 }
 catch (const Json::exception &error)
 {
-  throw InputError(fmt::format("{:.300}", error.what()));
+  throw InputError(std::format("{:.300}", error.what()));
 }
 } // namespace dealnn

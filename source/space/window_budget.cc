@@ -6,7 +6,7 @@
 #include <dealnn/algebra/ranks.h>
 #include <dealnn/parameters/input_error.h>
 
-#include <fmt/format.h>
+#include <format>
 
 namespace dealnn
 {
@@ -21,14 +21,14 @@ void WindowBudget::add(const double count, const int degree)
 void WindowBudget::require_room() const
 {
   if (const double each = n_parameters / n_windows; each > max_window_parameters)
-    throw InputError("Network/Degree", fmt::format("{:.0f} coefficients in a window are past the limit of {}",
+    throw InputError("Network/Degree", std::format("{:.0f} coefficients in a window are past the limit of {}",
                                                    each, max_window_parameters));
   if (n_parameters > parameter_limit())
     throw InputError(
         "Network/Windows",
-        fmt::format("{:.3g} parameters are past the limit of {}; use fewer windows or a lower degree",
+        std::format("{:.3g} parameters are past the limit of {}; use fewer windows or a lower degree",
                     n_parameters, parameter_limit()));
-  require_memory(bytes(), fmt::format("{:.3g} parameters", n_parameters),
+  require_memory(bytes(), std::format("{:.3g} parameters", n_parameters),
                  "use fewer Network/Windows, a lower Network/Degree, or more machines");
 }
 

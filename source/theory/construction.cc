@@ -39,12 +39,12 @@ const ConstructionOptions &checked(const ConstructionOptions &options, const Box
   options.check(box.dimension());
   if (!is_affordable(options, box, delta))
     throw InputError("Construction/Cell size",
-                     fmt::format("the network would have {:.3g} weights, past the limit of {:.3g}; use "
+                     std::format("the network would have {:.3g} weights, past the limit of {:.3g}; use "
                                  "larger cells or a lower Smoothness",
                                  n_weights(options, box, delta), weight_limit(options.digits.value_or(0))));
   if (!cells_of(box, delta))
     throw InputError("Construction/Cell size",
-                     fmt::format("{:.10g} does not divide each side of the box; {:.10g}/n does", delta,
+                     std::format("{:.10g} does not divide each side of the box; {:.10g}/n does", delta,
                                  coarsest_cell_size(box)));
   return options;
 }
@@ -77,11 +77,11 @@ void ConstructionOptions::check(const int dimension) const
   require_within("Construction/Derivatives", derivatives, {0});
   if (derivatives >= smoothness)
     throw InputError("Construction/Derivatives",
-                     fmt::format("K = {} must be less than the Smoothness m = {}", derivatives, smoothness));
+                     std::format("K = {} must be less than the Smoothness m = {}", derivatives, smoothness));
   if (const double n = n_polynomials(dimension, smoothness - 1); n > max_polynomial_terms)
     throw InputError(
         "Construction/Smoothness",
-        fmt::format("{} terms in a local polynomial are past the limit of {}", n, max_polynomial_terms));
+        std::format("{} terms in a local polynomial are past the limit of {}", n, max_polynomial_terms));
   require_within("Construction/Difference order", difference_order, {2, 16});
   require_within("Construction/Xi", xi, {1e-3, 1.999});
   require_within("Construction/Zeta", zeta, {0});

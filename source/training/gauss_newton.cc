@@ -7,7 +7,7 @@
 #include <dealnn/space/archive.h>
 #include <dealnn/training/optimizer.h>
 
-#include <fmt/format.h>
+#include <format>
 
 namespace dealnn
 {
@@ -101,7 +101,7 @@ private:
     const Index size = is_in_samples() ? metric.n_residuals() : objective.n_parameters();
     if (size > max_gauss_newton_size)
       throw InputError("Training/Optimizer",
-                       fmt::format("gauss-newton would need a matrix of size {}, past the limit of {}; use "
+                       std::format("gauss-newton would need a matrix of size {}, past the limit of {}; use "
                                    "lbfgs, adam, fewer samples or a smaller net",
                                    size, max_gauss_newton_size));
     require_memory(

@@ -5,9 +5,9 @@
 
 #include <ROL_LineSearchStep.hpp>
 #include <ROL_StdVector.hpp>
-#include <fmt/format.h>
 
 #include <deque>
+#include <format>
 
 namespace dealnn
 {
@@ -122,8 +122,8 @@ public:
     {
       std::array<Vector, 2> pair =
           saved.is_reading ? std::array<Vector, 2>{view_of(x), view_of(x)} : secant->pairs[i];
-      saved(fmt::format("step {}", i), pair[0]);
-      saved(fmt::format("change {}", i), pair[1]);
+      saved(std::format("step {}", i), pair[0]);
+      saved(std::format("change {}", i), pair[1]);
       if (saved.is_reading)
         secant->updateStorage(x, rol_vector(pair[1]), rol_vector(0 * pair[1]), rol_vector(pair[0]),
                               pair[0].norm(), i + 1);

@@ -97,7 +97,7 @@ TEST_F(CommandLine, TheParameterReferenceIsCurrent)
   for (const auto &entry : std::filesystem::directory_iterator(SOURCE_FOLDER "/docs/parameters"))
   {
     const std::filesystem::path &file = entry.path();
-    EXPECT_EQ(folder.run(fmt::format("'{}/{}' --print-parameters", PROGRAM_FOLDER, file.stem().string())), 0);
+    EXPECT_EQ(folder.run(std::format("'{}/{}' --print-parameters", PROGRAM_FOLDER, file.stem().string())), 0);
     EXPECT_EQ(folder.read("log"), read_file(file, 1000000)) << "regenerate " << file;
   }
 }

@@ -20,7 +20,7 @@ protected:
   {
     folder.write("case.prm", text);
     return folder.run(
-        fmt::format("{} '" PROGRAM_FOLDER "/dealnn-{}' case.prm {}", before, program, arguments));
+        std::format("{} '" PROGRAM_FOLDER "/dealnn-{}' case.prm {}", before, program, arguments));
   }
 
   int poisson(const std::string &text, const std::string &arguments = "") const

@@ -4,6 +4,7 @@
 #include "onnx/graphs.h"
 
 #include <numeric>
+#include <dealnn/parameters/text.h>
 
 namespace dealnn
 {
@@ -72,7 +73,7 @@ TEST_F(Limits, OfOnnxModels)
   {
     std::string all;
     for (int i = 0; i < n; ++i)
-      all += text(fmt::format("'v{}'", i));
+      all += text(std::format("'v{}'", i));
     return all;
   };
   const auto zeros = [](const std::string &name) { return node("ConstantOfShape", "'s'", name); };
@@ -112,7 +113,7 @@ TEST_F(Limits, OfTheOtherPrograms)
   std::vector<int> sizes(33);
   std::iota(sizes.begin(), sizes.end(), 10);
   expect_refused("generalization", example("generalization/shallow"),
-                 fmt::format("Study/Sample sizes={}", fmt::join(sizes, ",")), "32");
+                 std::format("Study/Sample sizes={}", joined(sizes, ",")), "32");
 }
 } // namespace
 } // namespace dealnn

@@ -22,7 +22,7 @@ protected:
         pictures: all('img').map((image) => image.naturalWidth > 0 ? image.alt : 'broken'),
         foreign: all('script, link, b, [src]:not([src^=data])').length,
         keeps_text: page.body.innerText.includes('<b>k</b> &amp;amp; \'$(ls)')});"></iframe>)");
-    EXPECT_EQ(folder.run(fmt::format(
+    EXPECT_EQ(folder.run(std::format(
                   "chromium --headless --disable-gpu --no-first-run --disable-background-networking "
                   "--disable-component-update "
                   "--user-data-dir=profile --allow-file-access-from-files {} --dump-dom frame.html >page",

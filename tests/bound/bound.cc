@@ -48,15 +48,15 @@ PoissonProblem random_problem(const int d, const int n_faces, Dice &dice)
 {
   PoissonProblem problem =
       manufactured(dice.wave(d, 4) + " + x^2", static_cast<BoundaryType>(dice.whole(0, 4)));
-  problem.diffusion = fmt::format("{} * (1 + {} * {})", std::pow(10, dice.real(-2, 2)),
+  problem.diffusion = std::format("{} * (1 + {} * {})", std::pow(10, dice.real(-2, 2)),
                                   dice.whole(0, 1) * 0.7, dice.wave(d, 2));
-  problem.reaction = dice.whole(0, 1) == 0 ? "0" : fmt::format("{} * x^2", std::pow(10, dice.real(-1, 2)));
+  problem.reaction = dice.whole(0, 1) == 0 ? "0" : std::format("{} * x^2", std::pow(10, dice.real(-1, 2)));
   for (int face = 1; face < n_faces; ++face)
   {
     const auto type = static_cast<BoundaryType>(dice.whole(0, 2));
     problem.boundaries.push_back(
         {std::to_string(face), type, "exact",
-         type == BoundaryType::robin ? fmt::format("{} * (1 + x^2)", std::pow(10, dice.real(-2, 3))) : ""});
+         type == BoundaryType::robin ? std::format("{} * (1 + x^2)", std::pow(10, dice.real(-2, 3))) : ""});
   }
   return problem;
 }
@@ -82,7 +82,7 @@ TEST(MeshBound, BracketsTheErrorOfRandomProblems)
     const double size = std::pow(10, dice.real(is_smooth ? -8 : -3, 1));
     std::vector<std::string> errors(equation.domain.n_regions());
     for (std::string &error : errors)
-      error = fmt::format("{} * {} * {}", size, dice.wave(d, d == 3 ? 3 : 8), dice.wave(d, 3));
+      error = std::format("{} * {} * {}", size, dice.wave(d, d == 3 ? 3 : 8), dice.wave(d, 3));
     const Perturbed field(equation, errors, is_smooth);
 
     const std::optional<Bound> bound = MeshBounder(equation, {30000})(field, Partition(mesh.box, 12));

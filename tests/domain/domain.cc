@@ -138,7 +138,7 @@ TEST(MeshFile, KeepsSecondOrderCurvature)
 TEST(MeshFile, IsNeverRunAsAScript)
 {
   const TemporaryFolder folder;
-  const std::string script = fmt::format("Printf(\"ran\") > \"{}\";\n", (folder.path / "ran").string());
+  const std::string script = std::format("Printf(\"ran\") > \"{}\";\n", (folder.path / "ran").string());
   EXPECT_REFUSED(read_mesh(folder.write("script.msh", script)), "script.msh");
   const std::string file = folder.mesh("Disk(1) = {0, 0, 0, 1};", "-2");
   folder.write("mesh.msh.opt", script);

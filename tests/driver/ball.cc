@@ -14,7 +14,7 @@ PoissonProblem penalised(const std::string &source, const double lambda)
 {
   PoissonProblem problem;
   problem.source = source;
-  problem.boundaries = {{"all", BoundaryType::penalty, "0", fmt::format("{}", lambda)}};
+  problem.boundaries = {{"all", BoundaryType::penalty, "0", std::format("{}", lambda)}};
   return problem;
 }
 
@@ -24,9 +24,9 @@ TEST(Ball, ClosedFormsHaveTheirEnergies)
   {
     const int d = row.whole("d"), j = row.whole("j"), l = row.whole("l"), g = 2 * j + 2 * l + d;
     const std::string harmonic = std::array{"1", "x1", "x1*x2"}.at(l);
-    PoissonProblem problem = penalised(fmt::format("r^{} * {}", 2 * j, harmonic), row["beta"] / 2);
+    PoissonProblem problem = penalised(std::format("r^{} * {}", 2 * j, harmonic), row["beta"] / 2);
     problem.exact_solution =
-        fmt::format("((1 - r^{0})/{0} + 1/{1}) * {2}/{3}", 2 * j + 2, row["beta"] + l, harmonic, g);
+        std::format("((1 - r^{0})/{0} + 1/{1}) * {2}/{3}", 2 * j + 2, row["beta"] + l, harmonic, g);
     const PoissonEquation equation({Shape::unit_ball, d}, problem, 1e-2);
     const FormulaField solution(equation.exact->expression, d);
     Integrands energy;

@@ -71,7 +71,7 @@ INSTANTIATE_TEST_SUITE_P(Poisson, EverySpaceAndForm,
                                           testing::Values(Quadrature::mesh, Quadrature::sobol)),
                          [](const auto &test)
                          {
-                           return fmt::format("{}_{}_{}", name_of(std::get<0>(test.param)),
+                           return std::format("{}_{}_{}", name_of(std::get<0>(test.param)),
                                               name_of(std::get<1>(test.param)),
                                               name_of(std::get<2>(test.param)));
                          });
@@ -109,15 +109,15 @@ TEST(Poisson, ResultsDoNotChangeWithUnitsOrTheOrigin)
     const double length = std::pow(10, dice.real(-6, 4)), origin = length * dice.real(-100, 100),
                  k = std::pow(10, dice.real(-5, 5)), unit = std::pow(10, dice.real(-8, 8));
     PoissonProblem problem;
-    problem.constants = fmt::format("L = {}, a = {}, k = {}, U = {}", length, origin, k, unit);
+    problem.constants = std::format("L = {}, a = {}, k = {}, U = {}", length, origin, k, unit);
     problem.diffusion = "k";
     problem.source = "k*U/L^2 * exp((x - a)/L)";
-    problem.boundaries = {{"0, 2", BoundaryType::dirichlet, fmt::format("{}*U", 100 * draw)},
-                          {"1", BoundaryType::convection, fmt::format("{}*U", 100 * draw), "2*k/L"}};
+    problem.boundaries = {{"0, 2", BoundaryType::dirichlet, std::format("{}*U", 100 * draw)},
+                          {"1", BoundaryType::convection, std::format("{}*U", 100 * draw), "2*k/L"}};
     Options options = with_tolerance(1e-3);
     options.probes = {{origin + 0.6 * length, origin + 0.7 * length}};
     Summary summary =
-        run(generated_mesh("hyper_cube", fmt::format("{} : {} : true", origin, origin + length), 2), problem,
+        run(generated_mesh("hyper_cube", std::format("{} : {} : true", origin, origin + length), 2), problem,
             options);
     summary.probes[0].value[0] = summary.probes[0].value[0] / unit - 100 * draw;
     first = first.value_or(summary);
@@ -165,7 +165,7 @@ TEST(Poisson, MeetsTheToleranceOnAThinPartThatIsOneCell)
   for (const double length : {10., 1000.})
   {
     const Summary summary =
-        run(generated_mesh("hyper_rectangle", fmt::format("0, 0 : {}, 1 : true", length), 2), torsion(),
+        run(generated_mesh("hyper_rectangle", std::format("0, 0 : {}, 1 : true", length), 2), torsion(),
             with_tolerance(1e-2));
     expect_met(summary);
     EXPECT_EQ(summary.domain.at("cells"), 1);

@@ -5,20 +5,21 @@
 
 #include <google/protobuf/text_format.h>
 #include <onnx/onnx_pb.h>
+#include <dealnn/parameters/text.h>
 
 namespace dealnn
 {
 inline std::string node(const std::string &type, const std::string &inputs, const std::string &output,
                         const std::string &attributes = "")
 {
-  return fmt::format("node {{ op_type: '{}' input: [{}] output: [{}] {} }}\n", type, inputs, output,
+  return std::format("node {{ op_type: '{}' input: [{}] output: [{}] {} }}\n", type, inputs, output,
                      attributes);
 }
 
 inline std::string integers(const std::string &name, const std::vector<int> &values)
 {
-  return fmt::format("initializer {{ name: '{}' data_type: 7 dims: {} int64_data: [{}] }}\n", name,
-                     values.size(), fmt::join(values, ", "));
+  return std::format("initializer {{ name: '{}' data_type: 7 dims: {} int64_data: [{}] }}\n", name,
+                     values.size(), joined(values, ", "));
 }
 
 /// u is a times one number from a file.

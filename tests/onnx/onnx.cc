@@ -9,6 +9,7 @@
 #include <dealnn/onnx/import.h>
 #include <dealnn/space/layered.h>
 #include <dealnn/space/window_tree.h>
+#include <dealnn/parameters/text.h>
 
 #include <nlohmann/json.hpp>
 
@@ -60,7 +61,7 @@ TEST_F(Onnx, EachFunctionHasItsDerivatives)
     functions[name] = folded(name) + "({0})";
   for (const auto &[name, formula] : functions)
     expect_same(node("Sub", "'a', 'b'", "'z'") + node(name, "'z'", "'u'"),
-                fmt::format(fmt::runtime(formula), "(x - y)"));
+                format_pattern(formula, "(x - y)"));
   for (const auto &[name, formula] : std::map<std::string, std::string>{{"Add", "x + y"},
                                                                         {"Div", "x/y"},
                                                                         {"Pow", "x^y"},
@@ -131,7 +132,7 @@ TEST_F(Onnx, ExportsAgreeWithAnIndependentEvaluatorAndComeBack)
     const Points points(dice.matrix(5, channels.dimension).cwiseAbs());
     const Matrix values = field.evaluate(points, Channels::value),
                  jet = field.evaluate(points, Channels::laplacian);
-    const std::string file = folder.write(fmt::format("{}.onnx", cases.size()), to_onnx(saved));
+    const std::string file = folder.write(std::format("{}.onnx", cases.size()), to_onnx(saved));
     EXPECT_LT(
         (read_onnx(file, channels, static_cast<int>(values.cols()))->evaluate(points, Channels::laplacian) -
          jet)

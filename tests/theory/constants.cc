@@ -111,7 +111,7 @@ TEST(Theorems, ConstantsMatchTheirTables)
         theorem2_bounds(theorem, theorem.alpha(), row["nu"], row["rho"],
                         {row["u_seminorm"], row["p_seminorm"], row["u_W1inf"], row["uhat_sup"]});
     for (int i = 0; i < 3; ++i)
-      EXPECT_CLOSE(bounds.at(i), row[fmt::format("C{}_corrected", i + 1)], 1e-12);
+      EXPECT_CLOSE(bounds.at(i), row[std::format("C{}_corrected", i + 1)], 1e-12);
   }
   for (const OracleRow &row : oracle("c_win"))
   {

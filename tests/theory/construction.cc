@@ -4,6 +4,7 @@
 
 #include <dealnn/driver/approximation.h>
 #include <dealnn/theory/precision.h>
+#include <dealnn/parameters/text.h>
 
 #include <nlohmann/json.hpp>
 
@@ -22,7 +23,7 @@ ConstructionOptions options_for(const int n_cells, const int smoothness, const i
 
 std::string box_text(const int dimension)
 {
-  return fmt::format("{}", fmt::join(std::vector<std::string>(dimension, "0, 1"), "; "));
+  return joined(std::vector<std::string>(dimension, "0, 1"), "; ");
 }
 
 TEST(Construction, MatchesTheWindowedSine)
@@ -36,8 +37,8 @@ TEST(Construction, MatchesTheWindowedSine)
                  row["value_at_0.3"], 1e-11);
     for (int k = 0; k <= 2; ++k)
     {
-      EXPECT_CLOSE(result.summary.orders[k].at("windowed_error"), row[fmt::format("error_W{}", k)], 1e-4);
-      EXPECT_CLOSE(result.summary.orders[k].at("network_error"), row[fmt::format("error_W{}", k)], 1e-2);
+      EXPECT_CLOSE(result.summary.orders[k].at("windowed_error"), row[std::format("error_W{}", k)], 1e-4);
+      EXPECT_CLOSE(result.summary.orders[k].at("network_error"), row[std::format("error_W{}", k)], 1e-2);
     }
   }
 }

@@ -5,8 +5,6 @@
 #include <dealnn/parameters/input_error.h>
 #include <dealnn/parameters/text.h>
 
-#include <fmt/format.h>
-
 namespace dealnn
 {
 /// An enumeration that users type has a function `choice_names(Enum)` beside it, with a name for each value.
@@ -23,6 +21,6 @@ Enum choice_named(const std::string &text)
   for (std::size_t i = 0; i < names.size(); ++i)
     if (names[i] == folded(text))
       return static_cast<Enum>(i);
-  throw InputError(fmt::format("'{}' is not one of {}", text, fmt::join(names, ", ")));
+  throw InputError(std::format("'{}' is not one of {}", text, joined(names, ", ")));
 }
 } // namespace dealnn

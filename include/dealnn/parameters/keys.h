@@ -3,6 +3,7 @@
 
 #include <dealnn/parameters/choice.h>
 #include <dealnn/parameters/parameters.h>
+#include <dealnn/parameters/text.h>
 
 #include <limits>
 #include <optional>
@@ -41,7 +42,7 @@ private:
   static std::string choices(const T &value)
   {
     if constexpr (std::is_enum_v<T>)
-      return fmt::format(" One of: {}.", fmt::join(choice_names(value), ", "));
+      return std::format(" One of: {}.", joined(choice_names(value), ", "));
     else
       return "";
   }
@@ -58,7 +59,7 @@ private:
     if constexpr (std::is_enum_v<T>)
       return name_of(value);
     else
-      return fmt::format("{}", value);
+      return std::format("{}", value);
   }
 
   template<typename T>
