@@ -6,6 +6,7 @@
 #include <dealnn/dealnn.h>
 #include <dealnn/domain/triangulation.h>
 #include <dealnn/output/files.h>
+#include <dealnn/reference/element_file.h>
 
 #include <nlohmann/json.hpp>
 
@@ -62,10 +63,7 @@ private:
   dealii::Point<dim> just_inside(const Vector &x) const
   {
     const Mesh::Location location = mesh.locate(x, 1e-3).value();
-    Grid grid;
-    for (const double share : location.unit_point)
-      grid.push_back(Array::Constant(1, std::clamp(share, 1e-9, 1 - 1e-9)));
-    const Matrix inside = mesh.cells[location.cell].map(grid);
+    const Matrix inside = mesh.cells[location.cell].at(mesh.unit().pulled_inside(location.unit_point, 1e-9).head(dim).transpose());
     dealii::Point<dim> point;
     for (int axis = 0; axis < dim; ++axis)
       point[axis] = inside(0, axis);
@@ -83,6 +81,18 @@ std::unique_ptr<SharedWork> shared_work_for(const dealii::Triangulation<dim> &tr
   return triangulation.get_communicator() == MPI_COMM_SELF
              ? nullptr
              : std::make_unique<SharedWork>(triangulation.get_communicator());
+}
+
+/// Null unless the field's windows follow cells just like the domain's.
+std::shared_ptr<const ElementField> on_same_cells(const Field &field, const Domain &domain)
+try
+{
+  const auto *of_elements = dynamic_cast<const ElementField *>(&field);
+  return of_elements != nullptr ? element_field_from_json(to_json(*of_elements), domain) : nullptr;
+}
+catch (const InputError &)
+{
+  return nullptr;
 }
 
 void check_gradient(const Field &field, const Mesh &mesh)
@@ -213,6 +223,11 @@ Summary assess(const dealii::Function<dim> &function, const dealii::Triangulatio
   if (network != nullptr &&
       (!network->is_piecewise() || own->equation->domain.has_regions_of(equation.domain)))
     summary = judge.assess({*network, network->partitions_for_judging()});
+  else if (const auto moved = own != nullptr ? on_same_cells(*own->field, equation.domain) : nullptr)
+  {
+    judge.adopt(reference_above(equation, *solve_on(equation, moved->mesh, moved->degree, options.tolerance, nullptr), options.tolerance), stopwatch.seconds());
+    summary = judge.assess({*moved, Partition(equation.domain.box(), 1)});
+  }
   else
   {
     const FunctionField<dim> field(function, *equation.domain.mesh());

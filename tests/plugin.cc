@@ -59,6 +59,25 @@ TEST(Plugin, SolvesOnATriangulationWithHangingNodes)
   EXPECT_EQ(assess(result.network, triangulation, mapping, problem, options).status, Status::met);
 }
 
+TEST(Plugin, DifferentiatesWindowsOnCurvedCellsAndOutlivesItsInput)
+{
+  Options options;
+  options.tolerance = 1e-6;
+  options.network.window_kind = WindowKind::mesh;
+  const PoissonProblem problem = manufactured("exp(x)*sin(2*y)");
+  const dealii::MappingQ<2> mapping(3);
+  auto triangulation = std::make_unique<dealii::Triangulation<2>>();
+  dealii::GridGenerator::hyper_shell(*triangulation, {}, 0.5, 1);
+  const Result<2> result = solve(*triangulation, mapping, problem, options);
+  EXPECT_CLOSE(assess(result.network, *triangulation, mapping, problem, options).bound.at("upper"), result.summary.bound.at("upper"), 0.01);
+  triangulation.reset();
+  const dealii::Point<2> p(0.3, 0.6);
+  EXPECT_NEAR(result.network.value(p), std::exp(0.3) * std::sin(1.2), 1e-6);
+  EXPECT_NEAR(result.network.gradient(p)[1], 2 * std::exp(0.3) * std::cos(1.2), 1e-5);
+  EXPECT_NEAR(result.network.hessian(p)[1][0], 2 * std::exp(0.3) * std::cos(1.2), 1e-3);
+  EXPECT_NEAR(result.network.laplacian(p), -3 * std::exp(0.3) * std::sin(1.2), 1e-3);
+}
+
 TEST(Plugin, FindsANarrowFlawInAUsersFunction)
 {
   dealii::Triangulation<2> triangulation;

@@ -79,6 +79,22 @@ std::vector<int> elimination_order(const SparseMatrix &lower)
   return {order, order + lower.rows()};
 }
 
+std::unique_ptr<Inverse> replicated_cholesky(const SparseMatrix &lower)
+{
+  if (n_ranks() == 1)
+    return cholesky(lower);
+  std::vector<Eigen::Triplet<double>> entries;
+  for (int column = 0; column < lower.cols(); ++column)
+    for (SparseMatrix::InnerIterator entry(lower, column); entry; ++entry)
+      entries.emplace_back(entry.index(), column, entry.value());
+  join_over_ranks(entries);
+  SparseMatrix whole(lower.rows(), lower.cols());
+  whole.setFromTriplets(entries.begin(), entries.end());
+  std::unique_ptr<Inverse> inverse;
+  on_each_rank([&] { inverse = cholesky(whole); });
+  return inverse;
+}
+
 std::unique_ptr<Inverse> cholesky(const SparseMatrix &lower, const bool is_ordered)
 {
   if (lower.rows() == 0)

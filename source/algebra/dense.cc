@@ -15,6 +15,8 @@ extern "C"
               const int *);
   void dgemv_(const char *, const int *, const int *, const double *, const double *, const int *,
               const double *, const int *, const double *, double *, const int *);
+  void sgemv_(const char *, const int *, const int *, const float *, const float *, const int *, const float *,
+              const int *, const float *, float *, const int *);
   void dsyrk_(const char *, const char *, const int *, const int *, const double *, const double *,
               const int *, const double *, double *, const int *);
   void dtrsm_(const char *, const char *, const char *, const char *, const int *, const int *,
@@ -112,6 +114,13 @@ void multiply(const ConstMatrixView &a, const ConstMatrixView &b, MatrixView c, 
   else
     dgemm_(first ? "T" : "N", second ? "T" : "N", &sc.rows, &sc.columns, &inner, &one, a.data(), &sa.stride,
            b.data(), &sb.stride, &keep, c.data(), &sc.stride);
+}
+
+void multiply_symmetric(const Eigen::MatrixXf &a, const float *x, float *y)
+{
+  const auto n = static_cast<int>(a.rows());
+  const float factor = 1, keep = 0;
+  sgemv_("N", &n, &n, &factor, a.data(), &n, x, &unit_stride, &keep, y, &unit_stride);
 }
 
 Matrix congruent(const Matrix &a, const Matrix &change)
@@ -215,6 +224,13 @@ Matrix orthonormalised(Matrix matrix)
   dorgqr_(&shape.rows, &shape.columns, &shape.columns, matrix.data(), &shape.stride, reflections.data(),
           work.data(), &n_work, &failure);
   return matrix;
+}
+
+Matrix complement(const Matrix &columns)
+{
+  Matrix square = Matrix::Zero(columns.rows(), columns.rows());
+  square.leftCols(columns.cols()) = columns;
+  return orthonormalised(square).rightCols(columns.rows() - columns.cols());
 }
 
 BlasThreads::BlasThreads(const int n_threads)

@@ -2,23 +2,15 @@
 
 #include <dealnn/algebra/dense.h>
 #include <dealnn/algebra/polynomials.h>
+#include <dealnn/algebra/remembered.h>
 
 #include <boost/math/special_functions/legendre.hpp>
 #include <boost/math/tools/roots.hpp>
-#include <tbb/concurrent_map.h>
 
 namespace dealnn
 {
 namespace
 {
-template<typename Key, typename Make>
-const auto &remembered(const Key &key, const Make &make)
-{
-  static tbb::concurrent_map<Key, decltype(make())> known;
-  const auto found = known.find(key);
-  return found != known.end() ? found->second : known.emplace(key, make()).first->second;
-}
-
 struct LobattoNodes
 {
   Array points;

@@ -98,10 +98,9 @@ Comparison comparison_of(const PoissonEquation &equation, const Vector &s)
   return result;
 }
 
-Comparison compare_on(const PoissonEquation &equation, const Field &field, const std::vector<Expression> &u,
-                      const Batches &batches)
+Comparison compare_on(const PoissonEquation &equation, const Integrator &of_field, const std::vector<Expression> &u)
 {
-  const auto [values, errors] = integrate_field(integrands_for(equation, u), batches, &field);
+  const auto [values, errors] = of_field(integrands_for(equation, u));
   Comparison result = comparison_of(equation, values);
   if (equation.domain.mesh() == nullptr)
   {
@@ -116,7 +115,7 @@ Comparison compare_on(const PoissonEquation &equation, const Field &field, const
 }
 } // namespace
 
-Comparison compare_with_exact(const PoissonEquation &equation, const Field &field, const Batches &batches)
+Comparison compare_with_exact(const PoissonEquation &equation, const Integrator &of_field)
 {
   std::vector<Expression> u =
       jet_of(equation.exact->expression, {equation.domain.dimension(), Channels::gradient});
@@ -126,15 +125,15 @@ Comparison compare_with_exact(const PoissonEquation &equation, const Field &fiel
     Integrands gaps;
     for (int region = 0; region < equation.domain.n_regions(); ++region)
       gaps[{region}] = {Variable{Variable::jet, 0} - u[0], 1.};
-    const Vector sums = integrate_field(gaps, batches, &field).values;
+    const Vector sums = of_field(gaps).values;
     u[0] = u[0] + sums[0] / sums[1];
   }
-  return compare_on(equation, field, u, batches);
+  return compare_on(equation, of_field, u);
 }
 
-Comparison measure_sizes(const PoissonEquation &equation, const Field &field, const Batches &batches)
+Comparison measure_sizes(const PoissonEquation &equation, const Integrator &of_field)
 {
-  return compare_on(equation, field, unknown_jet({equation.domain.dimension(), Channels::gradient}), batches);
+  return compare_on(equation, of_field, unknown_jet({equation.domain.dimension(), Channels::gradient}));
 }
 
 Comparison compare_with_field(const PoissonEquation &equation, const Field &field, const Field &solution,
@@ -157,7 +156,8 @@ Comparison compare_with_reference(const PoissonEquation &equation, const Field &
   const Matrix sums =
       reference.mesh.sums(n_sums, partitions, 2 * reference.degree, &field, Channels::gradient,
                           [&](const Index element, const ElementRule &rule, const Matrix &jet)
-                          { return pair_sums(rule.points, jet, reference.jet(element, rule)); });
+                          { return pair_sums(rule.points, jet, reference.jet(element, rule)); },
+ [&](const Place &place) { return place.is_interior() || !equation.mass(place).is_zero(); });
   return comparison_of(equation, sums.rowwise().sum());
 }
 } // namespace dealnn

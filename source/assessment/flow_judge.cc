@@ -145,7 +145,7 @@ FlowDistance FlowJudge::from_reference(const FlowCandidate &candidate, const Flo
   {
     const auto u = history.at(candidate.times.points[i]);
     Snapshot v(candidate.field, equation.is_unsteady(), candidate.times.points[i]);
-    const Points middle = history.mesh.grid(0, Array::Constant(1, 0.5)).points;
+    const Points middle = history.mesh.centre(0);
     v.level =
         equation.pressure_floats
             ? (v.evaluate(middle, Channels::value) - u->evaluate(middle, Channels::value))(0, equation.d)

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 
-#include <dealnn/algebra/memory.h>
 #include <dealnn/assessment/poisson_judge.h>
 
 namespace dealnn
@@ -14,13 +13,18 @@ PoissonJudge::PoissonJudge(const PoissonEquation &equation, JudgeOptions the_opt
 
 Effort PoissonJudge::effort(const bool is_needed, const Index max_unknowns) const
 {
-  Effort result =
-      options.effort(max_unknowns / (equation.domain.dimension() == 3 ? 4 : 1) / (is_needed ? 1 : 4));
+  Effort result = options.effort(0);
+  result.max_unknowns = max_unknowns / (equation.domain.dimension() == 3 ? 4 : 1) / (is_needed ? 1 : 4);
   // A lower-order term takes direct solves, which fill in fast.
-  result.reserve = is_needed && !equation.has_term()
-                       ? std::clamp(memory_limit() / 25e3 / static_cast<double>(result.max_unknowns), 1., 3.)
-                       : 1;
+  result.reserve = is_needed && !equation.has_term() ? 3 * n_ranks() : 1;
   return result;
+}
+
+void PoissonJudge::adopt(Reference solved, const double seconds)
+{
+  bounder.emplace(equation, effort(true, 400000), &solved);
+  reference_seconds = seconds;
+  solved_reference.emplace(options.use_reference ? std::optional(std::move(solved)) : std::nullopt);
 }
 
 const Reference *PoissonJudge::reference()
@@ -34,7 +38,7 @@ const Reference *PoissonJudge::reference()
       if (options.use_reference && equation.domain.mesh() != nullptr)
         if (!(*solved_reference =
                   solve_reference(equation, options.tolerance, effort(!equation.exact, 400000))))
-          notes.emplace_back("No FEM reference: the mesh is too large.");
+          notes.emplace_back("No FEM reference: the mesh does not fit in the memory.");
     }
     catch (const std::domain_error &error)
     {
@@ -44,26 +48,29 @@ const Reference *PoissonJudge::reference()
   return *solved_reference ? &**solved_reference : nullptr;
 }
 
-Batches PoissonJudge::points_for(const Candidate &candidate, const bool is_final) const
+Index PoissonJudge::n_samples(const bool is_final) const
+{
+  return (is_final ? 16384 : 4096) / (equation.domain.dimension() > 20 ? 2 : 1);
+}
+
+Integrator PoissonJudge::integrator(const Candidate &candidate, const bool is_final) const
 {
   const Domain &domain = equation.domain;
   if (domain.mesh() == nullptr)
-  {
-    const Index n = (is_final ? 16384 : 4096) / (domain.dimension() > 20 ? 2 : 1);
-    return domain.samples(Quadrature::monte_carlo, n, n,
-                          RandomStream(options.seed).child(1000 + (is_final ? n_assessments : 0)));
-  }
-  const Partitions partitions = candidate.partitions.overlaid(equation.data_rule)
-                                    .overlaid(equation.exact_rule)
-                                    .enriched(is_final ? 1.2 : 1, is_final ? 3 : 1);
-  return candidate.follows_cells ? domain.batches_by_cell(partitions.of(0), 8) : domain.batches(partitions);
+    return integrator_for(candidate.field, domain.samples(Quadrature::monte_carlo, n_samples(is_final), n_samples(is_final),
+                          RandomStream(options.seed).child(1000 + (is_final ? n_assessments : 0))));
+  const Partitions partitions = candidate.partitions.overlaid(equation.data_rule).overlaid(equation.exact_rule);
+  if (const auto *of_elements = dynamic_cast<const ElementField *>(&candidate.field))
+    return of_elements->integrator(partitions.of(0), 2 * of_elements->degree + (equation.has_constant_data && !equation.exact ? 0 : 4));
+  const Partitions finer = partitions.enriched(is_final ? 1.2 : 1, is_final ? 3 : 1);
+  return integrator_for(candidate.field, candidate.follows_cells ? domain.batches_by_cell(finer.of(0), 8) : domain.batches(finer));
 }
 
 std::optional<double> PoissonJudge::estimate(const Candidate &candidate)
 {
   if (equation.exact)
   {
-    const Comparison exact = compare_with_exact(equation, candidate.field, points_for(candidate, false));
+    const Comparison exact = compare_with_exact(equation, integrator(candidate, false));
     return leading(exact.energy() * (1 + sampling_margin * exact.energy_doubt),
                    exact.l2() * (1 + sampling_margin * exact.l2_doubt));
   }
@@ -86,7 +93,7 @@ std::optional<double> PoissonJudge::estimate(const Candidate &candidate)
       return distance;
   }
   Summary summary;
-  find_bound(candidate, points_for(candidate, false), in_energy, summary);
+  find_bound(candidate, integrator(candidate, false), n_samples(false), in_energy, summary);
   return summary.bound.empty() ? distance : summary.bound["upper"];
 }
 
@@ -100,7 +107,7 @@ Limits PoissonJudge::solution_size()
   {
     const ElementField &field = *coarse->solution;
     const Partition plain(equation.domain.box(), 1);
-    if (const std::optional<Bound> error = MeshBounder(equation, little, &field)(field, plain))
+    if (const std::optional<Bound> error = MeshBounder(equation, little, &*coarse)(field, plain))
     {
       const double size = compare_with_reference(equation, field, plain, field).energy_size;
       known_size = {size - error->upper, size + error->upper};
@@ -109,16 +116,16 @@ Limits PoissonJudge::solution_size()
   return *known_size;
 }
 
-void PoissonJudge::find_bound(const Candidate &candidate, const Batches &points, const double from_reference,
+void PoissonJudge::find_bound(const Candidate &candidate, const Integrator &of_field, const Index n_samples, const double from_reference,
                               Summary &summary)
 {
   if (!options.use_bound)
     return;
   const Stopwatch stopwatch(bound_seconds);
-  const Comparison sizes = measure_sizes(equation, candidate.field, points);
+  const Comparison sizes = measure_sizes(equation, of_field);
   if (equation.domain.mesh() == nullptr)
-    bound = sampled_bound(equation, candidate.field, points[0].size(),
-                          RandomStream(options.seed).child(2000 + n_assessments).child(points[0].size()));
+    bound = sampled_bound(equation, candidate.field, n_samples,
+                          RandomStream(options.seed).child(2000 + n_assessments).child(n_samples));
   else
   {
     if (!bounder)
@@ -126,7 +133,7 @@ void PoissonJudge::find_bound(const Candidate &candidate, const Batches &points,
       const Reference *fem = reference();
       const bool guides =
           fem != nullptr && fem->energy_error < (equation.domain.dimension() == 3 ? 3 : 0.5) * from_reference;
-      bounder.emplace(equation, effort(!equation.exact, 400000), guides ? fem->solution.get() : nullptr);
+      bounder.emplace(equation, effort(!equation.exact, 400000), guides ? fem : nullptr);
     }
     bounder->negligible = sizes.is_constant
                               ? 1e-11 * (std::abs(equation.offset) + 1e-100)
@@ -162,7 +169,7 @@ void PoissonJudge::find_bound(const Candidate &candidate, const Batches &points,
     summary.bound["confidence"] = *bound->confidence;
 }
 
-void PoissonJudge::add_integrals(const Field &field, const Batches &points, Summary &summary) const
+void PoissonJudge::add_integrals(const Field &field, const Integrator &of_field, Summary &summary) const
 {
   enum
   {
@@ -192,7 +199,7 @@ void PoissonJudge::add_integrals(const Field &field, const Batches &points, Summ
       own[interior] = field.is_smooth() ? pow(equation.interior_residual(place.region, v), 2.) : 0.;
     }
   }
-  const Vector sums = integrate_field(integrands, points, &field).values;
+  const Vector sums = of_field(integrands).values;
   summary.energy = sums[energy];
   summary.integral = sums[integral];
   summary.residuals["boundary"] = std::sqrt(sums[boundary]);
@@ -213,7 +220,7 @@ void PoissonJudge::add_integrals(const Field &field, const Batches &points, Summ
 Summary PoissonJudge::assess(const Candidate &candidate)
 {
   ++n_assessments;
-  const Batches points = points_for(candidate, true);
+  const Integrator of_field = integrator(candidate, true);
   const Reference *fem = reference();
   const double tolerance = options.tolerance;
   Summary summary;
@@ -227,7 +234,7 @@ Summary PoissonJudge::assess(const Candidate &candidate)
   if (fem != nullptr)
   {
     const Comparison distance = compare_with_reference(equation, candidate.field,
-                                                       candidate.partitions.enriched(1, 1), *fem->solution);
+                                                       candidate.partitions.enriched(1, made_of(fem->solution->mesh, &candidate.field) != nullptr ? 0 : 1), *fem->solution);
     summary.reference_errors = {{"l2", distance.plain_l2()}, {"energy", distance.energy()}};
     summary.reference = {
         {"unknowns", fem->unknowns},
@@ -238,12 +245,12 @@ Summary PoissonJudge::assess(const Candidate &candidate)
     energy = Figure::from_reference("energy", distance.energy(), fem->energy_error, tolerance);
     l2 = Figure::from_reference("l2", distance.l2(), fem->l2_error, tolerance);
   }
-  find_bound(candidate, points, fem != nullptr ? summary.reference_errors.at("energy") : 0, summary);
+  find_bound(candidate, of_field, n_samples(true), fem != nullptr ? summary.reference_errors.at("energy") : 0, summary);
   if (!summary.bound.empty())
     energy = {"energy", tolerance, Evidence::bound, summary.bound["upper"]};
   if (equation.exact)
   {
-    const Comparison exact = compare_with_exact(equation, candidate.field, points);
+    const Comparison exact = compare_with_exact(equation, of_field);
     summary.exact_errors = {{"l2", exact.plain_l2()}, {"energy", exact.energy()}};
     if (equation.domain.mesh() == nullptr)
       summary.exact_errors.insert({{"l2_standard_error", exact.plain_l2() * exact.l2_doubt},
@@ -255,7 +262,7 @@ Summary PoissonJudge::assess(const Candidate &candidate)
   summary.figures = equation.has_infinite_energy ? std::vector{l2} : std::vector{energy, l2};
   summary.decide();
 
-  add_integrals(candidate.field, points, summary);
+  add_integrals(candidate.field, of_field, summary);
   if (equation.has_infinite_energy)
   {
     summary.notes.emplace_back("The Dirichlet data jump, so the true energy is infinite: only the L2 error "

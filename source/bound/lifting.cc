@@ -10,6 +10,9 @@ namespace dealnn
 {
 namespace
 {
+/// Any function with the right nodal values on the boundary is a lifting, so this only sets the sharpness.
+constexpr double solver_accuracy = 1e-2;
+
 Matrix product_jet(const Matrix &a, const Matrix &b)
 {
   Matrix result = a.col(0).asDiagonal() * b + b.col(0).asDiagonal() * a;
@@ -41,7 +44,7 @@ std::vector<int> ranks_of(const PoissonEquation &equation, const ElementMesh &me
   for (Index element = 0; element < mesh.size(); ++element)
     if (const int region = mesh.region(element); diffusions.count(region) == 0)
       diffusions[region] =
-          mesh.grid(element, Array::Constant(1, 0.5)).points.run(Program({equation.k(region)}))(0, 0);
+          mesh.centre(element).run(Program({equation.k(region)}))(0, 0);
   std::vector<int> ranks(diffusions.size());
   for (const auto &[region, k] : diffusions)
     for (const auto &[other, other_k] : diffusions)
@@ -54,13 +57,21 @@ Lifting::Lifting(const PoissonEquation &equation, const EllipticSystem &system, 
   : is_too_coarse(Vector::Zero(system.space.mesh.size())), system(system), mesh(system.space.mesh),
     field(field), ranks(ranks_of(equation, mesh)), differences(mesh.size())
 {
-  add_sources(equation, LagrangeSpace(mesh, 1));
+  const ElementField *own = made_of(mesh, &field);
+  if (own != nullptr)
+    at_unknowns = system.space.unknowns_of(own->values_on(mesh, system.space.degree));
+  // Interpolation misses nothing of a constant, nor of a field of these elements.
+  const auto is_constant = [](const auto &entry) { return entry.second.constant().has_value(); };
+  if (own == nullptr || !std::ranges::all_of(equation.dirichlet_data(), is_constant))
+    add_sources(equation, LagrangeSpace(mesh, 1));
   const std::vector<int> owners = field.is_piecewise() ? owners_of(system.space, ranks) : std::vector<int>();
   Matrix gaps = system.zero();
   for_own_indices(mesh.size(), [&](const Index element) { gaps.col(element) = prepare(element, owners); });
   sum_over_ranks(gaps, is_too_coarse);
   is_too_coarse = is_too_coarse.cwiseMin(1);
-  finite_part = sources.empty() ? gaps : system.solve(system.zero(), gaps);
+  const bool is_rounding = own != nullptr && gaps.cwiseAbs().maxCoeff() <= 2e-15 * at_unknowns.cwiseAbs().maxCoeff();
+  is_zero = sources.empty() && (is_rounding || gaps.isZero(0));
+  finite_part = is_zero ? system.zero() : system.solve(system.zero(), gaps, solver_accuracy);
 }
 
 void Lifting::add_sources(const PoissonEquation &equation, const LagrangeSpace &linear)
@@ -68,7 +79,7 @@ void Lifting::add_sources(const PoissonEquation &equation, const LagrangeSpace &
   std::vector<std::pair<Expression, Vector>> marks;
   std::vector<std::pair<int, std::size_t>> dirichlet_sides;
   for (int side = 0; side < mesh.topology->sides.size(); ++side)
-    if (const Place place = equation.domain.place_of(mesh.topology->sides[side], *mesh.topology);
+    if (const Place place = mesh.place_of(side);
         equation.is_essential(place))
     {
       const Expression &g = equation.g(place);
@@ -117,7 +128,7 @@ Vector Lifting::prepare(const Index element, const std::vector<int> &owners)
   const auto piece = [&](const int which) -> const Vector &
   {
     if (pieces.count(which) == 0)
-      pieces[which] = field.evaluate(Points(x, {which}), Channels::value);
+      pieces[which] = at_unknowns.size() > 0 ? Vector(at_unknowns(dependence.unknowns)) : Vector(field.evaluate(Points(x, {which}), Channels::value));
     return pieces[which];
   };
 
@@ -130,7 +141,7 @@ Vector Lifting::prepare(const Index element, const std::vector<int> &owners)
     differences[element].emplace_back(i, dependence.expand(values - piece(region)));
     is_too_coarse[element] += differences[element].back().second.allFinite() ? 0 : 1;
     const Matrix corners =
-        source.jumping ? mesh.grid(element, Array::LinSpaced(2, 1e-6, 1 - 1e-6)).points.x : Matrix();
+        source.jumping ? mesh.shape(element).map(Grid(x.cols(), Array::LinSpaced(2, 1e-6, 1 - 1e-6))) : Matrix();
     for (Index a = 0, b = corners.rows() - 1; a < b; ++a, --b)
       if (jump_on_segment(
               [&](const double t) {

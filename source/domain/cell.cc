@@ -7,86 +7,90 @@
 
 namespace dealnn
 {
-Matrix points_of(const Grid &grid)
-{
-  Index n = 1;
-  for (const Array &line : grid)
-    n *= line.size();
-  Matrix points(n, grid.size());
-  for (Index axis = 0, stride = 1; axis < points.cols(); stride *= grid[axis++].size())
-    for (Index row = 0; row < n;)
-      for (const double value : grid[axis])
-      {
-        points.col(axis).segment(row, stride).setConstant(value);
-        row += stride;
-      }
-  return points;
-}
-
 Matrix Cell::map(const Grid &grid, const int derivative_axis) const
 {
+  if (is_simplex)
+    return at(unit().from_cube(points_of(grid)), derivative_axis);
   std::vector<Matrix> tables(grid.size());
   for (int axis = 0; axis < dimension(); ++axis)
     tables[axis] = lagrange_table(degree, grid[axis], axis == derivative_axis);
-  // Relative to a corner, so that a far origin costs no digits.
+  // Here and below relative to a corner, so that a far origin costs no digits.
   Matrix images = apply_tensor_product(tables, nodes.rowwise() - nodes.row(0));
   if (derivative_axis < 0)
     images.rowwise() += nodes.row(0);
   return images;
 }
 
-std::optional<Vector> Cell::preimage(const Vector &x, const double slack) const
+Matrix Cell::at(const Matrix &unit_points, const int derivative_axis) const
 {
-  const int d = dimension();
-  Eigen::Vector3d xi(0.5, 0.5, 0.5);
-  std::array<std::array<double, 17>, 3> values{{{1}, {1}, {1}}};
-  std::array<std::array<double, 17>, 3> slopes{};
+  const Matrix offsets = nodes.rowwise() - nodes.row(0);
+  Matrix images = is_simplex && degree == 1 && derivative_axis < 0
+                      ? Matrix(unit_points.lazyProduct(offsets.bottomRows(dimension())))
+                      : Matrix(unit().basis(degree, unit_points, derivative_axis).lazyProduct(offsets));
+  if (derivative_axis < 0)
+    images.rowwise() += nodes.row(0);
+  return images;
+}
+
+namespace
+{
+/// The map's offset from its first node, and then its derivative.
+Eigen::Matrix<double, 3, 4> jet_of(const Cell &cell, const UnitPoint &point)
+{
+  const int d = cell.dimension();
+  Eigen::Matrix<double, 3, 4> jet = Eigen::Matrix<double, 3, 4>::Zero();
+  jet.rightCols(3).setIdentity();
+  if (cell.is_simplex && cell.degree == 1)
+  {
+    jet.block(0, 1, d, d) = (cell.nodes.bottomRows(d).rowwise() - cell.nodes.row(0)).transpose();
+    jet.col(0) = jet.rightCols<3>() * point;
+  }
+  else
+    jet.topLeftCorner(d, 1 + d) = Matrix(cell.nodes.rowwise() - cell.nodes.row(0))
+                                      .transpose()
+                                      .lazyProduct(cell.unit().basis_at(cell.degree, point, true));
+  return jet;
+}
+} // namespace
+
+Eigen::Matrix3d Cell::jacobian(const UnitPoint &point) const
+{
+  return jet_of(*this, point).rightCols<3>();
+}
+
+std::optional<UnitPoint> Cell::preimage(const Vector &x, const double slack) const
+{
+  const UnitPoint target = unit_point(x - nodes.row(0).transpose());
+  UnitPoint point = unit().centre();
   for (int iteration = 0; iteration < 30; ++iteration)
   {
-    Eigen::Vector3d miss = Eigen::Vector3d::Zero();
-    Eigen::Matrix3d jacobian = Eigen::Matrix3d::Identity();
-    jacobian.topLeftCorner(d, d).setZero();
-    for (int axis = 0; axis < d; ++axis)
-    {
-      lagrange_basis(degree, xi[axis], values.at(axis).data(), slopes.at(axis).data());
-      miss[axis] = x[axis] - nodes(0, axis);
-    }
-    for (Index line = 0, n = degree + 1; line * n < nodes.rows(); ++line)
-    {
-      const Index j = d == 3 ? line % n : line, k = d == 3 ? line / n : 0;
-      for (int axis = 0; axis < d; ++axis)
-      {
-        double value = 0, slope = 0;
-        for (Index i = 0; i < n; ++i)
-        {
-          const double offset = nodes(line * n + i, axis) - nodes(0, axis);
-          value += offset * values[0][i];
-          slope += offset * slopes[0][i];
-        }
-        miss[axis] -= value * values[1][j] * values[2][k];
-        jacobian.row(axis) +=
-            Eigen::RowVector3d(slope * values[1][j] * values[2][k], value * slopes[1][j] * values[2][k],
-                               value * values[1][j] * slopes[2][k]);
-      }
-    }
-    const Eigen::Vector3d step = jacobian.inverse() * miss;
-    const Eigen::Vector3d next = (xi + step).cwiseMax(-slack - 0.05).cwiseMin(1.05 + slack);
-    const double moved = (next - xi).norm();
-    xi = next;
-    if (step.norm() < 1e-8 && (xi.array() - 0.5).abs().maxCoeff() <= 0.5 + slack)
-      return Vector(xi.head(d));
-    if (!(moved > 1e-9))
+    const Eigen::Matrix<double, 3, 4> jet = jet_of(*this, point);
+    const UnitPoint step = jet.rightCols<3>().inverse() * (target - jet.col(0));
+    if (step.norm() < 1e-8 || (is_simplex && degree == 1))
+      return unit().depth(point + step) >= -slack ? std::optional<UnitPoint>(point + step) : std::nullopt;
+    const UnitPoint next = unit().pulled_inside(point + step, -slack - 0.05);
+    if (!((next - point).norm() > 1e-9))
       break;
+    point = next;
   }
   return std::nullopt;
 }
 
 Cell Cell::simplified(const double accuracy) const
 {
+  const auto at_nodes = [](const Cell &cell, const int of_degree) -> Matrix
+  {
+    if (!cell.is_simplex)
+      return cell.map(Grid(cell.dimension(), lobatto_points(of_degree)));
+    return UnitRule::at_nodes(cell.unit(), -1, of_degree)
+               ->values(cell.degree, cell.nodes.rowwise() - cell.nodes.row(0))
+               .rowwise() +
+           cell.nodes.row(0);
+  };
   for (int lower_degree = 1; lower_degree < degree; ++lower_degree)
   {
-    Cell simpler{lower_degree, map(Grid(dimension(), lobatto_points(lower_degree))), material};
-    if ((simpler.map(Grid(dimension(), lobatto_points(degree))) - nodes).cwiseAbs().maxCoeff() <= accuracy)
+    Cell simpler{lower_degree, at_nodes(*this, lower_degree), material, is_simplex};
+    if ((at_nodes(simpler, degree) - nodes).cwiseAbs().maxCoeff() <= accuracy)
       return simpler;
   }
   return *this;
@@ -115,57 +119,83 @@ Grid Patch::grid(const int dimension, const Array &line) const
   return result;
 }
 
-MappedRule::MappedRule(const Cell &cell, const Patch &patch, const std::array<int, 3> &orders)
+UnitRule::Shared Piece::rule(const UnitCell unit) const
 {
-  const int d = cell.dimension();
+  int least = 2 * max_gauss_points, most = 0;
+  for (int axis = 0; axis < unit.dimension; ++axis)
+    if (!patch.is_flat(axis))
+    {
+      least = std::min(least, degrees.at(axis));
+      most = std::max(most, degrees.at(axis));
+    }
+  if (patch.is_whole() && (unit.is_simplex || least / 2 >= most / 2))
+    return UnitRule::whole(unit, patch.face, most);
+
+  Grid grid;
   std::vector<Matrix> weights;
-  for (int axis = 0; axis < d; ++axis)
+  for (int axis = 0; axis < unit.dimension; ++axis)
   {
-    const LineRule &rule = gauss_rule(patch.is_flat(axis) ? 1 : orders.at(axis));
+    // The collapse multiplies the integrand by one more factor along each axis.
+    const int n = std::min((degrees.at(axis) + (unit.is_simplex ? axis : 0)) / 2 + 1, max_gauss_points);
+    const LineRule &rule = gauss_rule(patch.is_flat(axis) ? 1 : n);
     grid.emplace_back(patch.lower.at(axis) + patch.size(axis) * rule.points);
     weights.emplace_back(rule.weights * (patch.is_flat(axis) ? 1 : patch.size(axis)));
   }
-  unit_weights = tensor_product(weights);
-  map(cell, patch.face);
+  return std::make_shared<UnitRule>(unit, patch.face, std::move(grid), tensor_product(weights));
 }
 
-MappedRule MappedRule::at(const Cell &cell, const Patch &patch, const Array &line)
+MappedRule MappedRule::at(const Cell &cell, const int face, const Matrix &unit_points)
 {
-  MappedRule rule;
-  rule.grid = patch.grid(cell.dimension(), line);
-  rule.unit_weights.setOnes(points_of(rule.grid).rows());
-  rule.map(cell, patch.face);
-  return rule;
+  return {cell, std::make_shared<UnitRule>(cell.unit(), face, unit_points, Array::Ones(unit_points.rows()))};
 }
 
-void MappedRule::map(const Cell &cell, const int face)
+MappedRule::MappedRule(const Cell &cell, UnitRule::Shared rule) : unit(std::move(rule))
 {
   const int d = cell.dimension();
-  points.x = cell.map(grid);
-  for (int axis = 0; axis < d; ++axis)
-    tangents.at(axis) = cell.map(grid, axis);
+  const Index n = unit->size();
+  const Matrix jets = unit->jets(cell.degree, cell.nodes.rowwise() - cell.nodes.row(0));
+  points.x = jets(Eigen::all, Eigen::seqN(0, d, 1 + d)).rowwise() + cell.nodes.row(0);
+  for (int a = 0; a < d; ++a)
+  {
+    tangents.at(a).resize(n, d);
+    for (int i = 0; i < d; ++i)
+      tangents.at(a).col(i) = jets.col(i * (1 + d) + 1 + a);
+  }
 
   const auto entry = [&](const int axis, const int i) { return tangents.at(axis % d).col(i % d).array(); };
+  determinant.setZero(n);
   for (int a = 0; a < d; ++a)
   {
-    Matrix &cofactors = cotangents.at(a) = Matrix::Ones(points.size(), d);
+    cotangents.at(a).resize(n, d);
     for (int i = 0; i < d; ++i)
-      if (d == 2)
-        cofactors.col(i) = (a == i ? 1. : -1.) * entry(a + 1, i + 1);
-      else if (d == 3)
-        cofactors.col(i) =
-            entry(a + 1, i + 1) * entry(a + 2, i + 2) - entry(a + 1, i + 2) * entry(a + 2, i + 1);
+    {
+      auto cofactor = cotangents.at(a).col(i).array();
+      if (d == 1)
+        cofactor = 1;
+      else if (d == 2)
+        cofactor = (a == i ? 1. : -1.) * entry(a + 1, i + 1);
+      else
+        cofactor = entry(a + 1, i + 1) * entry(a + 2, i + 2) - entry(a + 1, i + 2) * entry(a + 2, i + 1);
+      if (a == 0)
+        determinant += cofactor * entry(0, i);
+    }
   }
-  determinant = tangents[0].cwiseProduct(cotangents[0]).rowwise().sum();
-  points.weights = unit_weights * determinant;
-  if (face >= 0)
+  const double orientation = cell.is_simplex && determinant.sum() < 0 ? -1 : 1;
+  if (unit->face < 0)
+    points.weights = unit->weights * determinant.abs();
+  else
   {
-    const Matrix &outward = cotangents.at(face / 2);
-    const Array area = outward.rowwise().norm();
-    points.weights = unit_weights * area;
-    points.normals = outward.array().colwise() / (face % 2 == 0 ? Array(-area) : area);
+    const UnitPoint normal = orientation * cell.unit().normal(unit->face);
+    points.normals = normal[0] * cotangents[0];
+    for (int a = 1; a < d; ++a)
+      points.normals += normal[a] * cotangents.at(a);
+    const Array area = points.normals.rowwise().norm();
+    points.weights = unit->weights * area;
+    points.normals.array().colwise() /= area;
   }
+  const Array reciprocal = determinant.inverse();
   for (int a = 0; a < d; ++a)
-    cotangents.at(a).array().colwise() /= determinant;
+    cotangents.at(a).array().colwise() *= reciprocal;
+  determinant *= orientation;
 }
 } // namespace dealnn

@@ -13,7 +13,16 @@ namespace
 {
 using Patches = std::vector<std::pair<Patch, bool>>;
 
-/// Picks a patch by its measure, and a point uniformly in its unit cube.
+std::vector<int> axes_along(const int face, const int dimension)
+{
+  std::vector<int> axes;
+  for (int axis = 0; axis < dimension; ++axis)
+    if (axis != face / 2)
+      axes.push_back(axis);
+  return axes;
+}
+
+/// Picks a patch by its measure, and a point uniformly in its unit cell.
 class PatchSampler : public Sampler
 {
 public:
@@ -23,9 +32,9 @@ public:
     for (const auto &[patch, reversed] : patches)
     {
       const Cell &cell = mesh->cells[patch.cell];
-      const int order = 2 * cell.degree + 2;
+      const int degree = cell.is_simplex && cell.degree == 1 ? 0 : 4 * cell.degree + 3;
       measure += patch.face < 0 ? mesh->measures[patch.cell]
-                                : MappedRule(cell, patch, {order, order, order}).points.weights.sum();
+                                : MappedRule::whole(cell, patch.face, degree).points.weights.sum();
       ends.push_back(measure);
     }
   }
@@ -42,14 +51,17 @@ public:
                      const std::size_t i =
                          std::lower_bound(ends.begin(), ends.end() - 1, uniform(q, 0) * measure) -
                          ends.begin();
-                     // The one-point rule of a patch that is centred on the sample.
-                     Patch patch = patches[i].first;
-                     for (int axis = 0; axis < d; ++axis)
-                       if (!patch.is_flat(axis))
-                         patch.upper.at(axis) = (patch.lower.at(axis) = uniform(q, 1 + axis) - 0.5) + 1;
-                     const Points one = MappedRule(mesh->cells[patch.cell], patch, {1, 1, 1}).points;
+                     const Patch &patch = patches[i].first;
+                     const UnitCell unit = mesh->unit(), own = patch.face < 0 ? unit : unit.face_cell();
+                     Matrix point = uniform.row(q).segment(1, d);
+                     if (patch.face >= 0)
+                       point = point(Eigen::all, axes_along(patch.face, d)).eval();
+                     for (int axis = 1; axis < own.dimension && own.is_simplex; ++axis)
+                       point(axis) = 1 - std::pow(point(axis), 1. / (axis + 1));
+                     point = patch.face < 0 ? own.from_cube(point) : unit.from_face(patch.face, own.from_cube(point));
+                     const Points one = MappedRule::at(mesh->cells[patch.cell], patch.face, point).points;
                      points.x.row(q) = one.x;
-                     points.weights[q] = one.weights[0] * measure / (ends[i] - (i == 0 ? 0 : ends[i - 1]));
+                     points.weights[q] = one.weights[0] * own.volume() * measure / (ends[i] - (i == 0 ? 0 : ends[i - 1]));
                      if (patch.face >= 0)
                        points.normals.row(q) = patches[i].second ? Matrix(-one.normals) : one.normals;
                    });
@@ -75,7 +87,7 @@ Points points_on(const Cell &cell, const Patch &patch, const Partition &partitio
 {
   Batches all;
   for (const Piece &piece : pieces_of(cell, patch, partition, degree))
-    all.push_back(MappedRule(cell, piece.patch, piece.orders).points);
+    all.push_back(MappedRule(cell, piece).points);
   return concatenate(all);
 }
 } // namespace
@@ -175,7 +187,7 @@ Place Domain::place_of(const Side &side, const Topology &topology) const
 {
   const int region = region_of(topology.elements[side.element].cell);
   if (side.neighbour < 0)
-    return {region, periodic_faces.count({topology.elements[side.element].cell, side.face}) != 0
+    return {region, periodic_faces.count({topology.elements[side.element].cell, side.cell_face}) != 0
                         ? periodic_part
                         : parts.at(side.boundary_id)};
   const int other = region_of(topology.elements[side.neighbour].cell);

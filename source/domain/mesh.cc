@@ -36,6 +36,11 @@ struct Mesh::Finder
 
 Box box_around(const Cell &cell, const Patch &patch)
 {
+  if (cell.is_simplex && patch.is_whole())
+  {
+    const int degree = cell.degree == 1 ? 1 : (cell.dimension() == 2 ? 8 : 4);
+    return Box::around(UnitRule::at_nodes(cell.unit(), patch.face, degree)->values(cell.degree, cell.nodes));
+  }
   return Box::around(
       cell.map(patch.grid(cell.dimension(), Array::LinSpaced(cell.degree == 1 ? 2 : 9, 0, 1))));
 }
@@ -49,8 +54,8 @@ Mesh::Mesh(std::vector<Cell> all_cells, std::shared_ptr<const Topology> topology
   for_each_index(static_cast<Index>(cells.size()),
                  [&](const Index i)
                  {
-                   const int order = cells[i].degree * 3 / 2 + 2;
-                   const MappedRule rule(cells[i], {}, {order, order, order});
+                   const int degree = cells[i].is_simplex && cells[i].degree == 1 ? 0 : 3 * cells[i].degree + 2;
+                   const MappedRule rule = MappedRule::whole(cells[i], -1, degree);
                    if (!(rule.determinant > 0).all())
                      throw InputError("the cell at " + rule.points.describe(rule.points.size() / 2) +
                                       " is inverted or has no volume");
@@ -60,15 +65,19 @@ Mesh::Mesh(std::vector<Cell> all_cells, std::shared_ptr<const Topology> topology
   for (std::size_t i = 0; i < cells.size(); ++i)
   {
     box = box.joined(boxes[i]);
-    material_names[std::to_string(cells[i].material)] = {cells[i].material};
+    if (i == 0 || cells[i].material != cells[i - 1].material)
+      material_names[std::to_string(cells[i].material)] = {cells[i].material};
   }
   for (const Side &side : this->topology->sides)
     if (side.neighbour < 0)
       boundary_names[std::to_string(side.boundary_id)] = {side.boundary_id};
 }
 
-std::optional<Mesh::Location> Mesh::locate(const Vector &x, const double slack) const
+std::optional<Mesh::Location> Mesh::locate(const Vector &x, const double slack, const int guess) const
 {
+  if (guess >= 0)
+    if (const auto unit_point = cells.at(guess).preimage(x, slack))
+      return Location{guess, *unit_point};
   std::call_once(finder->built,
                  [&]
                  {
@@ -96,7 +105,7 @@ std::optional<Mesh::Location> Mesh::locate(const Vector &x, const double slack) 
   for (const double allowed : {1e-12, slack})
     for (const Entry &entry : near)
       if (auto unit_point = cells[entry.second].preimage(x, allowed))
-        return Location{entry.second, std::move(*unit_point)};
+        return Location{entry.second, *unit_point};
   return std::nullopt;
 }
 } // namespace dealnn

@@ -4,6 +4,7 @@
 #include <dealnn/algebra/polynomials.h>
 #include <dealnn/domain/outline.h>
 
+#include <Eigen/LU>
 #include <boost/math/tools/toms748_solve.hpp>
 
 namespace dealnn
@@ -267,7 +268,8 @@ Outline::Outline(std::shared_ptr<const Mesh> the_mesh, const std::vector<Place> 
     const Side &side = mesh->topology->sides[i];
     const Cell &cell = mesh->cells[side.element];
     Matrix nodes = cell.map(Patch().face_patch(side.face).grid(2, lobatto_points(cell.degree)));
-    if ((side.face == 0 || side.face == 3) == (regions[side.element] == places[i].region))
+    const bool is_mirrored = cell.jacobian(cell.unit().centre()).determinant() < 0;
+    if (((side.face == 0 || side.face == 3) != is_mirrored) == (regions[side.element] == places[i].region))
       nodes = nodes.colwise().reverse().eval();
     const Matrix ends = nodes({Index(0), nodes.rows() - 1}, Eigen::all);
     const bool is_straight =

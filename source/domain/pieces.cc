@@ -72,7 +72,7 @@ private:
 
   void add(const Patch &patch, const Box &around, const Matrix &spans, const std::vector<int> &leaves)
   {
-    Piece piece{patch, {1, 1, 1}};
+    Piece piece{patch, {}};
     for (int axis = 0; axis < d; ++axis)
     {
       if (patch.is_flat(axis))
@@ -100,7 +100,7 @@ private:
       const int for_polynomial = std::min(degree / 2 + 1, static_cast<int>(degree * root / 2) + 3);
       const int for_map = static_cast<int>(std::ceil((cell.degree - 1) * std::sqrt(patch.size(axis)) / 2));
       const int both = std::max({order, 2, order / 2 + for_polynomial});
-      piece.orders.at(axis) = std::min(both + for_map, max_gauss_points);
+      piece.degrees.at(axis) = 2 * std::min(both + for_map, max_gauss_points) - 1;
     }
     pieces.push_back(piece);
   }
@@ -116,6 +116,12 @@ private:
 std::vector<Piece> pieces_of(const Cell &cell, const Patch &patch, const Partition &partition,
                              const int degree)
 {
+  // Nothing to follow, as for constant data: the most frequent case by far.
+  if (cell.is_simplex && partition.size() == 1 && partition[0].order <= 2)
+  {
+    const int total = degree + 2 * (partition[0].order - 1) + (cell.dimension() - 1) * (cell.degree - 1);
+    return {{patch, {total, total, total}}};
+  }
   Cutter cutter(cell, patch, partition, degree);
   cutter.cut(patch, 0);
   return std::move(cutter.pieces);

@@ -115,6 +115,8 @@ Mesh cut(const Mesh &mesh, const Eigen::ArrayXXd &parts, const Eigen::MatrixXi &
 
 Mesh with_stout_cells(Mesh mesh)
 {
+  if (mesh.unit().is_simplex)
+    return mesh;
   const Eigen::ArrayXXd parts = parts_for(mesh);
   if (parts.maxCoeff() == 1)
     return mesh;

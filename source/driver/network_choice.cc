@@ -20,6 +20,26 @@ int first_degree(const Layout &layout, const double tolerance)
 
 } // namespace
 
+nlohmann::json read_saved_network(const NetworkOptions &options)
+try
+{
+  const auto text = options.kept_text ? options.kept_text : std::make_shared<std::string>();
+  if (text->empty())
+    *text = read_file(options.file, max_file_bytes);
+  nlohmann::json contents = nlohmann::json::parse(*text, nullptr, false);
+  require(contents.is_object(), "it is neither a whole network.json nor a file whose name ends in .onnx");
+  return contents;
+}
+catch (const InputError &error)
+{
+  throw unusable(options, error);
+}
+
+InputError unusable(const NetworkOptions &options, const InputError &cause)
+{
+  return cause.key.empty() ? InputError("Network/File", std::format("cannot use '{}': {}", options.file, cause.what())) : cause;
+}
+
 Architecture architecture_for(const NetworkType type, const NetworkOptions &options, const Layout &layout)
 {
   const int d = layout.dimension();
@@ -36,8 +56,10 @@ NetworkChoice::NetworkChoice(const Task &task, const Options &options)
 {
   const NetworkOptions &wanted = options.network;
   if (!wanted.file.empty())
-    load(wanted.file);
+    load();
   wanted.check(type);
+  if (wanted.window_kind == WindowKind::mesh)
+    throw InputError("Network/Windows", saved ? "the saved network's windows are boxes" : "this equation's windows are boxes");
   if (!is_linear() && !saved)
     architecture = architecture_for(type, wanted, task.layout);
   if (!is_linear())
@@ -96,14 +118,10 @@ void NetworkChoice::archive(Archive &state, const Network &network)
   state("may_widen", may_widen);
 }
 
-void NetworkChoice::load(const std::string &file)
+void NetworkChoice::load()
 try
 {
-  const auto text = options.network.kept_text ? options.network.kept_text : std::make_shared<std::string>();
-  if (text->empty())
-    *text = read_file(file, max_file_bytes);
-  nlohmann::json contents = nlohmann::json::parse(*text, nullptr, false);
-  require(contents.is_object(), "it is neither a whole network.json nor a file whose name ends in .onnx");
+  nlohmann::json contents = read_saved_network(options.network);
   saved = network_from_json(contents);
   const auto [slab, n_slabs] = options.network.slab;
   if (const nlohmann::json &states = contents["training"];
@@ -143,7 +161,7 @@ try
 }
 catch (const InputError &error)
 {
-  throw InputError("Network/File", std::format("cannot use '{}': {}", file, error.what()));
+  throw unusable(options.network, error);
 }
 
 Network NetworkChoice::fresh() const

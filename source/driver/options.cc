@@ -6,12 +6,17 @@ namespace dealnn
 {
 namespace
 {
+void require_meaning(const std::string &key, const bool is_set, const bool has_meaning, const std::string &context)
+{
+  if (is_set && !has_meaning)
+    throw InputError(key, "this key has no meaning " + context);
+}
+
 template<typename T>
 void check_optional(const std::string &key, const std::optional<T> &value, const bool has_meaning,
                     const std::string &context, const Limits &limits = {})
 {
-  if (value && !has_meaning)
-    throw InputError(key, "this key has no meaning " + context);
+  require_meaning(key, value.has_value(), has_meaning, context);
   if (value)
     require_within(key, static_cast<double>(*value), limits);
 }
@@ -19,12 +24,22 @@ void check_optional(const std::string &key, const std::optional<T> &value, const
 
 Keys NetworkOptions::keys(const KeyBinder &bind)
 {
+  Key windows_key = bind("Windows", windows,
+                         "'mesh' for windows that follow the mesh, 'boxes' for boxes that are refined where the error "
+                         "is, or a number of boxes along each axis. Automatic is one of the first two.");
+  windows_key.print = [this, as_number = windows_key.print] { return window_kind ? name_of(*window_kind) : as_number(); };
+  windows_key.assign = [this, as_number = windows_key.assign](const std::string &text)
+  {
+    const bool is_kind = std::ranges::contains(choice_names(WindowKind()), folded(text));
+    window_kind = is_kind ? std::optional(choice_named<WindowKind>(text)) : std::nullopt;
+    as_number(is_kind ? "automatic" : text);
+  };
   return {bind("Type", type, "Automatic is windowed on a mesh, and residual on unit_ball and unit_cube."),
           bind("Width", width, "Neurons in each layer, at most 1024."),
           bind("Depth", depth, "Hidden layers, or blocks of a residual net; at most 32."),
           bind("Activation", activation, "Automatic is tanh."),
-          bind("Windows", windows, "Windows along each axis. Automatic refines them where the error is."),
-          bind("Degree", degree, "The total degree of the local polynomials, at most 60."),
+          windows_key,
+          bind("Degree", degree, "The total degree of the local polynomials: at most 60 in boxes, and 7 on the mesh."),
           bind("Step", step, "The windows' step. Automatic is polynomial, whose matrices are sparse."),
           bind("File", file,
                "A network.json or checkpoint.json, whose training goes on; or an .onnx file, which is only "
@@ -41,6 +56,7 @@ void NetworkOptions::check(const NetworkType chosen) const
                  context, {1, 32});
   check_optional("Network/Activation", activation, has_layers, context);
   check_optional("Network/Windows", windows, has_windows, context, {1});
+  require_meaning("Network/Windows", window_kind.has_value(), has_windows, context);
   check_optional("Network/Degree", degree, has_windows, context, {1, WindowedSpace::max_degree});
   check_optional("Network/Step", step, has_windows, context);
 }
@@ -81,6 +97,17 @@ Keys Options::keys(const KeyBinder &bind)
           bind("Time limit", time_limit,
                "Seconds of training; then the best network so far is assessed and written."),
           bind("Seed", seed, "The same seed, thread count and machine give the same result.")};
+}
+
+std::string Options::reason_to_stop(const int iterations, const double seconds) const
+{
+  if (training.iterations && iterations >= *training.iterations)
+    return std::format("Training reached its cap of {} iterations. Raise Training/Iterations.", *training.iterations);
+  if (must_stop())
+    return "Training was interrupted. Set Network/File to the saved network to go on.";
+  if (on_any_rank(seconds >= time_limit))
+    return "Training reached its time limit. Raise Time limit, or set Network/File to the saved network to go on.";
+  return "";
 }
 
 void Options::check() const

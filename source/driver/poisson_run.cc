@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 
 #include "run.h"
+#include <dealnn/driver/mesh_windows.h>
 #include <dealnn/driver/poisson_task.h>
 #include <dealnn/driver/trainer.h>
+#include <dealnn/reference/element_file.h>
 
 #include <nlohmann/json.hpp>
 
@@ -12,6 +14,11 @@ namespace
 {
 Solution solve_by_training(const PoissonEquation &equation, const Options &options, PoissonJudge &judge)
 {
+  if (options.network.file.empty() && prefers_mesh_windows(equation, options))
+    return solve_with_mesh_windows(equation, options, judge, nullptr);
+  if (!options.network.file.empty())
+    if (const nlohmann::json saved = read_saved_network(options.network); has_mesh_windows(saved))
+      return solve_with_mesh_windows(equation, options, judge, &saved);
   PoissonTask task(equation, judge, options);
   Trainer trainer(task, options);
   Solution solution;

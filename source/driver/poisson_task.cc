@@ -7,38 +7,6 @@
 
 namespace dealnn
 {
-namespace
-{
-/// Whether the boundary turns inwards at a corner or an edge, where solutions are singular.
-bool has_reentrant_corner(const Mesh &mesh)
-{
-  const int d = mesh.dimension();
-  const Numbering numbering = mesh.topology->number(1);
-  std::multimap<int, Points> at_vertices;
-  for (const Side &side : mesh.topology->sides)
-  {
-    if (side.neighbour >= 0)
-      continue;
-    const Patch face = Patch().face_patch(side.face);
-    // A little inside the face, so that the point shows which way the face goes.
-    const Points corners =
-        MappedRule::at(mesh.cells[side.element], face, Array::LinSpaced(2, 1e-3, 1 - 1e-3)).points;
-    for (int vertex = 0, row = 0; vertex < 1 << d; ++vertex)
-      if ((vertex >> (side.face / 2)) % 2 == side.face % 2)
-      {
-        const Points own = corners.subset({row++});
-        const auto [first, last] = at_vertices.equal_range(numbering.nodes(vertex, side.element));
-        for (auto other = first; other != last; ++other)
-          if (own.normals.row(0).dot(other->second.normals.row(0)) < 0.9 &&
-              (other->second.x - own.x).row(0).dot((own.normals - other->second.normals).row(0)) >= 0)
-            return true;
-        at_vertices.emplace(numbering.nodes(vertex, side.element), own);
-      }
-  }
-  return false;
-}
-} // namespace
-
 PoissonTask::PoissonTask(const PoissonEquation &equation, PoissonJudge &judge, const Options &options)
   : Task(equation.domain, {equation.domain.box()}), equation(equation), poisson_judge(judge), options(options)
 {
@@ -54,12 +22,7 @@ Form PoissonTask::choose_form(const std::optional<Form> wanted, const bool is_li
     throw InputError("Training/Form", "a Poisson problem has the forms ritz and pinn");
   // Strong residuals converge to a wrong answer where the solution has no square-integrable second
   // derivatives.
-  const auto is_rough = [&]
-  {
-    return domain.n_regions() > 1 || may_jump(equation.k(0)) ||
-           (domain.mesh() != nullptr && has_reentrant_corner(*domain.mesh()));
-  };
-  return wanted ? *wanted : (is_linear || is_rough() ? Form::ritz : Form::pinn);
+  return wanted ? *wanted : (is_linear || may_jump(equation.k(0)) || equation.has_kinks_or_corners() ? Form::ritz : Form::pinn);
 }
 
 Terms PoissonTask::terms(const Form form, const bool is_linear, const double stiffening) const
@@ -111,7 +74,7 @@ double PoissonTask::judge(Network &network)
     Objective residuals(network, residual_terms(equation, 1));
     residuals.set_points(points);
     return std::sqrt(2 * residuals.evaluate(network.parameters).value) /
-           measure_sizes(equation, network, points).energy_size;
+           measure_sizes(equation, integrator_for(network, points)).energy_size;
   };
   // On a large mesh the evidence costs more than a solve. The residuals overstate the error severalfold,
   // which is good enough while it is far too large.

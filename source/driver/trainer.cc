@@ -46,14 +46,8 @@ void Trainer::prepare()
 
 bool Trainer::may_go_on()
 {
-  if (options.training.iterations && progress.iteration - first_iteration >= *options.training.iterations)
-    obstacle = std::format("Training reached its cap of {} iterations. Raise Training/Iterations.",
-                           *options.training.iterations);
-  else if (options.must_stop())
-    obstacle = "Training was interrupted. Set Network/File to the saved network to go on.";
-  else if (on_any_rank(loop_seconds >= options.time_limit))
-    obstacle = "Training reached its time limit. Raise Time limit, or set Network/File to the saved network "
-               "to go on.";
+  if (obstacle.empty())
+    obstacle = options.reason_to_stop(progress.iteration - first_iteration, loop_seconds);
   return obstacle.empty();
 }
 
@@ -241,7 +235,7 @@ void Trainer::describe(Summary &summary) const
   std::vector<Index> widths = best_network.space().widths();
   for (int region = 1; region < best_network.spaces.size() && choice.is_linear(); ++region)
     widths.push_back(best_network.space(region).widths()[0]);
-  summary.network = {name_of(choice.type), best_network.parameters.size(), widths};
+  summary.network = {name_of(choice.type), best_network.parameters.size(), widths, choice.is_linear() ? name_of(WindowKind::boxes) : ""};
   summary.training = {name_of(form), name_of(optimizer_type), progress.iteration, best_progress.loss};
   summary.seconds["training"] = progress.seconds;
 }

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 
-#include <dealnn/algebra/polynomials.h>
 #include <dealnn/domain/scan.h>
 #include <dealnn/equation/sections.h>
 #include <dealnn/formula/derivative.h>
@@ -11,12 +10,11 @@ namespace dealnn
 namespace
 {
 /// The data a little inside a face, since a formula may switch on its very edge.
-double value_on(const Program &program, const Cell &cell, Patch face, const Vector &unit_point)
+double value_on(const Program &program, const Cell &cell, const int face, const Matrix &unit_point)
 {
-  for (int axis = 0; axis < cell.dimension(); ++axis)
-    if (!face.is_flat(axis))
-      face.lower.at(axis) = std::clamp(unit_point[axis], 1e-11, 1 - 1e-11);
-  return MappedRule::at(cell, face, Array::Zero(1)).points.run(program)(0, 0);
+  const UnitCell unit = cell.unit();
+  const Matrix centre = unit.from_face(face, unit.face_cell().centre().head(unit.dimension - 1).transpose());
+  return MappedRule::at(cell, face, unit_point + 2e-11 * (centre - unit_point)).points.run(program)(0, 0);
 }
 } // namespace
 
@@ -31,20 +29,18 @@ bool data_jump(const Domain &domain, const std::map<Place, Expression> &data, co
     programs.emplace(place, Program({formula}));
   // Faces are compared at their corners or, in three dimensions, at the middles of their edges.
   const Numbering numbering = mesh.topology->number(d - 1);
-  const Matrix unit_nodes = points_of(Grid(d, lobatto_points(d - 1)));
+  const UnitCell unit = mesh.unit();
+  const Matrix &unit_nodes = unit.nodes(d - 1);
   std::map<int, double> seen;
   for (const Side &side : mesh.topology->sides)
   {
     const Place place = domain.place_of(side, *mesh.topology);
     if (data.count(place) == 0)
       continue;
-    const auto value_at = [&](const Vector &unit_point) {
-      return value_on(programs.at(place), mesh.cells[side.element], Patch().face_patch(side.face),
-                      unit_point);
-    };
-    for (Index node = 0; node < unit_nodes.rows(); ++node)
-      if (unit_nodes(node, side.face / 2) == side.face % 2 &&
-          (d == 2 || (unit_nodes.row(node).array() == unit_nodes(1, 0)).any()))
+    const auto value_at = [&](const Matrix &unit_point)
+    { return value_on(programs.at(place), mesh.cells[side.element], side.face, unit_point); };
+    for (const Index node : unit.nodes_on(side.face, d - 1))
+      if (d == 2 || (unit.powers(2).row(node).array() == 1).any())
       {
         const double value = value_at(unit_nodes.row(node));
         if (std::abs(seen.emplace(numbering.nodes(node, side.element), value).first->second - value) >
@@ -59,11 +55,12 @@ bool data_jump(const Domain &domain, const std::map<Place, Expression> &data, co
       {
         Vector point = Vector::Constant(d, (std::floor(line / 2.) + 0.47) / std::floor(n_segments / 4. + 1));
         const int axis = (side.face / 2 + 1 + line % 2) % d;
+        point[side.face / 2] = side.face % 2;
         if (jump_on_segment(
                 [&](const double t)
                 {
                   point[axis] = (i + t) / n_segments;
-                  return value_at(point);
+                  return value_at(unit.from_cube(point.transpose()));
                 }) > threshold)
           return true;
       }

@@ -118,6 +118,7 @@ PoissonEquation::PoissonEquation(const Geometry &geometry, const PoissonProblem 
     data.insert(data.end(), {k(place.region), mass(place), place.is_boundary() ? g(place) : load(place)});
   }
 
+  has_constant_data = std::ranges::all_of(data, [](const Expression &own) { return own.constant().has_value(); });
   const double accuracy = std::min(1e-4, tolerance / 100);
   data_rule = scan(data, domain.box(), accuracy);
   coefficient_rule = scan(coefficients, domain.box(), accuracy);
@@ -127,7 +128,7 @@ PoissonEquation::PoissonEquation(const Geometry &geometry, const PoissonProblem 
           : data_rule;
 
   const Batches batches = domain.mesh() != nullptr
-                              ? domain.batches(Partition(domain.box(), 12).overlaid(data_rule))
+                              ? domain.batches(Partition(domain.box(), has_constant_data && !exact ? 1 : 12).overlaid(data_rule))
                               : domain.survey(16);
   check_data(batches);
   check_anchors(batches);
@@ -178,6 +179,11 @@ std::map<Place, Expression> PoissonEquation::dirichlet_data() const
     if (condition.is_essential)
       data[place] = condition.value.expression;
   return data;
+}
+
+bool PoissonEquation::has_kinks_or_corners() const
+{
+  return domain.n_regions() > 1 || (domain.mesh() != nullptr && has_reentrant_corner(*domain.mesh()));
 }
 
 Expression PoissonEquation::lower_order(const std::vector<Expression> &u) const

@@ -84,7 +84,7 @@ std::vector<int> sides_of_slits(const Mesh &mesh)
     if (side.neighbour >= 0)
       continue;
     const Points centre =
-        MappedRule(mesh.cells[side.element], Patch().face_patch(side.face), {1, 1, 1}).points;
+        MappedRule::whole(mesh.cells[side.element], side.face, 0).points;
     std::vector<long long> rounded(mesh.dimension());
     for (int axis = 0; axis < mesh.dimension(); ++axis)
       rounded[axis] = std::llround((centre.x(0, axis) - mesh.box.lower[axis]) / grain);
@@ -101,6 +101,33 @@ std::vector<int> sides_of_slits(const Mesh &mesh)
           2 * sides[cell] +
           ((mesh.cells[cell].nodes.colwise().mean() - plane.x).cwiseProduct(plane.normals).sum() > 0 ? 1 : 0);
   return sides;
+}
+
+bool has_reentrant_corner(const Mesh &mesh)
+{
+  const UnitCell unit = mesh.unit();
+  const Numbering numbering = mesh.topology->number(1);
+  std::multimap<int, Points> at_vertices;
+  for (const Side &side : mesh.topology->sides)
+  {
+    if (side.neighbour >= 0)
+      continue;
+    // A little inside the face, so that the point shows which way the face goes.
+    const std::vector<Index> &vertices = unit.nodes_on(side.face, 1);
+    const Matrix on_face = unit.nodes(1)(vertices, Eigen::all);
+    const Points corners = MappedRule::at(mesh.cells[side.element], side.face, (0.998 * on_face).rowwise() + 0.002 * on_face.colwise().mean()).points;
+    for (Index row = 0; const Index vertex : vertices)
+    {
+      const Points own = corners.subset({row++});
+      const auto [first, last] = at_vertices.equal_range(numbering.nodes(vertex, side.element));
+      for (auto other = first; other != last; ++other)
+        if (own.normals.row(0).dot(other->second.normals.row(0)) < 0.9 &&
+            (other->second.x - own.x).row(0).dot((own.normals - other->second.normals).row(0)) >= 0)
+          return true;
+      at_vertices.emplace(numbering.nodes(vertex, side.element), own);
+    }
+  }
+  return false;
 }
 
 std::vector<int> connected_pieces(const Mesh &mesh)

@@ -50,7 +50,7 @@ Matrix Points::run(const Program &program, const Matrix &jet) const
 std::string Points::describe(const Index row) const
 {
   const Vector shown = x.row(row).head(std::min(dimension(), 6));
-  return std::format("({:n:.6g}{})", std::span(shown),
+  return std::format("({:n:.6g}{})", std::span(shown.data(), shown.size()),
                      shown.size() < dimension() ? ", ..." : "");
 }
 

@@ -39,22 +39,36 @@ public:
     *node.mutable_input() = {inputs.begin(), inputs.end()};
     node.add_output("v" + std::to_string(model.graph().node_size()));
     if (axis)
-    {
-      onnx::AttributeProto &attribute = *node.add_attribute();
-      attribute.set_name("axis");
-      attribute.set_type(onnx::AttributeProto::INT);
-      attribute.set_i(*axis);
-    }
+      set("axis", *axis);
     return node.output(0);
   }
 
-  Name matrix(const Matrix &values)
+  /// Gives the last node an attribute.
+  void set(const std::string &name, const int value)
   {
-    onnx::TensorProto &tensor = initializer(onnx::TensorProto::DOUBLE, {values.rows(), values.cols()});
-    const Matrix by_rows = values.transpose();
-    tensor.set_raw_data(by_rows.data(), by_rows.size() * sizeof(double));
-    return tensor.name();
+    onnx::AttributeProto &attribute = *model.mutable_graph()->mutable_node()->rbegin()->add_attribute();
+    attribute.set_name(name);
+    attribute.set_type(onnx::AttributeProto::INT);
+    attribute.set_i(value);
   }
+
+  /// The numbers in the order in which they are stored, with the last axis fastest.
+  Name tensor(const Matrix &numbers, const std::vector<Index> &shape)
+  {
+    onnx::TensorProto &own = initializer(onnx::TensorProto::DOUBLE, shape);
+    own.set_raw_data(numbers.data(), numbers.size() * sizeof(double));
+    return own.name();
+  }
+
+  Name integers(const std::vector<int> &numbers, const std::vector<Index> &shape)
+  {
+    onnx::TensorProto &own = initializer(onnx::TensorProto::INT64, shape);
+    *own.mutable_int64_data() = {numbers.begin(), numbers.end()};
+    return own.name();
+  }
+
+  Name integers(const std::vector<int> &numbers) { return integers(numbers, {std::ssize(numbers)}); }
+  Name matrix(const Matrix &values) { return tensor(values.transpose(), {values.rows(), values.cols()}); }
 
   Name row(const Vector &values) { return matrix(values.transpose()); }
   Name number(const double value) { return matrix(Matrix::Constant(1, 1, value)); }
@@ -73,12 +87,7 @@ public:
     return op("MatMul", {a, matrix(Matrix::Ones(width, 1))});
   }
 
-  Name columns(const Name &a, const std::vector<int> &chosen)
-  {
-    onnx::TensorProto &tensor = initializer(onnx::TensorProto::INT64, {static_cast<Index>(chosen.size())});
-    *tensor.mutable_int64_data() = {chosen.begin(), chosen.end()};
-    return op("Gather", {a, tensor.name()}, 1);
-  }
+  Name columns(const Name &a, const std::vector<int> &chosen) { return op("Gather", {a, integers(chosen)}, 1); }
 
   /// The sum of the coefficients times z, z³, z⁵, …
   Name odd_polynomial(const Name &z, const std::vector<double> &coefficients)

@@ -64,7 +64,7 @@ std::string comparison_rows(const Summary &summary)
   constexpr std::size_t max_probes = 8;
   std::string text =
       row("", summary.network ? summary.network->type : "function",
-          summary.reference.empty() ? "" : std::format("FEM Q{}", summary.reference.at("degree")));
+          summary.reference.empty() ? "" : std::format("FEM degree {}", summary.reference.at("degree")));
   text += row("unknowns",
               summary.network && summary.network->parameters > 0 ? std::to_string(summary.network->parameters)
                                                                  : "",
@@ -121,7 +121,7 @@ Json to_json(const Summary &summary)
   if (const auto &network = summary.network)
     json["network"] = {{"type", network->type},
                        {"parameters", network->parameters > 0 ? Json(network->parameters) : Json()},
-                       {"widths", network->widths}};
+                       {"widths", network->widths}, {"windows", network->windows.empty() ? Json() : Json(network->windows)}};
   if (const auto &training = summary.training)
     json["training"] = {{"form", training->form},
                         {"optimizer", training->optimizer},

@@ -2,103 +2,34 @@
 
 #include <dealnn/algebra/dense.h>
 #include <dealnn/algebra/parallel.h>
-#include <dealnn/formula/derivative.h>
 #include <dealnn/reference/elliptic.h>
+#include <dealnn/reference/two_level.h>
 
 namespace dealnn
 {
 namespace
 {
-/// Above this many unknowns in three dimensions, multigrid beats the factorisation.
-constexpr Index multigrid_threshold = 15000;
+/// Above this many unknowns in three dimensions, iterating beats the factorisation.
+constexpr Index most_for_factors = 4000;
 } // namespace
 
-Residual::Residual(const PoissonEquation &equation, const Field *field, const bool may_be_strong)
-  : field(field), is_strong(field == nullptr || (may_be_strong && field->is_smooth()))
+EllipticSystem::EllipticSystem(const PoissonEquation &equation, const ElementMesh &mesh, const int degree)
+  : space(mesh, degree), fixed(space.interpolate_on_boundary(equation.dirichlet_data())),
+    stiffness(equation, mesh, degree), floats(equation.floats)
 {
-  const int d = equation.domain.dimension();
-  for (int region = 0; region < equation.laws.size(); ++region)
-    is_strong = is_strong && (field == nullptr || !may_jump(equation.k(region)));
-  const std::vector<Expression> zero(d + 2);
-  const std::vector<Expression> v = field != nullptr ? unknown_jet({d, Channels::laplacian}) : zero;
-  const std::vector<Expression> other = field != nullptr ? unknown_jet({d, Channels::gradient}, 1 + d) : zero;
-  const auto add = [&](const Place &place)
-  {
-    const Expression flux = is_strong && !place.is_interior() ? equation.normal_flux(place.region, v) : 0.;
-    std::vector<Expression> columns{equation.k(place.region), equation.mass(place),
-                                    equation.load(place) - equation.mass(place) * v[0] - flux};
-    if (is_strong && place.is_interior() && field != nullptr)
-      columns[r] = equation.interior_residual(place.region, v);
-    if (is_strong && place.is_interface())
-      columns[r] = columns[r] + equation.normal_flux(place.neighbour, other);
-    if (equation.is_essential(place))
-      columns[r] = 0.;
-    for (int axis = 0; axis < d && !is_strong && place.is_interior(); ++axis)
-      columns.push_back(-equation.k(place.region) * v[1 + axis]);
-    programs.emplace(place, Program(columns));
-    fluxes.emplace(place, Program({flux}));
-  };
-  for (const auto &[place, measure] : equation.domain.places())
-  {
-    add(place);
-    if (place.is_interface())
-      add({place.neighbour, -1, place.region});
-  }
-}
-
-Matrix Residual::at(const Points &points, const Matrix &jet) const
-{
-  return points.run(programs.at(points.place), jet);
-}
-
-Vector Residual::own_flux(const Points &points, const Matrix &jet) const
-{
-  return points.run(fluxes.at(points.place), jet);
-}
-
-EllipticSystem::EllipticSystem(const PoissonEquation &equation, const ElementMesh &mesh, const int degree,
-                               const double accuracy)
-  : space(mesh, degree), volumes(zero()), floats(equation.floats), stiffness(mesh.size())
-{
-  for_own_indices(mesh.size(),
-                  [&](const Index element) { stiffness[element].setZero(space.n_local(), space.n_local()); });
-  fixed = space.interpolate_on_boundary(equation.dirichlet_data());
-
-  const Residual coefficients(equation, nullptr);
-  mesh.visit(equation.coefficient_rule, 2 * degree, nullptr, Channels::value,
-             [&](const Index element, const ElementRule &rule, const Matrix &none)
-             {
-               const Matrix values = rule.points.weights.asDiagonal() * coefficients.at(rule.points, none);
-               const bool is_inside = rule.side < 0;
-               if (is_inside)
-                 volumes.col(element) += rule.moments(degree, rule.points.weights);
-               else if (values.col(Residual::mass).isZero(0))
-                 return;
-               std::vector<Matrix> basis =
-                   rule.basis(degree, is_inside ? Channels::gradient : Channels::value);
-               for (std::size_t channel = values.col(Residual::mass).isZero(0) ? 1 : 0;
-                    channel < basis.size(); ++channel)
-               {
-                 basis[channel].array().colwise() *=
-                     Array(values.col(channel == 0 ? Residual::mass : Residual::diffusion).cwiseSqrt());
-                 add_gram(basis[channel], 1, stiffness[element]);
-               }
-             });
-  sum_over_ranks(volumes);
-  for_own_indices(
-      mesh.size(), [&](const Index element)
-      { stiffness[element].triangularView<Eigen::StrictlyUpper>() = stiffness[element].transpose(); });
+  std::vector<bool> is_fixed(space.n_unknowns());
+  for (const auto &entry : fixed)
+    is_fixed[entry.first] = true;
   for (int unknown = floats ? 1 : 0; unknown < space.n_unknowns(); ++unknown)
-    if (fixed.count(unknown) == 0)
+    if (!is_fixed[unknown])
       free_unknowns.push_back(unknown);
-  const bool is_large = space.positions.cols() == 3 && free_unknowns.size() > multigrid_threshold;
-  const auto by_multigrid = [&](ElementSum &&shared)
-  { return multigrid(std::move(shared).assembled(false), accuracy); };
-  inverse =
-      is_large && mpi_has_started() ? assemble({}).condensed(by_multigrid) : assemble({}).factored(true);
-  if (!inverse)
+  if (mesh.unit().dimension == 3 && free_unknowns.size() > most_for_factors)
+    iteration = std::make_unique<TwoLevel>(space, stiffness, is_fixed, floats);
+  else if (!(inverse = assemble({}).factored(true)))
     throw std::domain_error("the finite element matrix is not positive definite");
 }
+
+EllipticSystem::~EllipticSystem() = default;
 
 ElementSum EllipticSystem::assemble(const std::vector<Matrix> &added) const
 {
@@ -112,7 +43,8 @@ ElementSum EllipticSystem::assemble(const std::vector<Matrix> &added) const
                     auto [unknowns, expansion] = space.dependence(element);
                     for (int &unknown : unknowns)
                       unknown = rows[unknown];
-                    Matrix local = added.empty() ? stiffness[element] : stiffness[element] + added[element];
+                    Matrix local = stiffness.matrix(element);
+ if (!added.empty()) local += added[element];
                     sum.elements[element] = {std::move(unknowns), expansion.size() == 0
                                                                       ? std::move(local)
                                                                       : congruent(local, expansion)};
@@ -123,6 +55,7 @@ ElementSum EllipticSystem::assemble(const std::vector<Matrix> &added) const
 bool EllipticSystem::factor_with(const std::vector<Matrix> &added)
 {
   inverse.reset();
+  iteration.reset();
   // Not condensed: with a negative term, an element by itself may resonate.
   return (inverse = sparse_lu(assemble(added).assembled(false))) != nullptr;
 }
@@ -130,18 +63,20 @@ bool EllipticSystem::factor_with(const std::vector<Matrix> &added)
 Matrix EllipticSystem::apply(const Matrix &v) const
 {
   Matrix result = zero();
-  for_own_indices(v.cols(), [&](const Index element)
-                  { multiply(stiffness[element], v.col(element), result.col(element)); });
+  stiffness.for_each_run([&](const Index first, const Index count)
+                         { stiffness.multiply(first, v.middleCols(first, count), result.middleCols(first, count)); });
   sum_over_ranks(result);
   return result;
 }
 
-Matrix EllipticSystem::solve(const Matrix &loads, const Matrix &given) const
+Matrix EllipticSystem::solve(const Matrix &loads, const Matrix &given, const double accuracy) const
 {
-  const Vector right =
-      space.gather(loads - (floats ? loads.sum() / volumes.sum() : 0) * volumes - apply(given));
+  const Vector right = space.gather(loads - excess(loads) * volumes - apply(given));
   Vector unknowns = Vector::Zero(right.size());
-  unknowns(free_unknowns) = inverse->solve(right(free_unknowns));
+  if (iteration)
+    unknowns = iteration->solve(right, accuracy);
+  else
+    unknowns(free_unknowns) = inverse->solve(right(free_unknowns));
   const Matrix sum = given + space.spread(unknowns);
   return sum.array() - (floats ? sum.cwiseProduct(volumes).sum() / volumes.sum() : 0);
 }

@@ -159,7 +159,7 @@ FlowReference solve_reference(const FlowEquation &equation, const double toleran
   // Steps with a kept Jacobian cost little beside a factorisation.
   const auto cost = [&](const Index n_elements, const int steps)
   {
-    return static_cast<double>(n_elements) * (d + 1) * std::pow(degree, d) *
+    return static_cast<double>(n_elements) * (d + 1) * mesh.unit().unknowns_per_element(degree) *
            (equation.is_unsteady() ? 2 + steps / 24. : 1);
   };
   const double budget = std::min(static_cast<double>(effort.max_unknowns),

@@ -5,34 +5,27 @@
 #include <dealnn/formula/program.h>
 #include <dealnn/reference/lagrange.h>
 
+#include <ranges>
+
 namespace dealnn
 {
 namespace
 {
 using Row = Eigen::SparseMatrix<double, Eigen::RowMajor>::InnerIterator;
-
-/// The cell, the level, and the position among the boxes of that level.
-std::array<long long, 5> address(const int cell, const int level, const ConstVectorView &unit_point)
-{
-  std::array<long long, 5> key{cell, level};
-  for (int axis = 0; axis < unit_point.size(); ++axis)
-    key.at(2 + axis) =
-        std::clamp(static_cast<long long>(std::ldexp(unit_point[axis], level)), 0LL, (1LL << level) - 1);
-  return key;
-}
 } // namespace
 
 LagrangeSpace::LagrangeSpace(const ElementMesh &mesh, const int degree)
   : mesh(mesh), degree(degree), numbering(mesh.topology->number(degree))
 {
-  const int d = mesh.domain->dimension();
-  Matrix of_nodes(numbering.expansion.rows(), d);
-  std::vector<Matrix> images(mesh.size());
-  for_each_index(
-      mesh.size(), [&](const Index element)
-      { images[element] = mesh.cell(element).map(mesh.patch(element).grid(d, lobatto_points(degree))); });
+  Matrix of_nodes(numbering.expansion.rows(), mesh.unit().dimension);
+  const UnitRule &nodes = *UnitRule::at_nodes(mesh.unit(), -1, degree);
   for (Index element = 0; element < mesh.size(); ++element)
-    of_nodes(numbering.nodes.col(element), Eigen::all) = images[element];
+  {
+    const Cell &shape = mesh.shape(element);
+    of_nodes(numbering.nodes.col(element), Eigen::all) =
+        (shape.is_simplex || shape.degree == 1 ? nodes.values(shape.degree, shape.nodes)
+                          : shape.map(Grid(shape.dimension(), lobatto_points(degree))));
+  }
   positions = of_nodes(numbering.own_node, Eigen::all);
 }
 
@@ -71,7 +64,7 @@ void LagrangeSpace::join_periodic_faces()
 
 Matrix LagrangeSpace::spread(const Vector &unknowns) const
 {
-  const Vector of_nodes = numbering.expansion * unknowns;
+  const Vector of_nodes = is_plain() ? unknowns : numbering.expansion * unknowns;
   return numbering.nodes.unaryExpr([&](const int node) { return of_nodes[node]; });
 }
 
@@ -80,12 +73,24 @@ Vector LagrangeSpace::gather(const Matrix &local) const
   Vector of_nodes = Vector::Zero(numbering.expansion.rows());
   for (Index i = 0; i < local.size(); ++i)
     of_nodes[numbering.nodes(i)] += local(i);
-  return numbering.expansion.transpose() * of_nodes;
+  return is_plain() ? of_nodes : numbering.expansion.transpose() * of_nodes;
+}
+
+Vector LagrangeSpace::unknowns_of(const Matrix &local) const
+{
+  Vector of_nodes(numbering.expansion.rows());
+  of_nodes(numbering.nodes.reshaped()) = local.reshaped();
+  return of_nodes(numbering.own_node);
 }
 
 LagrangeSpace::Dependence LagrangeSpace::dependence(const Index element) const
 {
   Dependence result;
+  if (is_plain())
+  {
+    result.unknowns.assign_range(numbering.nodes.col(element));
+    return result;
+  }
   for (const int node : numbering.nodes.col(element))
     for (Row entry(numbering.expansion, node); entry; ++entry)
       result.unknowns.push_back(entry.index());
@@ -104,16 +109,11 @@ LagrangeSpace::Dependence LagrangeSpace::dependence(const Index element) const
 std::vector<std::pair<int, Index>> LagrangeSpace::on_side(const int side) const
 {
   const Side &own = mesh.topology->sides[side];
-  const auto stride = static_cast<Index>(std::pow(degree + 1, own.face >> 1));
   std::vector<std::pair<int, Index>> found;
-  for (Index i = 0, row = 0; i < n_local(); ++i)
-    if (i / stride % (degree + 1) == Index(degree) * (own.face % 2))
-    {
-      for (Row entry(numbering.expansion, numbering.nodes(i, own.element)); entry; ++entry)
-        if (std::abs(entry.value()) > 1e-9)
-          found.emplace_back(entry.index(), row);
-      ++row;
-    }
+  for (const auto &[row, i] : std::views::enumerate(mesh.unit().nodes_on(own.face, degree)))
+    for (Row entry(numbering.expansion, numbering.nodes(i, own.element)); entry; ++entry)
+      if (std::abs(entry.value()) > 1e-9)
+        found.emplace_back(entry.index(), row);
   return found;
 }
 
@@ -125,12 +125,12 @@ std::map<int, double> LagrangeSpace::interpolate_on_boundary(
     programs.emplace(place, Program({formula}));
   std::map<int, std::pair<double, double>> sums;
   for (Index element = 0; element < mesh.size(); ++element)
-    for (const int side : mesh.outer_sides[element])
+    for (const int side : mesh.outer_sides(element))
     {
-      const auto program = programs.find(mesh.domain->place_of(mesh.topology->sides[side], *mesh.topology));
+      const auto program = programs.find(mesh.place_of(side));
       if (program == programs.end())
         continue;
-      const Points nodes = mesh.grid(element, lobatto_points(degree), side).points;
+      const Points nodes = mesh.nodes(element, degree, side).points;
       std::vector<Index> unknowns, rows;
       for (const auto &[unknown, row] : on_side(side))
       {
@@ -157,76 +157,4 @@ std::map<int, double> LagrangeSpace::interpolate_on_boundary(
   return result;
 }
 
-Index ElementField::element_at(const Mesh::Location &location) const
-{
-  std::call_once(indexed,
-                 [&]
-                 {
-                   for (Index element = 0; element < mesh.size(); ++element)
-                   {
-                     const Patch &patch = mesh.patch(element);
-                     elements[address(patch.cell, -std::ilogb(patch.size(0)),
-                                      Vector::Map(patch.lower.data(), mesh.domain->dimension()))] = element;
-                   }
-                 });
-  for (int level = 0;; ++level)
-    if (const auto found = elements.find(address(location.cell, level, location.unit_point));
-        found != elements.end())
-      return found->second;
-}
-
-Matrix ElementField::jet(const Index element, const ElementRule &rule) const
-{
-  const int d = rule.dimension();
-  const auto n_local = static_cast<Index>(std::pow(degree + 1, d));
-  Matrix result(rule.points.size(), values.rows() / n_local * (1 + d));
-  for (Index component = 0; component * n_local < values.rows(); ++component)
-    result.middleCols(component * (1 + d), 1 + d) =
-        rule.jet(degree, values.col(element).segment(component * n_local, n_local));
-  return result;
-}
-
-Matrix ElementField::evaluate(const Points &points, const Channels::Kind kind) const
-{
-  if (kind > Channels::gradient)
-    throw std::logic_error("finite elements have no second derivatives");
-  const int d = points.dimension();
-  const auto n_local = static_cast<Index>(std::pow(degree + 1, d));
-  Matrix result = Matrix::Constant(points.size(), values.rows() / n_local * Channels{d, kind}.size(), NAN);
-  for_each_index(points.size(),
-                 [&](const Index q)
-                 {
-                   const auto location = mesh.domain->mesh()->locate(points.x.row(q), 2e-3);
-                   if (!location)
-                     return;
-                   const Index element = element_at(*location);
-                   Patch at = mesh.patch(element);
-                   std::array<std::array<double, 17>, 4> tables{{{1}, {1}, {1}}};
-                   for (int axis = 0; axis < d; ++axis)
-                   {
-                     lagrange_basis(degree, (location->unit_point[axis] - at.lower.at(axis)) / at.size(axis),
-                                    tables.at(axis).data(), tables[3].data());
-                     at.lower.at(axis) = location->unit_point[axis];
-                   }
-                   if (kind == Channels::value)
-                     for (Index component = 0, n = degree + 1; component < result.cols(); ++component)
-                     {
-                       result(q, component) = 0;
-                       for (Index line = 0; line < n_local / n; ++line)
-                         result(q, component) += tables[1][line % n] * tables[2][line / n] *
-                                                 values.col(element)
-                                                     .segment(component * n_local + line * n, n)
-                                                     .dot(Vector::Map(tables[0].data(), n));
-                     }
-                   else
-                     result.row(q) = jet(element, {MappedRule::at(mesh.cell(element), at, Array::Zero(1)),
-                                                   mesh.patch(element), -1, points.place});
-                 });
-  return result;
-}
-
-Matrix degree_change(const int dimension, const int from, const int to)
-{
-  return tensor_product(std::vector(dimension, lagrange_table(from, lobatto_points(to))));
-}
 } // namespace dealnn

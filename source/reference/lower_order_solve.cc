@@ -54,7 +54,7 @@ public:
     const Matrix residual = loads - system.apply(rise) - moments(rise, jacobians);
     if (!residual.allFinite() || (renew && !system.factor_with(jacobians)))
       return false;
-    unknowns += system.solve(residual).reshaped();
+    unknowns += system.solve(residual, system.zero(), 0).reshaped();
     return true;
   }
 

@@ -14,7 +14,7 @@ Mesh mesh_of(const WindowGrid &grid)
 {
   const int d = std::min(grid.dimension(), 3);
   const auto listed = [&](const auto &values)
-  { return joined(std::span(values).first(d), ", "); };
+  { return joined(std::span(values.data(), d), ", "); };
   return generated_mesh(
       "subdivided_hyper_rectangle",
       std::format("{} : {} : {} : false", listed(grid.cells), listed(grid.box.lower), listed(grid.box.upper)),
@@ -59,7 +59,7 @@ std::optional<Vector> projection_errors(const Differentiable &function, const Wi
                {
                  std::vector<Matrix> tables(d);
                  for (int axis = 0; axis < d; ++axis)
-                   tables[axis] = legendre_tables(degree, own.grid[axis], indices[i][axis]).back() /
+                   tables[axis] = legendre_tables(degree, own.unit->grid[axis], indices[i][axis]).back() /
                                   std::pow(grid.delta, indices[i][axis]);
                  squares(i, element) += own.points.weights.dot(
                      (f.col(i) - apply_tensor_product(tables, modal.col(element))).cwiseAbs2());

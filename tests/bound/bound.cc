@@ -39,8 +39,7 @@ private:
 double true_error(const PoissonEquation &equation, const Field &field)
 {
   return compare_with_exact(
-             equation, field,
-             equation.domain.batches(Partition(equation.domain.box(), 24).overlaid(equation.data_rule)))
+             equation, integrator_for(field, equation.domain.batches(Partition(equation.domain.box(), 24).overlaid(equation.data_rule))))
       .energy_distance;
 }
 
@@ -61,21 +60,28 @@ PoissonProblem random_problem(const int d, const int n_faces, Dice &dice)
   return problem;
 }
 
-// The environment variable DEALNN_DRAWS=500 gives the full set.
+void print_spread(std::vector<double> ratios)
+{
+  std::ranges::sort(ratios);
+  std::cout << "upper bound / error: least " << ratios[0] << ", median " << ratios[ratios.size() / 2]
+            << ", worst " << ratios.back() << "\n";
+}
+
 TEST(MeshBound, BracketsTheErrorOfRandomProblems)
 {
-  const char *wanted = std::getenv("DEALNN_DRAWS");
   std::vector<double> ratios;
   std::size_t n_guided = 0;
-  for (int draw = 0; draw < (wanted != nullptr ? std::stoi(wanted) : 40); ++draw)
+  for (int draw = 0; draw < n_draws(40); ++draw)
   {
     Dice dice(draw);
-    const int d = draw % 8 == 7 ? 3 : (draw % 8 == 0 ? 1 : 2);
+    const int d = draw % 8 >= 6 ? 3 : (draw % 8 == 0 ? 1 : 2);
     const bool is_curved = draw % 8 == 3, has_pieces = !is_curved && dice.whole(0, 2) == 0,
                is_smooth = d == 3 || dice.whole(0, 3) > 0;
+    const int n = dice.whole(2, d == 3 ? 3 : 5);
+    const double distortion = dice.real(0, 0.2);
     const Mesh mesh = is_curved ? generated_mesh("hyper_shell", "0, 0 : 0.4 : 1 : 6 : true", 2)
-                                : distorted_box(d, dice.whole(2, d == 3 ? 3 : 5), dice.real(0, 0.2),
-                                                dice.whole(0, 1) == 0, dice);
+                                : (draw % 8 == 6 ? tetrahedral_box(n, distortion, draw % 16 == 6 ? 0.08 : 0, dice)
+                                                 : distorted_box(d, n, distortion, dice.whole(0, 1) == 0, dice));
     PoissonProblem problem = random_problem(d, is_curved ? 2 : 2 * d, dice);
     problem.materials.resize(has_pieces ? 1 : 0, {"1"});
     const PoissonEquation equation(mesh, problem, 1e-8);
@@ -96,7 +102,7 @@ TEST(MeshBound, BracketsTheErrorOfRandomProblems)
     // Runs often start from the reference's mesh, which is made without a look at the field.
     const std::optional<Reference> guide = solve_reference(equation, 1e-2, {10000});
     if (const auto guided =
-            MeshBounder(equation, {10000}, guide->solution.get())(field, Partition(mesh.box, 12)))
+            MeshBounder(equation, {10000}, &*guide)(field, Partition(mesh.box, 12)))
     {
       EXPECT_LE(guided->lower, error * (1 + 1e-5)) << "guided draw " << draw;
       EXPECT_GE(guided->upper, error * (1 - 1e-5)) << "guided draw " << draw;
@@ -104,9 +110,33 @@ TEST(MeshBound, BracketsTheErrorOfRandomProblems)
     }
   }
   EXPECT_GE(10 * n_guided, 9 * ratios.size());
-  std::sort(ratios.begin(), ratios.end());
-  std::cout << "upper bound / error: least " << ratios[0] << ", median " << ratios[ratios.size() / 2]
-            << ", worst " << ratios.back() << "\n";
+  print_spread(ratios);
+}
+
+TEST(MeshBound, BracketsTheErrorOfWindowsOnTheMesh)
+{
+  std::vector<double> ratios;
+  for (int draw = 0; draw < n_draws(24); ++draw)
+  {
+    Dice dice(1000 + draw);
+    const int d = draw % 4 == 0 ? 2 : 3, n = dice.whole(2, 4);
+    const double distortion = dice.real(0, 0.2);
+    const Mesh mesh = draw % 4 < 2 ? distorted_box(d, n, distortion, draw % 8 == 0, dice)
+                                   : tetrahedral_box(n, distortion, draw % 4 == 2 ? 0.08 : 0, dice);
+    const PoissonEquation equation(mesh, random_problem(d, 2 * d, dice), 1e-6);
+    const ElementMesh given(equation.domain, mesh.topology),
+        elements = *given.refined(dice.matrix(given.size(), 1).cwiseAbs2(), 0.3, 100000);
+    const auto field = solve_on(equation, elements, dice.whole(2, 3), 1e-3, nullptr);
+    const Reference guide = reference_above(equation, *field, 1e-3);
+    const std::optional<Bound> bound = MeshBounder(equation, {30000}, &guide)(*field, Partition(mesh.box, 1));
+    const double error = compare_with_exact(equation, field->integrator(Partition(mesh.box, 1), 14)).energy_distance;
+    ASSERT_TRUE(bound) << "draw " << draw;
+    EXPECT_LE(bound->lower, error * (1 + 1e-4)) << "draw " << draw;
+    EXPECT_GE(bound->upper, error) << "draw " << draw;
+    EXPECT_LE(bound->upper, 1.5 * error) << "draw " << draw;
+    ratios.push_back(bound->upper / error);
+  }
+  print_spread(ratios);
 }
 
 TEST(MeshBound, WouldFailWithoutTheLifting)
@@ -157,7 +187,7 @@ TEST(SampledBound, BracketsTheErrorForEachBoundaryType)
     const PoissonEquation equation({is_ball ? Shape::unit_ball : Shape::unit_cube, d}, problem, 1e-2);
     const Perturbed field(equation, {"0.1 * " + dice.wave(d, 1)});
     const Bound bound = sampled_bound(equation, field, 4096, RandomStream(draw)).value();
-    const double error = compare_with_exact(equation, field, equation.domain.survey(32)).energy_distance;
+    const double error = compare_with_exact(equation, integrator_for(field, equation.domain.survey(32))).energy_distance;
     EXPECT_LE(bound.lower, error) << "draw " << draw;
     EXPECT_GE(bound.upper, error) << "draw " << draw;
   }

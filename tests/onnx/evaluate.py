@@ -1,5 +1,6 @@
 """Checks exported models against expected values, by NumPy or, with --runtime, by ONNX Runtime."""
 
+import functools
 import json
 import sys
 
@@ -7,11 +8,24 @@ import numpy as np
 import onnx
 from onnx import numpy_helper
 
+
+def top_k(scores, count, axis):
+    places = np.argsort(-scores, axis, kind="stable").take(range(count[0]), axis)
+    return np.take_along_axis(scores, places, axis), places
+
+
 OPERATORS = {
     "Add": np.add, "Sub": np.subtract, "Mul": np.multiply, "Div": np.divide, "MatMul": np.matmul,
-    "Min": np.minimum, "Max": np.maximum, "Tanh": np.tanh, "Sin": np.sin, "Exp": np.exp, "Log": np.log,
-    "Greater": np.greater, "Where": np.where, "Identity": np.copy, "Gather": np.take,
+    "Max": np.maximum, "Tanh": np.tanh, "Sin": np.sin, "Exp": np.exp, "Log": np.log,
+    "Greater": np.greater, "Where": np.where, "Identity": np.copy, "TopK": top_k,
+    "Min": lambda *parts: functools.reduce(np.minimum, parts),
+    "Gather": lambda data, indices, axis=0: np.take(data, indices, axis),
+    "GatherElements": lambda data, indices, axis: np.take_along_axis(data, indices, axis),
     "Concat": lambda *parts, axis: np.concatenate(parts, axis),
+    "Cast": lambda data, to: data.astype({onnx.TensorProto.INT64: np.int64}[to]),
+    "Squeeze": lambda data, axes: np.squeeze(data, tuple(axes)),
+    "Unsqueeze": lambda data, axes: np.expand_dims(data, tuple(axes)),
+    "Reshape": lambda data, shape: data.reshape([size or data.shape[axis] for axis, size in enumerate(shape)]),
 }
 
 
@@ -19,7 +33,8 @@ def by_numpy(model, x):
     values = {tensor.name: numpy_helper.to_array(tensor) for tensor in model.graph.initializer} | {"x": x}
     for node in model.graph.node:
         attributes = {attribute.name: attribute.i for attribute in node.attribute}
-        values[node.output[0]] = OPERATORS[node.op_type](*(values[name] for name in node.input), **attributes)
+        results = OPERATORS[node.op_type](*(values[name] for name in node.input), **attributes)
+        values.update(zip(node.output, results if len(node.output) > 1 else [results]))
     return values["u"]
 
 

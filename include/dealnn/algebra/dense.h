@@ -17,6 +17,9 @@ enum class Transpose
 void multiply(const ConstMatrixView &a, const ConstMatrixView &b, MatrixView c,
               Transpose transpose = Transpose::none, double keep = 0);
 
+/// y = a x for a symmetric matrix in single precision, which halves the trip from memory.
+void multiply_symmetric(const Eigen::MatrixXf &a, const float *x, float *y);
+
 /// changeᵀ a change.
 Matrix congruent(const Matrix &a, const Matrix &change);
 
@@ -46,6 +49,9 @@ struct DenseLu
 
 /// The orthogonal factor of a matrix with at least as many rows as columns.
 Matrix orthonormalised(Matrix matrix);
+
+/// Orthonormal columns that span all that is orthogonal to the given independent ones.
+Matrix complement(const Matrix &columns);
 
 /// Sets BLAS's threads while it lives; 0 leaves them. They are otherwise one, since the batches are what runs
 /// in parallel.

@@ -30,6 +30,9 @@ std::unique_ptr<Inverse> cholesky(Matrix lower);
 /// CHOLMOD's factor of a lower triangle, or null if the matrix is not positive definite.
 std::unique_ptr<Inverse> cholesky(const SparseMatrix &lower, bool is_ordered = false);
 
+/// The same, but every rank factors the whole sum, and so solves without a word to the others.
+std::unique_ptr<Inverse> replicated_cholesky(const SparseMatrix &lower);
+
 /// The columns in an order that keeps the factor sparse.
 std::vector<int> elimination_order(const SparseMatrix &lower);
 

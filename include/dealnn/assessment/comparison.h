@@ -22,7 +22,7 @@ struct Comparison
   bool is_constant = false;
 };
 
-Comparison compare_with_exact(const PoissonEquation &equation, const Field &field, const Batches &batches);
+Comparison compare_with_exact(const PoissonEquation &equation, const Integrator &of_field);
 
 /// Integrates over the reference's elements, cut as finely as the field's partitions ask.
 Comparison compare_with_reference(const PoissonEquation &equation, const Field &field,
@@ -32,5 +32,5 @@ Comparison compare_with_field(const PoissonEquation &equation, const Field &fiel
                               const Batches &batches);
 
 /// The sizes of the field itself.
-Comparison measure_sizes(const PoissonEquation &equation, const Field &field, const Batches &batches);
+Comparison measure_sizes(const PoissonEquation &equation, const Integrator &of_field);
 } // namespace dealnn

@@ -25,18 +25,23 @@ public:
   /// Null where there is none.
   const Reference *reference();
 
+  /// Takes a reference that was solved for elsewhere, in so many seconds. Fields of its elements are then
+  /// judged on those.
+  void adopt(Reference solved, double seconds);
+
   /// That of the last assessment.
   std::optional<Bound> bound;
 
 private:
   /// Points that no training sees. The last assessment has its own.
-  Batches points_for(const Candidate &candidate, bool is_final) const;
+  Integrator integrator(const Candidate &candidate, bool is_final) const;
+  Index n_samples(bool is_final) const;
   Effort effort(bool is_needed, Index max_unknowns) const;
   /// Bounds on the energy norm of the solution less its best constant, from a coarse finite element solution.
   Limits solution_size();
   /// `from_reference` is the candidate's relative distance in energy from the reference, if there is one.
-  void find_bound(const Candidate &candidate, const Batches &points, double from_reference, Summary &summary);
-  void add_integrals(const Field &field, const Batches &points, Summary &summary) const;
+  void find_bound(const Candidate &candidate, const Integrator &of_field, Index n_samples, double from_reference, Summary &summary);
+  void add_integrals(const Field &field, const Integrator &of_field, Summary &summary) const;
   double leading(double energy, double l2) const
   {
     return equation.has_infinite_energy ? l2 : std::max(energy, l2);

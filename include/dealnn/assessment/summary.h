@@ -74,6 +74,8 @@ struct Summary
     std::string type;
     Index parameters = 0;
     std::vector<Index> widths;
+    /// "mesh" or "boxes" for a windowed network.
+    std::string windows{};
   };
   std::optional<Network> network;
 

@@ -16,6 +16,8 @@ struct Bound
 
   /// The root mean square of the upper bound's density on each element.
   std::shared_ptr<const ElementField> indicator;
+  /// Each of those elements' share of the squared upper bound.
+  Vector squares;
   /// The equilibrated ∮k ∂u/∂n for each part of the boundary.
   std::map<int, double> fluxes;
 };
@@ -26,7 +28,7 @@ class MeshBounder
 public:
   /// A finite element solution that is about as good as the fields to come saves most of the work: the flux
   /// is then built on its mesh and approximates the solution's own, so the mesh need not resolve the field.
-  MeshBounder(const PoissonEquation &equation, Effort effort, const ElementField *guide = nullptr);
+  MeshBounder(const PoissonEquation &equation, Effort effort, const Reference *guide = nullptr);
 
   /// Refines until the bounds are close, or the effort is spent. Nothing is returned if the integrals have
   /// not settled. The partitions say where the field needs quadrature points.
@@ -44,8 +46,11 @@ private:
   const PoissonEquation &equation;
   Effort effort;
   ElementMesh mesh;
-  int degree;
-  bool is_guided;
+  int degree = 0;
+  /// Null without a guide.
+  std::shared_ptr<const ElementField> guide;
+  /// That of the present mesh, if there is one.
+  std::shared_ptr<const EllipticSystem> system;
 };
 
 /// Sampled integrals are moved by this many standard errors. A risk of 1 % shared among ten of them

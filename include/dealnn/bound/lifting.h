@@ -21,6 +21,7 @@ public:
 
   /// 1 for elements on which it cannot be built until they are refined.
   Vector is_too_coarse;
+  bool is_zero;
 
 private:
   /// One formula of the Dirichlet data, or one region's piece.
@@ -45,6 +46,8 @@ private:
   std::vector<Source> sources;
   /// For each element, the sources that reach it, with the nodal values of their differences from v.
   std::vector<std::vector<std::pair<int, Vector>>> differences;
+  /// The field's values, if it is made of these elements.
+  Vector at_unknowns;
   Matrix finite_part;
 };
 } // namespace dealnn

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <dealnn/domain/box.h>
+#include <dealnn/domain/unit_rule.h>
 #include <dealnn/field/points.h>
 
 #include <array>
@@ -9,40 +10,46 @@
 
 namespace dealnn
 {
-/// A tensor grid in the unit cube: the coordinates along each axis. The first axis runs fastest.
-using Grid = std::vector<Array>;
-
-/// The points of a grid, a row for each.
-Matrix points_of(const Grid &grid);
-
-/// An interval, quadrilateral or hexahedron: the image of the unit cube under a polynomial map.
+/// The image of the unit cube or the unit simplex under a polynomial map. A simplex's map may mirror it.
 struct Cell
 {
   int dimension() const { return static_cast<int>(nodes.cols()); }
+  UnitCell unit() const { return {dimension(), is_simplex}; }
 
-  /// The images of a grid or, given an axis, their derivatives along it.
+  /// The images of a grid in the unit cube, which is collapsed for a simplex. Given an axis, their
+  /// derivatives along that axis of the unit cell.
   Matrix map(const Grid &grid, int derivative_axis = -1) const;
 
-  /// The point of the unit cube that maps to x, if there is one within `slack` of the cube.
-  std::optional<Vector> preimage(const Vector &x, double slack) const;
+  /// The images of rows of points in the unit cell.
+  Matrix at(const Matrix &unit_points, int derivative_axis = -1) const;
+
+  /// The map's derivative, with ones on the diagonal past the dimension.
+  Eigen::Matrix3d jacobian(const UnitPoint &point) const;
+
+  /// The point that maps to x, if there is one within `slack` of the unit cell.
+  std::optional<UnitPoint> preimage(const Vector &x, double slack) const;
 
   /// The same map in the lowest degree that holds it to within `accuracy`.
   Cell simplified(double accuracy) const;
 
   int degree = 1;
-  /// The images of the Gauss-Lobatto grid.
+  /// The images of the unit cell's nodes.
   Matrix nodes;
   int material = 0;
+  bool is_simplex = false;
 };
 
-/// A box in a cell's unit cube, or in one of its faces.
+/// A box in the unit cube, or in one of its faces. In a simplex it stands for what it is collapsed to.
 struct Patch
 {
-  /// Faces are numbered as in deal.II: 2 * axis + side.
+  bool operator==(const Patch &) const = default;
+
+  /// Faces are numbered as in UnitCell.
   Patch face_patch(int number) const;
   Patch part(int axis, double position, int side) const;
   double size(const int axis) const { return upper.at(axis) - lower.at(axis); }
   bool is_flat(const int axis) const { return face >= 0 && face / 2 == axis; }
+  bool is_whole() const { return *this == (face < 0 ? Patch{cell} : Patch{cell}.face_patch(face)); }
 
   /// The grid with these points of [0, 1] along each axis that is not flat.
   Grid grid(int dimension, const Array &line) const;
@@ -53,24 +60,36 @@ struct Patch
   int face = -1;
 };
 
-/// A Gauss rule on a patch, with the map's derivatives.
+/// A patch with the degree that a rule on it must integrate along each axis.
+struct Piece
+{
+  /// The rule in a unit cell.
+  UnitRule::Shared rule(UnitCell unit) const;
+
+  Patch patch;
+  std::array<int, 3> degrees;
+};
+
+/// A rule in a cell, with the map's derivatives.
 struct MappedRule
 {
-  MappedRule(const Cell &cell, const Patch &patch, const std::array<int, 3> &orders);
+  MappedRule(const Cell &cell, UnitRule::Shared rule);
+  MappedRule(const Cell &cell, const Piece &piece) : MappedRule(cell, piece.rule(cell.unit())) {}
 
-  /// The same for given points along each axis. Their weights are not meant for integrals.
-  static MappedRule at(const Cell &cell, const Patch &patch, const Array &line);
+  /// The rule of a degree on a whole cell or, given a face, on that.
+  static MappedRule whole(const Cell &cell, const int face, const int degree)
+  {
+    return {cell, UnitRule::whole(cell.unit(), face, degree)};
+  }
 
+  /// The same for given points of the unit cell. Their weights are the map's stretch.
+  static MappedRule at(const Cell &cell, int face, const Matrix &unit_points);
+
+  UnitRule::Shared unit;
   Points points;
-  Grid grid;
-  /// The weights in the cell's unit cube.
-  Array unit_weights;
+  /// Negative where the map folds over.
   Array determinant;
-  /// For each axis a of the unit cube, ∂x/∂ξₐ and ∇ξₐ.
+  /// For each axis a of the unit cell, ∂x/∂ξₐ and ∇ξₐ.
   std::array<Matrix, 3> tangents, cotangents;
-
-private:
-  MappedRule() = default;
-  void map(const Cell &cell, int face);
 };
 } // namespace dealnn

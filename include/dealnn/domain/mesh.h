@@ -22,15 +22,16 @@ public:
   Mesh(std::vector<Cell> cells, std::shared_ptr<const Topology> topology);
 
   int dimension() const { return box.dimension(); }
+  UnitCell unit() const { return topology->unit; }
 
   struct Location
   {
     int cell;
-    Vector unit_point;
+    UnitPoint unit_point;
   };
 
-  /// A cell that holds x or, failing that, misses it by at most `slack` of its size.
-  std::optional<Location> locate(const Vector &x, double slack = 1e-9) const;
+  /// A cell that holds x or, failing that, misses it by at most `slack` of its size. A guess at the cell is tried first.
+  std::optional<Location> locate(const Vector &x, double slack = 1e-9, int guess = -1) const;
 
   std::vector<Cell> cells;
   std::shared_ptr<const Topology> topology;

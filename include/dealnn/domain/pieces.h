@@ -6,13 +6,6 @@
 
 namespace dealnn
 {
-/// A patch with the number of Gauss points along each of its axes.
-struct Piece
-{
-  Patch patch;
-  std::array<int, 3> orders;
-};
-
 /// Cuts a patch into pieces on which Gauss rules integrate what the partition describes, times a polynomial
 /// of the given degree in the cell's coordinates. The cuts are exact where the cell is parallel to the axes.
 std::vector<Piece> pieces_of(const Cell &cell, const Patch &patch, const Partition &partition,

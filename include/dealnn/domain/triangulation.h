@@ -17,7 +17,7 @@ namespace dealnn
 template<int dim>
 std::shared_ptr<const Topology> topology_of(const dealii::Triangulation<dim, dim> &triangulation);
 
-/// A copy of a user's triangulation, with the geometry that the mapping gives it. Simplices are split.
+/// A copy of a user's triangulation, with the geometry that the mapping gives it.
 template<int dim>
 Mesh mesh_of(const dealii::Triangulation<dim, dim> &triangulation, const dealii::Mapping<dim, dim> &mapping);
 

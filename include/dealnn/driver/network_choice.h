@@ -7,6 +7,12 @@
 
 namespace dealnn
 {
+/// The contents of Network/File.
+nlohmann::json read_saved_network(const NetworkOptions &options);
+
+/// An error that names Network/File, unless the cause names a key already.
+InputError unusable(const NetworkOptions &options, const InputError &cause);
+
 /// What the options say, with the defaults for the rest.
 Architecture architecture_for(NetworkType type, const NetworkOptions &options, const Layout &layout);
 
@@ -38,7 +44,7 @@ public:
   std::shared_ptr<const nlohmann::json> saved_state;
 
 private:
-  void load(const std::string &file);
+  void load();
   Network fresh() const;
   Layout layout_of(int region) const;
 

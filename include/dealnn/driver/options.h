@@ -25,6 +25,17 @@ inline std::vector<std::string> choice_names(NetworkType /*tag*/)
   return {"windowed", "shallow", "residual", "dense", "constructed"};
 }
 
+enum class WindowKind
+{
+  boxes,
+  mesh
+};
+
+inline std::vector<std::string> choice_names(WindowKind /*tag*/)
+{
+  return {"boxes", "mesh"};
+}
+
 /// The keys of the section `Network`. What is not set is chosen automatically.
 struct NetworkOptions
 {
@@ -36,7 +47,10 @@ struct NetworkOptions
   std::optional<NetworkType> type;
   std::optional<int> width, depth;
   std::optional<Activation> activation;
-  std::optional<int> windows, degree;
+  /// The key `Windows` sets one of these two.
+  std::optional<WindowKind> window_kind;
+  std::optional<int> windows;
+  std::optional<int> degree;
   std::optional<Step> step;
   std::string file;
   /// Which of how many slabs of time to take from the file.
@@ -81,6 +95,9 @@ struct Options : JudgeOptions
   /// The keys of the top level but for the constants.
   Keys keys(const KeyBinder &bind);
   void check() const;
+
+  /// Why training may not go on after so many iterations and seconds of this run. Empty if it may.
+  std::string reason_to_stop(int iterations, double seconds) const;
 
   double time_limit = 600;
   NetworkOptions network;

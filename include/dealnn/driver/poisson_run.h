@@ -17,12 +17,14 @@ struct Solution
   std::shared_ptr<const Field> picture;
   Summary summary;
   std::vector<Progress> history;
-  /// Null where there is none. They refer to the problem's domain, which must outlive them.
+  /// Null where there is none.
   std::shared_ptr<const Field> reference, indicator;
   /// Elements that resolve the solution, for pictures.
   std::shared_ptr<const Topology> elements;
   /// The contents of network.json. Empty for an ONNX model.
   std::function<nlohmann::json()> save;
+  /// The bytes of network.onnx. Empty where they follow from network.json alone.
+  std::function<std::string()> to_onnx;
 };
 
 /// Trains a network until it meets the tolerance or cannot go on, and judges it.

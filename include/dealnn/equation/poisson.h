@@ -47,6 +47,9 @@ public:
 
   std::map<Place, Expression> dirichlet_data() const;
 
+  /// Whether materials or re-entrant corners make the solution less than smooth.
+  bool has_kinks_or_corners() const;
+
   bool has_term() const { return !term.is_zero(); }
   /// The problem's lower-order term T for a jet u, or zero.
   Expression lower_order(const std::vector<Expression> &u) const;
@@ -72,6 +75,8 @@ public:
 
   /// Where all data, the coefficients alone, and the exact solution need quadrature points.
   Partition data_rule, coefficient_rule, exact_rule;
+  /// Whether all data are numbers, though they may differ between regions and parts.
+  bool has_constant_data = false;
   /// Whether nothing fixes the solution's level, so that the one with mean zero is meant.
   bool floats = false;
   /// Whether the Dirichlet data jump, which makes the true energy infinite.

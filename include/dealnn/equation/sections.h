@@ -53,6 +53,9 @@ void check_values(const Formula &formula, Sign sign, const Batches &batches,
 /// A number for each cell, which differs between the two lips of a slit. One function of x cannot jump there.
 std::vector<int> sides_of_slits(const Mesh &mesh);
 
+/// Whether the boundary turns inwards at a corner or an edge, where solutions are singular.
+bool has_reentrant_corner(const Mesh &mesh);
+
 /// For each cell, the first cell of the connected piece of the mesh that holds it.
 std::vector<int> connected_pieces(const Mesh &mesh);
 } // namespace dealnn

@@ -24,6 +24,16 @@ struct Integrals
 Integrals integrate_field(const Integrands &integrands, const Batches &batches, const Field *field,
                           std::optional<Channels::Kind> kind = {});
 
+/// Integrates expressions in the jet of one scalar field, by one rule.
+using Integrator = std::function<Integrals(const Integrands &)>;
+
+/// The field must outlive it.
+inline Integrator integrator_for(const Field &field, Batches batches)
+{
+  return [&field, batches = std::move(batches)](const Integrands &integrands)
+  { return integrate_field(integrands, batches, &field); };
+}
+
 inline Vector integrate(const Integrands &integrands, const Batches &batches)
 {
   return integrate_field(integrands, batches, nullptr).values;

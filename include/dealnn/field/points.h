@@ -55,8 +55,10 @@ struct Points
   Matrix normals;
   /// Known values at the points, such as a velocity to start from. Usually empty.
   Matrix given;
-  Place place; /// The size and polynomial degree of the space around these points. Penalties and indicators
-               /// scale with them.
+  /// The mesh's cell that holds each point, where that is known. Usually empty.
+  std::vector<int> cells;
+  Place place;
+  /// The size and polynomial degree of the space around these points. Penalties and indicators scale with them.
   double length = 1;
   double degree = 1;
 };

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #pragma once
 
-#include <dealnn/algebra/matrix.h>
+#include <dealnn/domain/mesh.h>
 
 #include <functional>
 
@@ -21,4 +21,7 @@ struct Effort
   /// A factor on the unknowns, for as long as the verdict hangs on more of them.
   double reserve = 1;
 };
+
+/// How many elements of a mesh fit in the memory, with a scalar reference of a degree and its bound.
+Index elements_in_memory(const Mesh &mesh, int degree, bool is_nonlinear);
 } // namespace dealnn

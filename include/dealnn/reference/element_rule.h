@@ -1,21 +1,20 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #pragma once
 
-#include <dealnn/domain/domain.h>
-#include <dealnn/domain/pieces.h>
+#include <dealnn/domain/cell.h>
 #include <dealnn/field/field.h>
 
 namespace dealnn
 {
-/// A rule on a piece of an element, in the coordinates of the element's own unit cube.
+/// A rule on a piece of an element, with the Lagrange polynomials of any degree.
 struct ElementRule : MappedRule
 {
-  ElementRule(MappedRule rule, const Patch &element, int face, const Place &place);
+  ElementRule(MappedRule rule, const Place &place, const int side) : MappedRule(std::move(rule)), side(side)
+  {
+    points.place = place;
+  }
 
   int dimension() const { return points.dimension(); }
-
-  /// Lagrange polynomials along each axis, with those of one axis differentiated.
-  std::vector<Matrix> lagrange_tables(int degree, int derivative_axis = -1) const;
 
   /// The value and gradient of the polynomial with these nodal values.
   Matrix jet(int degree, const ConstVectorView &nodal_values) const;
@@ -27,56 +26,11 @@ struct ElementRule : MappedRule
   std::vector<Matrix> basis(int degree, Channels::Kind kind) const;
 
   /// The side that the rule lies on, or -1 in the interior.
-  int side = -1;
+  int side;
 };
 
-/// The transposed tensor product of the tables, times the factors.
-Vector tensor_moments(std::vector<Matrix> tables, const Vector &factors);
-
-/// The elements of a refined mesh, with quadrature that follows any partition.
-class ElementMesh
-{
-public:
-  ElementMesh(const Domain &domain, std::shared_ptr<const Topology> topology);
-
-  Index size() const { return static_cast<Index>(topology->elements.size()); }
-  const Patch &patch(const Index element) const { return topology->elements[element]; }
-  const Cell &cell(const Index element) const { return domain->mesh()->cells[patch(element).cell]; }
-  int region(const Index element) const { return domain->region_of(patch(element).cell); }
-
-  /// Refines the elements with the largest indicators, until they hold a share of the sum, or fewer to stay
-  /// within `max_elements`. Nothing if no step that is worth another solve fits.
-  std::optional<ElementMesh> refined(const Vector &indicators, double share, Index max_elements) const;
-  ElementMesh refined(const std::vector<bool> &flags) const { return {*domain, topology->refined(flags)}; }
-
-  /// Refines elements that are more than `ratio` times as large as a leaf that they meet, up to a number of
-  /// elements.
-  ElementMesh resolving(const Partitions &partitions, double ratio, Index max_elements) const;
-
-  /// The points of a tensor grid on an element or, given a side, on that.
-  ElementRule grid(Index element, const Array &line, int side = -1) const;
-
-  /// Gets an element, one of its rules, and the field's jet there. On an interface the neighbour's columns
-  /// follow.
-  using Visitor = std::function<void(Index, const ElementRule &, const Matrix &)>;
-
-  /// Visits the interior of each of this rank's elements, then its sides on the boundary and on interfaces,
-  /// with rules for the partition times polynomials of a degree. Elements run in parallel. The field, which
-  /// may be null, is evaluated with `kind` inside and with its gradient on faces.
-  void visit(const Partitions &partitions, int degree, const Field *field, Channels::Kind kind,
-             const Visitor &visitor) const;
-
-  /// The same for a visitor that returns `n` numbers, or none. Their sums are a column for each element of
-  /// all ranks.
-  Matrix sums(Index n, const Partitions &partitions, int degree, const Field *field, Channels::Kind kind,
-              const std::function<Vector(Index, const ElementRule &, const Matrix &)> &visitor) const;
-
-  const Domain *domain;
-  std::shared_ptr<const Topology> topology;
-  /// For each element, its sides on the boundary and on interfaces.
-  std::vector<std::vector<int>> outer_sides;
-};
-
-/// Flags the largest indicators that together hold a share of the sum.
-std::vector<bool> largest(const Vector &indicators, double share);
+/// For `tangents` or `cotangents`: each one's product with a vector at each point, and the sum of their
+/// multiples.
+void project_on(const std::array<Matrix, 3> &frame, const ConstMatrixView &vectors, MatrixView products);
+void combine(const std::array<Matrix, 3> &frame, const ConstMatrixView &factors, MatrixView vectors);
 } // namespace dealnn

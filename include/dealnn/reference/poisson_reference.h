@@ -3,7 +3,7 @@
 
 #include <dealnn/equation/poisson.h>
 #include <dealnn/reference/effort.h>
-#include <dealnn/reference/lagrange.h>
+#include <dealnn/reference/elliptic.h>
 
 namespace dealnn
 {
@@ -17,11 +17,23 @@ struct Reference
   double energy_error = INFINITY, l2_error = INFINITY;
   /// ∮k ∂u/∂n for each part of the boundary.
   std::map<int, double> fluxes;
+  /// Where its error lies, by element.
+  Vector indicators;
+  /// For the bound, which solves with the same matrix.
+  std::shared_ptr<const EllipticSystem> system;
 };
 
-/// Refines Q_p until its estimated error is a fifth of the tolerance, or the effort is spent. The estimate is
-/// twice the distance to the solution of degree p − 1, plus what the elements do not resolve of the source.
-/// Nothing is returned if the mesh itself is too large.
+/// The Galerkin solution of a degree on given elements. A guess, which may be null, lives on elements of the
+/// same cells. Throws std::domain_error if the solve fails.
+std::shared_ptr<const ElementField> solve_on(const PoissonEquation &equation, const ElementMesh &mesh, int degree,
+                                             double tolerance, const ElementField *guess);
+
+/// The solution of one degree more than such a solution. Its estimated error is twice their distance, plus
+/// what the elements do not resolve of the source.
+Reference reference_above(const PoissonEquation &equation, const ElementField &lower, double tolerance);
+
+/// Refines until the estimated error is a fifth of the tolerance, or the effort is spent. Nothing is returned
+/// if the mesh itself does not fit in the memory.
 std::optional<Reference> solve_reference(const PoissonEquation &equation, double tolerance,
                                          const Effort &effort);
 

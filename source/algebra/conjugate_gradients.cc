@@ -1,0 +1,43 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+
+#include <dealnn/algebra/conjugate_gradients.h>
+
+#include <array>
+#include <numeric>
+#include <stdexcept>
+#include <cstdio>
+
+namespace dealnn
+{
+Vector conjugate_gradients(const Operator &product, const Operator &preconditioner, Vector residual,
+                           const StopRule &is_enough)
+{
+  constexpr int max_iterations = 5000;
+  Vector solution = Vector::Zero(residual.size()), direction = solution;
+  // The last few gains stand for all that are to come (Hestenes and Stiefel 1952).
+  std::array<double, 4> gains{};
+  double size = INFINITY, first_size = 0, gained = 0;
+  for (int iteration = 0; iteration < max_iterations; ++iteration)
+  {
+    const Vector move = preconditioner(residual);
+    const double size_before = std::exchange(size, move.dot(residual));
+    first_size = iteration == 0 ? size : first_size;
+    if (size <= 1e-26 * std::abs(first_size))
+      return solution;
+    direction = move + size / size_before * direction;
+    const Vector change = product(direction);
+    const double step = size / direction.dot(change);
+    if (!(step > 0 && std::isfinite(step)))
+      break;
+    solution += step * direction;
+    residual -= step * change;
+    gained += gains.at(iteration % gains.size()) = step * size;
+    if (iteration + 1 >= gains.size() && is_enough(gained, std::reduce(gains.begin(), gains.end())))
+    {
+      if (getenv("TRACE")) printf("   cg n=%ld its=%d gained %g\n", solution.size(), iteration + 1, gained); //DEBUG
+      return solution;
+    }
+  }
+  throw std::domain_error("conjugate gradients did not converge");
+}
+} // namespace dealnn
