@@ -2,10 +2,9 @@
 
 #include <dealnn/algebra/conjugate_gradients.h>
 
-#include <array>
 #include <numeric>
 #include <stdexcept>
-#include <cstdio>
+#include <vector>
 
 namespace dealnn
 {
@@ -14,8 +13,7 @@ Vector conjugate_gradients(const Operator &product, const Operator &precondition
 {
   constexpr int max_iterations = 5000;
   Vector solution = Vector::Zero(residual.size()), direction = solution;
-  // The last few gains stand for all that are to come (Hestenes and Stiefel 1952).
-  std::array<double, 4> gains{};
+  std::vector<double> gains;
   double size = INFINITY, first_size = 0, gained = 0;
   for (int iteration = 0; iteration < max_iterations; ++iteration)
   {
@@ -31,8 +29,10 @@ Vector conjugate_gradients(const Operator &product, const Operator &precondition
       break;
     solution += step * direction;
     residual -= step * change;
-    gained += gains.at(iteration % gains.size()) = step * size;
-    if (iteration + 1 >= gains.size() && is_enough(gained, std::reduce(gains.begin(), gains.end())))
+    gained += gains.emplace_back(step * size);
+    // The last gains stand for all that are to come (Hestenes and Stiefel 1952): the more, the slower they fall.
+    const int n_last = std::max(4, iteration / 4);
+    if (iteration + 1 >= n_last && is_enough(gained, std::reduce(gains.end() - n_last, gains.end())))
     {
       if (getenv("TRACE")) printf("   cg n=%ld its=%d gained %g\n", solution.size(), iteration + 1, gained); //DEBUG
       return solution;

@@ -14,7 +14,7 @@ namespace dealnn
 namespace
 {
 /// The iteration ends when it would lower the squared bound by less than this share.
-const double futile_share = getenv("FUT") ? atof(getenv("FUT")) : 0.01; //DEBUG
+const double futile_share = getenv("FUT") ? atof(getenv("FUT")) : 0.03; //DEBUG
 
 bool hangs(const Side &side)
 {

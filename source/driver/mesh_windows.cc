@@ -5,6 +5,7 @@
 #include <dealnn/driver/network_choice.h>
 #include <dealnn/onnx/export.h>
 #include <dealnn/reference/element_file.h>
+#include <dealnn/reference/grading.h>
 
 #include <nlohmann/json.hpp>
 
@@ -113,7 +114,11 @@ public:
 private:
   /// The verdict's figure over the distance to the reference, until an assessment shows it. At a singularity
   /// one more degree removes only half the squared error, and the flux has an error of its own.
-  static constexpr double caution_if_smooth = 1.2, caution_if_singular = 1.7, caution_without_bound = 3;
+  static constexpr double caution_if_smooth = 1.2, caution_if_singular = 1.5, caution_without_bound = 3;
+  /// Refinement aims at this share of the tolerance, since a second assessment costs more than a few elements.
+  static constexpr double aim = 0.88;
+  /// Refining elements at a singularity removes about this share of their squared error.
+  static constexpr double gain_of_refining = 0.7;
 
   Index most_elements() const { return elements_in_memory(*equation.domain.mesh(), degree + 1, equation.has_term()); }
 
@@ -160,10 +165,8 @@ private:
     std::optional<ElementMesh> finer;
     {
       const Stopwatch stopwatch(progress.seconds);
-      // Halving an element at a singularity removes about this share of its squared error.
-      const double gain = getenv("GAIN") ? atof(getenv("GAIN")) : 0.6; //DEBUG
-      const double share = (1 - std::pow(0.95 * options.tolerance / estimate(), 2)) / gain;
-      finer = network->mesh.refined(has_bound ? judge.bound->squares : reference.indicators, std::clamp(share, 0.2, getenv("MAXS") ? atof(getenv("MAXS")) : 0.8), most_elements());
+      const double share = (1 - std::pow(aim * options.tolerance / estimate(), 2)) / gain_of_refining;
+      finer = graded(equation, network->mesh, has_bound ? judge.bound->squares : reference.indicators, std::clamp(share, 0.1, 0.9), most_elements());
     }
     if (!finer)
       return "The mesh cannot be refined any further in this memory. Loosen Tolerance, or use more machines.";

@@ -3,6 +3,7 @@
 #include <dealnn/algebra/dense.h>
 #include <dealnn/algebra/parallel.h>
 #include <dealnn/algebra/remembered.h>
+#include <dealnn/reference/grading.h>
 #include <dealnn/reference/lower_order_solve.h>
 #include <dealnn/reference/poisson_reference.h>
 
@@ -266,7 +267,7 @@ std::optional<Reference> solve_reference(const PoissonEquation &equation, const 
       return last;
     const double allowed = effort.limit(error > 2 * tolerance) / cells.unit().unknowns_per_element(degree);
     std::optional<ElementMesh> finer =
-        mesh.refined(last ? last->indicators : Vector::Ones(mesh.size()),
+        graded(equation, mesh, last ? last->indicators : Vector::Ones(mesh.size()),
                      std::clamp(1 - std::pow(tolerance / 7 / error, 2), 0.5, 0.95),
                      static_cast<Index>(std::min(allowed, most_elements(degree))));
     if (!finer)

@@ -170,21 +170,23 @@ void Stiffness::for_each_run(const std::function<void(Index, Index)> &use) const
 void Stiffness::multiply(const Index first, const ConstMatrixView &functions, MatrixView products) const
 {
   const Index n = functions.cols();
-  AlignedMatrix own(functions.rows(), n);
+  AlignedMatrix scaled(functions.rows(), n), images(functions.rows(), n);
   products.setZero();
   for (const auto &[term, matrix] : std::views::enumerate(stored.terms))
   {
     const auto multiples = factors.row(term).segment(first, n);
-    const Index n_used = (multiples.array() != 0).count();
-    if (4 * n_used > n)
-    {
-      own.noalias() = functions * multiples.asDiagonal();
-      dealnn::multiply(matrix, own, products, Transpose::none, 1);
-    }
-    else
-      for (Index i = 0; i < n && n_used > 0; ++i)
-        if (multiples[i] != 0)
-          dealnn::multiply(matrix, own.col(0) = multiples[i] * functions.col(i), products.col(i), Transpose::none, 1);
+    Index n_used = 0;
+    for (Index i = 0; i < n; ++i)
+      if (multiples[i] != 0)
+        scaled.col(n_used++) = multiples[i] * functions.col(i);
+    if (n_used == n)
+      dealnn::multiply(matrix, scaled, products, Transpose::none, 1);
+    if (n_used == n || n_used == 0)
+      continue;
+    dealnn::multiply(matrix, scaled.leftCols(n_used), images.leftCols(n_used));
+    for (Index i = 0, used = 0; i < n; ++i)
+      if (multiples[i] != 0)
+        products.col(i) += images.col(used++);
   }
   for (Index i = 0; i < n; ++i)
     if (added[first + i].size() > 0)

@@ -14,7 +14,7 @@ namespace dealnn
 namespace
 {
 /// An element is flat if it is this many times as long as thick. The diagonal then needs too many steps.
-const double flat_aspect = getenv("FLAT") ? atof(getenv("FLAT")) : 12; //DEBUG
+constexpr double flat_aspect = 20;
 /// Above this many unknowns of degree 1, Trilinos' multigrid beats their factor.
 constexpr Index most_for_factors = 150000;
 

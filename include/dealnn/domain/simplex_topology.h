@@ -33,6 +33,11 @@ public:
   SimplexTopology(const SimplexTopology &coarse, const std::vector<Split> &further);
 
   std::shared_ptr<const Topology> refined(const std::vector<bool> &flags) const override;
+  /// The splits that halve these edges, and as many others as keep the shapes from decaying, from the
+  /// longest down. Shapes are judged by the given lengths of the edges.
+  std::vector<Split> halving(std::vector<bool> is_split, const std::vector<double> &lengths) const;
+  Eigen::Vector3d run(const int edge) const { return positions[edges[edge][1]] - positions[edges[edge][0]]; }
+
   Numbering number(int degree) const override;
   Placement placement(const Index element) const override { return placements[element]; }
   const std::vector<Cut> &cuts() const override { return all_cuts; }
