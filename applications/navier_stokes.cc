@@ -16,8 +16,7 @@ public:
     : Application("dealnn-navier-stokes",
                   "Trains a network for an incompressible flow, and measures its error.")
   {
-    add_solver_sections(problem.constants, problem.keys(bind),
-                        [this](const std::string &names)
+    add_solver_sections(problem.constants, problem.keys(bind), [this](const std::string &names)
                         { return problem.boundaries.emplace_back(FlowProblem::Boundary{names}).keys(bind); });
   }
 

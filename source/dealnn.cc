@@ -63,7 +63,8 @@ private:
   dealii::Point<dim> just_inside(const Vector &x) const
   {
     const Mesh::Location location = mesh.locate(x, 1e-3).value();
-    const Matrix inside = mesh.cells[location.cell].at(mesh.unit().pulled_inside(location.unit_point, 1e-9).head(dim).transpose());
+    const Matrix inside = mesh.cells[location.cell].at(
+        mesh.unit().pulled_inside(location.unit_point, 1e-9).head(dim).transpose());
     dealii::Point<dim> point;
     for (int axis = 0; axis < dim; ++axis)
       point[axis] = inside(0, axis);
@@ -225,7 +226,10 @@ Summary assess(const dealii::Function<dim> &function, const dealii::Triangulatio
     summary = judge.assess({*network, network->partitions_for_judging()});
   else if (const auto moved = own != nullptr ? on_same_cells(*own->field, equation.domain) : nullptr)
   {
-    judge.adopt(reference_above(equation, *solve_on(equation, moved->mesh, moved->degree, options.tolerance, nullptr), options.tolerance), stopwatch.seconds());
+    judge.adopt(reference_above(equation,
+                                *solve_on(equation, moved->mesh, moved->degree, options.tolerance, nullptr),
+                                options.tolerance),
+                stopwatch.seconds());
     summary = judge.assess({*moved, Partition(equation.domain.box(), 1)});
   }
   else

@@ -12,7 +12,8 @@
 
 #include <fstream>
 
-#define EXPECT_CLOSE(actual, expected, relative) EXPECT_NEAR(actual, expected, (relative)*std::abs(expected))
+#define EXPECT_CLOSE(actual, expected, relative)                                                             \
+  EXPECT_NEAR(actual, expected, (relative) * std::abs(expected))
 
 /// The statement must throw an InputError whose message holds the text.
 #define EXPECT_REFUSED(statement, text)                                                                      \
@@ -176,22 +177,29 @@ inline Mesh distorted_box(const int dimension, const int n, const double distort
   return assemble_mesh(raw);
 }
 
-/// The unit cube in 6n³ tetrahedra, named as in `distorted_box`. With a bend they are quadratic, and the cube's
-/// faces are curved. With a notch, the quarter x, y > ½ is left out, and its faces are named 0.
-inline Mesh tetrahedral_box(const int n, const double distortion, const double bend, Dice &dice, const bool has_notch = false)
+/// The unit cube in 6n³ tetrahedra, named as in `distorted_box`. With a bend they are quadratic, and the
+/// cube's faces are curved. With a notch, the quarter x, y > ½ is left out, and its faces are named 0.
+inline Mesh tetrahedral_box(const int n, const double distortion, const double bend, Dice &dice,
+                            const bool has_notch = false)
 {
   const UnitCell unit{3, true};
   RawMesh raw;
   raw.dimension = 3;
-  raw.types = {{RawMesh::tetrahedron, bend == 0 ? 1 : 2,
-                [=](const Matrix &points) { return (Matrix(points.rows(), 14) << Matrix::Zero(points.rows(), 4), unit.basis(2, points)).finished(); }}};
+  raw.types = {{RawMesh::tetrahedron, bend == 0 ? 1 : 2, [=](const Matrix &points)
+                {
+                  return (Matrix(points.rows(), 14) << Matrix::Zero(points.rows(), 4), unit.basis(2, points))
+                      .finished();
+                }}};
   const auto add_node = [&](const Eigen::Vector3d &x)
   {
-    raw.nodes.push_back({x[0] + bend * std::sin(3 * x[1]), x[1] + bend * std::sin(3 * x[2] + x[0]), x[2] + bend * std::cos(3 * x[0])});
+    raw.nodes.push_back({x[0] + bend * std::sin(3 * x[1]), x[1] + bend * std::sin(3 * x[2] + x[0]),
+                         x[2] + bend * std::cos(3 * x[0])});
     return static_cast<int>(raw.nodes.size()) - 1;
   };
   const Matrix lattice = points_of(Grid(3, Array::LinSpaced(n + 1, 0, n)));
-  const Matrix x = lattice.unaryExpr([&](const double i) { return (i + (static_cast<int>(i) % n == 0 ? 0 : dice.real(-distortion, distortion))) / n; });
+  const Matrix x = lattice.unaryExpr(
+      [&](const double i)
+      { return (i + (static_cast<int>(i) % n == 0 ? 0 : dice.real(-distortion, distortion))) / n; });
   for (const auto &row : x.rowwise())
     add_node(row);
   for (int node = 0; node < lattice.rows(); ++node)
@@ -201,11 +209,13 @@ inline Mesh tetrahedral_box(const int n, const double distortion, const double b
     std::array strides{1, n + 1, (n + 1) * (n + 1)};
     do
     {
-      std::vector corners{node, node + strides[0], node + strides[0] + strides[1], node + strides[0] + strides[1] + strides[2]};
+      std::vector corners{node, node + strides[0], node + strides[0] + strides[1],
+                          node + strides[0] + strides[1] + strides[2]};
       for (int face = 0; face < 6; ++face)
       {
         std::vector<int> on_face;
-        std::ranges::copy_if(corners, std::back_inserter(on_face), [&](const int corner) { return lattice(corner, face / 2) == n * (face % 2); });
+        std::ranges::copy_if(corners, std::back_inserter(on_face),
+                             [&](const int corner) { return lattice(corner, face / 2) == n * (face % 2); });
         raw.face_groups[on_face] = {1 + face};
       }
       std::swap(corners[0], corners[dice.whole(0, 3)]);

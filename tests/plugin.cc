@@ -69,7 +69,8 @@ TEST(Plugin, DifferentiatesWindowsOnCurvedCellsAndOutlivesItsInput)
   auto triangulation = std::make_unique<dealii::Triangulation<2>>();
   dealii::GridGenerator::hyper_shell(*triangulation, {}, 0.5, 1);
   const Result<2> result = solve(*triangulation, mapping, problem, options);
-  EXPECT_CLOSE(assess(result.network, *triangulation, mapping, problem, options).bound.at("upper"), result.summary.bound.at("upper"), 0.01);
+  EXPECT_CLOSE(assess(result.network, *triangulation, mapping, problem, options).bound.at("upper"),
+               result.summary.bound.at("upper"), 0.01);
   triangulation.reset();
   const dealii::Point<2> p(0.3, 0.6);
   EXPECT_NEAR(result.network.value(p), std::exp(0.3) * std::sin(1.2), 1e-6);

@@ -4,8 +4,8 @@
 
 #include <dealnn/driver/approximation.h>
 #include <dealnn/output/files.h>
-#include <dealnn/theory/tanh.h>
 #include <dealnn/parameters/text.h>
+#include <dealnn/theory/tanh.h>
 
 #include <iostream>
 
@@ -108,11 +108,12 @@ std::string figure_4()
   const dealnn::DifferentiableFormula sine(dealnn::parse_formula("sin(x)", {{}, 1}));
   const dealnn::WindowedPolynomial windowed({box, M_PI_2, {5}, dealnn::Step::tanh, 4}, 2, sine,
                                             dealnn::LocalPolynomials::taylor);
-  return sampled(
-      "x,sine,windowed\n", 0, 2 * M_PI,
-      [&](const double x) {
-        return std::vector{x, std::sin(x), windowed.derivatives(dealnn::Matrix::Constant(1, 1, x), 0)(0, 0)};
-      });
+  return sampled("x,sine,windowed\n", 0, 2 * M_PI,
+                 [&](const double x)
+                 {
+                   return std::vector{x, std::sin(x),
+                                      windowed.derivatives(dealnn::Matrix::Constant(1, 1, x), 0)(0, 0)};
+                 });
 }
 
 std::string convergence()

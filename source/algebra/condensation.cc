@@ -106,14 +106,12 @@ std::unique_ptr<Inverse> ElementSum::condensed(const Solver &solver) &&
   std::vector<Elimination> &all = result->eliminations;
   all.resize(elements.size());
   on_each_rank(
-      [&] {
+      [&]
+      {
         for_each_index(static_cast<Index>(all.size()),
-                       [&](const Index i) {
-                         all[i] = {elements[i], numbers};
-                       });
+                       [&](const Index i) { all[i] = {elements[i], numbers}; });
       });
-  if (on_any_rank(std::any_of(all.begin(), all.end(),
-                              [](const Elimination &own)
+  if (on_any_rank(std::any_of(all.begin(), all.end(), [](const Elimination &own)
                               { return own.factors && own.factors->is_singular; })))
     return nullptr;
   size = static_cast<Index>(result->shared.size());

@@ -30,13 +30,11 @@ Vector conjugate_gradients(const Operator &product, const Operator &precondition
     solution += step * direction;
     residual -= step * change;
     gained += gains.emplace_back(step * size);
-    // The last gains stand for all that are to come (Hestenes and Stiefel 1952): the more, the slower they fall.
+    // The last gains stand for all that are to come (Hestenes and Stiefel 1952): the more, the slower they
+    // fall.
     const int n_last = std::max(4, iteration / 4);
     if (iteration + 1 >= n_last && is_enough(gained, std::reduce(gains.end() - n_last, gains.end())))
-    {
-      if (getenv("TRACE")) printf("   cg n=%ld its=%d gained %g\n", solution.size(), iteration + 1, gained); //DEBUG
       return solution;
-    }
   }
   throw std::domain_error("conjugate gradients did not converge");
 }

@@ -15,8 +15,8 @@ extern "C"
               const int *);
   void dgemv_(const char *, const int *, const int *, const double *, const double *, const int *,
               const double *, const int *, const double *, double *, const int *);
-  void sgemv_(const char *, const int *, const int *, const float *, const float *, const int *, const float *,
-              const int *, const float *, float *, const int *);
+  void sgemv_(const char *, const int *, const int *, const float *, const float *, const int *,
+              const float *, const int *, const float *, float *, const int *);
   void dsyrk_(const char *, const char *, const int *, const int *, const double *, const double *,
               const int *, const double *, double *, const int *);
   void dtrsm_(const char *, const char *, const char *, const char *, const int *, const int *,

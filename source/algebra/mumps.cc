@@ -7,8 +7,8 @@
 
 #include <dmumps_c.h>
 
-#include <set>
 #include <format>
+#include <set>
 
 namespace dealnn
 {

@@ -53,8 +53,9 @@ Application::Outcome Application::outcome_of(const Solution &solution, Files pic
 {
   pictures["history.csv"] = history_csv(solution.history);
   if (solution.save && this_rank() == 0)
-    pictures.merge(solution.to_onnx ? Files{{"network.json", solution.save().dump()}, {"network.onnx", solution.to_onnx()}}
-                                     : network_files(solution.save()));
+    pictures.merge(solution.to_onnx
+                       ? Files{{"network.json", solution.save().dump()}, {"network.onnx", solution.to_onnx()}}
+                       : network_files(solution.save()));
   return {to_json(solution.summary),
           std::move(pictures),
           comparison_table(solution.summary) + construction_table(solution.summary),

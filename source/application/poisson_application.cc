@@ -10,14 +10,12 @@ PoissonApplication::PoissonApplication(std::string name, std::string purpose,
   : Application(std::move(name), std::move(purpose))
 {
   problem.term = std::move(term);
-  parameters.add_family("Material",
-                        [this](const std::string &names) {
-                          return problem.materials.emplace_back(PoissonProblem::Material{names}).keys(bind);
-                        });
-  add_solver_sections(problem.constants, problem.keys(bind),
-                      [this](const std::string &names) {
-                        return problem.boundaries.emplace_back(PoissonProblem::Boundary{names}).keys(bind);
-                      });
+  parameters.add_family(
+      "Material", [this](const std::string &names)
+      { return problem.materials.emplace_back(PoissonProblem::Material{names}).keys(bind); });
+  add_solver_sections(
+      problem.constants, problem.keys(bind), [this](const std::string &names)
+      { return problem.boundaries.emplace_back(PoissonProblem::Boundary{names}).keys(bind); });
 }
 
 Application::Outcome PoissonApplication::run()

@@ -98,7 +98,8 @@ Comparison comparison_of(const PoissonEquation &equation, const Vector &s)
   return result;
 }
 
-Comparison compare_on(const PoissonEquation &equation, const Integrator &of_field, const std::vector<Expression> &u)
+Comparison compare_on(const PoissonEquation &equation, const Integrator &of_field,
+                      const std::vector<Expression> &u)
 {
   const auto [values, errors] = of_field(integrands_for(equation, u));
   Comparison result = comparison_of(equation, values);
@@ -153,11 +154,11 @@ Comparison compare_with_reference(const PoissonEquation &equation, const Field &
                                   const Partitions &partitions, const ElementField &reference)
 {
   const PairSums pair_sums(equation);
-  const Matrix sums =
-      reference.mesh.sums(n_sums, partitions, 2 * reference.degree, &field, Channels::gradient,
-                          [&](const Index element, const ElementRule &rule, const Matrix &jet)
-                          { return pair_sums(rule.points, jet, reference.jet(element, rule)); },
- [&](const Place &place) { return place.is_interior() || !equation.mass(place).is_zero(); });
+  const Matrix sums = reference.mesh.sums(
+      n_sums, partitions, 2 * reference.degree, &field, Channels::gradient,
+      [&](const Index element, const ElementRule &rule, const Matrix &jet)
+      { return pair_sums(rule.points, jet, reference.jet(element, rule)); },
+      [&](const Place &place) { return place.is_interior() || !equation.mass(place).is_zero(); });
   return comparison_of(equation, sums.rowwise().sum());
 }
 } // namespace dealnn

@@ -4,8 +4,8 @@
 #include <dealnn/assessment/flow_judge.h>
 #include <dealnn/bound/torus_bound.h>
 #include <dealnn/field/formula_field.h>
-#include <dealnn/reference/taylor_hood.h>
 #include <dealnn/parameters/text.h>
+#include <dealnn/reference/taylor_hood.h>
 
 namespace dealnn
 {
@@ -152,7 +152,8 @@ FlowDistance FlowJudge::from_reference(const FlowCandidate &candidate, const Flo
             : 0;
     const Matrix sums = history.mesh.sums(
         distance.n_sums(), candidate.partition, 2 * history.degree, &v, Channels::gradient,
-        [&](const Index element, const ElementRule &rule, const Matrix &jet) {
+        [&](const Index element, const ElementRule &rule, const Matrix &jet)
+        {
           return rule.side < 0 ? distance.sums(rule.points.weights, jet, u->jet(element, rule)) : Vector();
         });
     distance.add_instant(sums.rowwise().sum(), candidate.times.weights[i]);

@@ -57,13 +57,18 @@ Integrator PoissonJudge::integrator(const Candidate &candidate, const bool is_fi
 {
   const Domain &domain = equation.domain;
   if (domain.mesh() == nullptr)
-    return integrator_for(candidate.field, domain.samples(Quadrature::monte_carlo, n_samples(is_final), n_samples(is_final),
-                          RandomStream(options.seed).child(1000 + (is_final ? n_assessments : 0))));
-  const Partitions partitions = candidate.partitions.overlaid(equation.data_rule).overlaid(equation.exact_rule);
+    return integrator_for(
+        candidate.field,
+        domain.samples(Quadrature::monte_carlo, n_samples(is_final), n_samples(is_final),
+                       RandomStream(options.seed).child(1000 + (is_final ? n_assessments : 0))));
+  const Partitions partitions =
+      candidate.partitions.overlaid(equation.data_rule).overlaid(equation.exact_rule);
   if (const auto *of_elements = dynamic_cast<const ElementField *>(&candidate.field))
-    return of_elements->integrator(partitions.of(0), 2 * of_elements->degree + (equation.has_constant_data && !equation.exact ? 0 : 4));
+    return of_elements->integrator(
+        partitions.of(0), 2 * of_elements->degree + (equation.has_constant_data && !equation.exact ? 0 : 4));
   const Partitions finer = partitions.enriched(is_final ? 1.2 : 1, is_final ? 3 : 1);
-  return integrator_for(candidate.field, candidate.follows_cells ? domain.batches_by_cell(finer.of(0), 8) : domain.batches(finer));
+  return integrator_for(candidate.field, candidate.follows_cells ? domain.batches_by_cell(finer.of(0), 8)
+                                                                 : domain.batches(finer));
 }
 
 std::optional<double> PoissonJudge::estimate(const Candidate &candidate)
@@ -116,8 +121,8 @@ Limits PoissonJudge::solution_size()
   return *known_size;
 }
 
-void PoissonJudge::find_bound(const Candidate &candidate, const Integrator &of_field, const Index n_samples, const double from_reference,
-                              Summary &summary)
+void PoissonJudge::find_bound(const Candidate &candidate, const Integrator &of_field, const Index n_samples,
+                              const double from_reference, Summary &summary)
 {
   if (!options.use_bound)
     return;
@@ -233,8 +238,10 @@ Summary PoissonJudge::assess(const Candidate &candidate)
   Figure energy{"energy", tolerance}, l2{"l2", tolerance};
   if (fem != nullptr)
   {
-    const Comparison distance = compare_with_reference(equation, candidate.field,
-                                                       candidate.partitions.enriched(1, made_of(fem->solution->mesh, &candidate.field) != nullptr ? 0 : 1), *fem->solution);
+    const Comparison distance = compare_with_reference(
+        equation, candidate.field,
+        candidate.partitions.enriched(1, made_of(fem->solution->mesh, &candidate.field) != nullptr ? 0 : 1),
+        *fem->solution);
     summary.reference_errors = {{"l2", distance.plain_l2()}, {"energy", distance.energy()}};
     summary.reference = {
         {"unknowns", fem->unknowns},
@@ -245,7 +252,8 @@ Summary PoissonJudge::assess(const Candidate &candidate)
     energy = Figure::from_reference("energy", distance.energy(), fem->energy_error, tolerance);
     l2 = Figure::from_reference("l2", distance.l2(), fem->l2_error, tolerance);
   }
-  find_bound(candidate, of_field, n_samples(true), fem != nullptr ? summary.reference_errors.at("energy") : 0, summary);
+  find_bound(candidate, of_field, n_samples(true), fem != nullptr ? summary.reference_errors.at("energy") : 0,
+             summary);
   if (!summary.bound.empty())
     energy = {"energy", tolerance, Evidence::bound, summary.bound["upper"]};
   if (equation.exact)

@@ -34,8 +34,7 @@ double ball_eigenvalue(const int dimension, const double beta)
 double interval_eigenvalue(const double left_beta, const double right_beta)
 {
   return std::pow(first_root([&](const double x)
-                             { return x - std::atan(left_beta / x) - std::atan(right_beta / x); },
-                             M_PI),
+                             { return x - std::atan(left_beta / x) - std::atan(right_beta / x); }, M_PI),
                   2);
 }
 } // namespace dealnn

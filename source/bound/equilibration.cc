@@ -16,7 +16,8 @@ namespace
 /// matrix only steers corrections, so its error costs no more sharpness than this share squared.
 constexpr double steady_metric = 0.2;
 
-Vector times(const ConstMatrixView &matrix, const ConstMatrixView &columns, const Transpose transpose = Transpose::none)
+Vector times(const ConstMatrixView &matrix, const ConstMatrixView &columns,
+             const Transpose transpose = Transpose::none)
 {
   Vector result(transpose == Transpose::first ? matrix.cols() : matrix.rows());
   multiply(matrix, Vector::Map(columns.data(), columns.size()), result, transpose);
@@ -54,10 +55,13 @@ Equilibration::Equilibration(const PoissonEquation &equation, const EllipticSyst
   : equation(equation), system(system), mesh(system.space.mesh),
     basis(FluxBasis::of(mesh.unit(), system.space.degree - 1)), coefficients(equation, nullptr),
     d(equation.domain.dimension()), degree(system.space.degree),
-    faces(mesh, basis,
-          [&](const int side)
-          { return equation.is_essential(mesh.place_of(side)) || !equation.mass(mesh.place_of(side)).is_zero(); },
-          [&](const Index element) { return !equation.c(mesh.region(element)).is_zero(); }),
+    faces(
+        mesh, basis,
+        [&](const int side)
+        {
+          return equation.is_essential(mesh.place_of(side)) || !equation.mass(mesh.place_of(side)).is_zero();
+        },
+        [&](const Index element) { return !equation.c(mesh.region(element)).is_zero(); }),
     locals(mesh.size()), sides(mesh.topology->sides.size())
 {
 }
@@ -90,18 +94,21 @@ void Equilibration::add(const Index element, const ElementRule &rule, const Matr
   Part &part = rule.side < 0 ? local.inside : sides[rule.side];
   const Matrix &polynomials = polynomials_on(rule.side).nodal;
   const Vector &weights = rule.points.weights;
-  add_to(part.load, times(polynomials, rule.moments(degree, weights.cwiseProduct(residual.col(Residual::r))), Transpose::first));
+  add_to(part.load, times(polynomials, rule.moments(degree, weights.cwiseProduct(residual.col(Residual::r))),
+                          Transpose::first));
   if (!residual.col(Residual::mass).isZero(0))
   {
     const Matrix table = rule.unit->values(degree, polynomials);
     if (part.mass.size() == 0)
       part.mass.setZero(table.cols(), table.cols());
-    multiply(table, Vector(weights.cwiseProduct(residual.col(Residual::mass))).asDiagonal() * table, part.mass, Transpose::first, 1);
+    multiply(table, Vector(weights.cwiseProduct(residual.col(Residual::mass))).asDiagonal() * table,
+             part.mass, Transpose::first, 1);
   }
   if (residual.cols() > Residual::e)
   {
     add_to(local.coefficients, nearest_flux(rule, -residual.rightCols(d)));
-    add_to(local.gradient, products_with(rule, residual.rightCols(d).array().colwise() / residual.col(Residual::diffusion).array()));
+    add_to(local.gradient, products_with(rule, residual.rightCols(d).array().colwise() /
+                                                   residual.col(Residual::diffusion).array()));
   }
 }
 
@@ -130,13 +137,16 @@ Matrix Equilibration::aim(const Index element, const Vector &whole)
                        {
                          Matrix products(k.size(), d);
                          project_on(rule.tangents, rule.tangents.at(a), products);
-                         metric.middleCols(a * (a + 1) / 2, a + 1) = products.leftCols(a + 1).array().colwise() * factor;
+                         metric.middleCols(a * (a + 1) / 2, a + 1) =
+                             products.leftCols(a + 1).array().colwise() * factor;
                        }
-                       mean += metric.transpose().lazyProduct(rule.unit->weights.matrix()) / basis.unit.volume();
+                       mean +=
+                           metric.transpose().lazyProduct(rule.unit->weights.matrix()) / basis.unit.volume();
                        all.emplace_back(std::move(rule), k, std::move(slopes), std::move(metric));
                      });
 
-  // The metric's variation is measured in the mean's own terms, so that a flat element's thin axis counts too.
+  // The metric's variation is measured in the mean's own terms, so that a flat element's thin axis counts
+  // too.
   Eigen::Matrix3d tensor = Eigen::Matrix3d::Identity();
   const auto fill = [&](const auto &entries)
   {
@@ -150,12 +160,14 @@ Matrix Equilibration::aim(const Index element, const Vector &whole)
   const Matrix nodal = times(basis.nodal, local.coefficients).reshaped(whole.size(), d);
   for (const auto &[rule, k, slopes, metric] : all)
   {
-    local.gradient += products_with(rule, (flux_at(rule, rule.unit->values(degree, nodal)).array().colwise() / k).matrix() - slopes);
+    local.gradient += products_with(
+        rule, (flux_at(rule, rule.unit->values(degree, nodal)).array().colwise() / k).matrix() - slopes);
     for (Index q = 0; q < k.size() && !is_constant; ++q)
     {
       fill(metric.row(q));
       const Eigen::Matrix3d change = inverse * tensor - Eigen::Matrix3d::Identity();
-      variation += rule.unit->weights[q] * change.cwiseProduct(change.transpose()).sum() / (d * basis.unit.volume());
+      variation +=
+          rule.unit->weights[q] * change.cwiseProduct(change.transpose()).sum() / (d * basis.unit.volume());
     }
   }
   Matrix energy = Matrix::Zero(basis.size(), basis.size());
@@ -179,7 +191,8 @@ void Equilibration::eliminate(const Index element, const Matrix &energy)
 {
   Local &local = locals[element];
   FluxSystem::Element &result = faces.elements[element];
-  const Index n_traces = basis.n_traces, n_free = n_traces + basis.n_bubbles, n_divergence = basis.size() - n_free;
+  const Index n_traces = basis.n_traces, n_free = n_traces + basis.n_bubbles,
+              n_divergence = basis.size() - n_free;
   const bool reacts = local.inside.open(1 / energy(0, 0));
 
   // The divergence is given, unless a reaction's unknowns move it.
@@ -203,7 +216,8 @@ void Equilibration::eliminate(const Index element, const Matrix &energy)
     with_reaction.block(n_traces, n_traces, n_potential, n_potential) += local.inside.energy();
     gradient = times(to_flux, gradient, Transpose::first);
   }
-  const ConstMatrixView matrix = reacts ? ConstMatrixView(with_reaction) : ConstMatrixView(energy.topLeftCorner(n_free, n_free));
+  const ConstMatrixView matrix =
+      reacts ? ConstMatrixView(with_reaction) : ConstMatrixView(energy.topLeftCorner(n_free, n_free));
   const Index n_inner = matrix.rows() - n_outer;
 
   Matrix factor = matrix.bottomRightCorner(n_inner, n_inner), coupling(n_inner, n_outer + 1),
@@ -220,7 +234,9 @@ void Equilibration::eliminate(const Index element, const Matrix &energy)
   result.gradient = gradient.head(n_outer) - rest.col(n_outer).head(n_outer);
   result.constant -= rest(n_outer, n_outer);
   result.scale = energy(0, 0);
-  result.matrix = ((matrix.topLeftCorner(n_outer, n_outer) - rest.topLeftCorner(n_outer, n_outer)) * (1 / result.scale)).cast<float>();
+  result.matrix =
+      ((matrix.topLeftCorner(n_outer, n_outer) - rest.topLeftCorner(n_outer, n_outer)) * (1 / result.scale))
+          .cast<float>();
   // Rounding must leave it positive definite.
   result.matrix.diagonal() *= 1 + 1e-6F;
   result.preferred = result.fixed = Vector::Zero(n_outer);
@@ -235,13 +251,15 @@ void Equilibration::connect(const Index element, const Vector &correction)
   {
     Part &part = sides[side];
     part.potential = polynomials_on(side).projection.lazyProduct(correction);
-    result.fixed.segment(basis.unit.face_index(mesh.topology->sides[side].face) * basis.n_face, basis.n_face) -= part.supply();
+    result.fixed.segment(basis.unit.face_index(mesh.topology->sides[side].face) * basis.n_face,
+                         basis.n_face) -= part.supply();
     if (equation.mass(mesh.place_of(side)).is_zero())
       continue;
     const Matrix zero = Matrix::Zero(basis.n_face, basis.n_face);
-    faces.exchanges[side] = part.open(1 / result.scale)
-                                ? FluxSystem::Exchange{-part.mass.lazyProduct(part.from_unknowns), part.energy()}
-                                : FluxSystem::Exchange{zero, zero};
+    faces.exchanges[side] =
+        part.open(1 / result.scale)
+            ? FluxSystem::Exchange{-part.mass.lazyProduct(part.from_unknowns), part.energy()}
+            : FluxSystem::Exchange{zero, zero};
   }
 }
 
@@ -250,9 +268,12 @@ void Equilibration::substitute(const Index element)
   Local &local = locals[element];
   const Vector outflows = faces.outflows(element);
   const Index n_outer = outflows.size();
-  const Vector inner = local.response.leftCols(n_outer) * (outflows - faces.elements[element].preferred) + local.response.col(n_outer);
+  const Vector inner = local.response.leftCols(n_outer) * (outflows - faces.elements[element].preferred) +
+                       local.response.col(n_outer);
   if (const Index n_potential = local.inside.from_unknowns.cols(); n_potential > 0)
-    local.inside.potential += local.inside.from_unknowns * (Vector(n_potential) << outflows.tail(1), inner.head(n_potential - 1)).finished();
+    local.inside.potential +=
+        local.inside.from_unknowns *
+        (Vector(n_potential) << outflows.tail(1), inner.head(n_potential - 1)).finished();
   local.coefficients.head(basis.n_traces) = outflows.head(basis.n_traces);
   local.coefficients.segment(basis.n_traces, basis.n_bubbles) += inner.tail(basis.n_bubbles);
   const Vector supply = local.inside.supply();
@@ -268,13 +289,15 @@ void Equilibration::solve(const Matrix &loads, const Matrix &correction, const M
 {
   const double excess = system.excess(loads);
   const Matrix products = system.apply(correction),
-               unmet = UnitRule::at_nodes(mesh.unit(), -1, degree)->moments(1, products - loads + excess * system.volumes);
+               unmet = UnitRule::at_nodes(mesh.unit(), -1, degree)
+                           ->moments(1, products - loads + excess * system.volumes);
   for_own_indices(mesh.size(),
                   [&](const Index element)
                   {
                     Part &inside = locals[element].inside;
                     if (excess != 0)
-                      inside.load -= excess * basis.potentials.nodal.transpose() * system.volumes.col(element);
+                      inside.load -=
+                          excess * basis.potentials.nodal.transpose() * system.volumes.col(element);
                     inside.potential = times(basis.potentials.projection, correction.col(element));
                     eliminate(element, aim(element, whole.col(element)));
                     connect(element, correction.col(element));

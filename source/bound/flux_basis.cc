@@ -12,7 +12,8 @@ namespace dealnn
 {
 namespace
 {
-Matrix product(const ConstMatrixView &a, const ConstMatrixView &b, const Transpose transpose = Transpose::none)
+Matrix product(const ConstMatrixView &a, const ConstMatrixView &b,
+               const Transpose transpose = Transpose::none)
 {
   Matrix result(transpose == Transpose::first ? a.cols() : a.rows(), b.cols());
   multiply(a, b, result, transpose);
@@ -55,10 +56,12 @@ Matrix spanning_fluxes(const UnitCell unit, const int degree, const FluxBasis::P
   const Index n = unit.n_nodes(degree + 1);
   // In a simplex they are the polynomials of the degree, and x times those of exactly that degree.
   const Matrix highest =
-      !unit.is_simplex ? Matrix(n, 0)
-                       : product(potentials.nodal,
-                                 complement(potentials.projection * orthogonal_table(unit, std::max(degree - 1, 1), unit.nodes(degree + 1))
-                                                                        .leftCols(degree == 1 ? 1 : unit.n_nodes(degree - 1))));
+      !unit.is_simplex
+          ? Matrix(n, 0)
+          : product(potentials.nodal,
+                    complement(potentials.projection *
+                               orthogonal_table(unit, std::max(degree - 1, 1), unit.nodes(degree + 1))
+                                   .leftCols(degree == 1 ? 1 : unit.n_nodes(degree - 1))));
   Matrix fluxes;
   for (int axis = 0; axis < d; ++axis)
   {
@@ -68,7 +71,8 @@ Matrix spanning_fluxes(const UnitCell unit, const int degree, const FluxBasis::P
     if (axis == 0)
       fluxes.setZero(d * n, d * own.cols() + highest.cols());
     fluxes.block(axis * n, axis * own.cols(), n, own.cols()) = own;
-    fluxes.middleRows(axis * n, n).rightCols(highest.cols()) = unit.nodes(degree + 1).col(axis).asDiagonal() * highest;
+    fluxes.middleRows(axis * n, n).rightCols(highest.cols()) =
+        unit.nodes(degree + 1).col(axis).asDiagonal() * highest;
   }
   return fluxes;
 }
@@ -80,7 +84,8 @@ const FluxBasis &FluxBasis::of(const UnitCell unit, const int degree)
 }
 
 FluxBasis::FluxBasis(const UnitCell unit, const int degree)
-  : unit(unit), degree(degree), n_face(unit.face_cell().n_nodes(degree)), n_traces(n_face * std::ssize(unit.faces()))
+  : unit(unit), degree(degree), n_face(unit.face_cell().n_nodes(degree)),
+    n_traces(n_face * std::ssize(unit.faces()))
 {
   const int d = unit.dimension;
   const Matrix &nodes = unit.nodes(degree + 1);
@@ -104,17 +109,20 @@ FluxBasis::FluxBasis(const UnitCell unit, const int degree)
   {
     const std::vector<Index> &rows = unit.nodes_on(face, degree + 1);
     Polynomials &own = traces.emplace_back(Matrix::Zero(n, n_face));
-    own.nodal(rows, Eigen::all) = orthogonal_table(unit.face_cell(), degree, in_face(nodes(rows, Eigen::all), face));
+    own.nodal(rows, Eigen::all) =
+        orthogonal_table(unit.face_cell(), degree, in_face(nodes(rows, Eigen::all), face));
     const Matrix tests = product(own.nodal, stored.face_mass(static_cast<int>(index)), Transpose::first);
     own.projection = tests / unit.face_cell().volume();
     own.to_hats = (own.projection * unit.degree_change(1, degree + 1)).transpose();
     for (int axis = 0; axis < d; ++axis)
-      moments.middleRows(index * n_face, n_face) += unit.normal(face)[axis] * product(tests, component(fluxes, axis));
+      moments.middleRows(index * n_face, n_face) +=
+          unit.normal(face)[axis] * product(tests, component(fluxes, axis));
   }
   for (int axis = 0; axis < d; ++axis)
     moments.bottomRows(n_divergence) +=
-        unit.volume() * product(potentials.projection.bottomRows(n_divergence),
-                                UnitRule::at_nodes(unit, -1, degree + 1)->values(degree + 1, component(fluxes, axis), axis));
+        unit.volume() *
+        product(potentials.projection.bottomRows(n_divergence),
+                UnitRule::at_nodes(unit, -1, degree + 1)->values(degree + 1, component(fluxes, axis), axis));
 
   n_bubbles = fluxes.cols() - moments.rows();
   Matrix coefficients(fluxes.cols(), fluxes.cols()), inverse = Matrix::Identity(fluxes.cols(), fluxes.cols());

@@ -34,7 +34,8 @@ void FluxNetwork::connect(Patch &patch) const
     {
       const Link &link = links[number];
       const auto found = std::ranges::lower_bound(patch.elements, link.to);
-      if (link.from != patch.elements[from] || (link.to != ground && (found == patch.elements.end() || *found != link.to)))
+      if (link.from != patch.elements[from] ||
+          (link.to != ground && (found == patch.elements.end() || *found != link.to)))
         continue;
       const int to = link.to == ground ? ground : static_cast<int>(found - patch.elements.begin());
       patch.links.push_back({number, from, to});
@@ -45,7 +46,8 @@ void FluxNetwork::connect(Patch &patch) const
       matrix(to, to) += link.conductance;
       matrix(std::max(from, to), std::min(from, to)) -= link.conductance;
     }
-  // Bodies may touch at just this vertex, and a ground may be all but cut off, so every level is held slightly.
+  // Bodies may touch at just this vertex, and a ground may be all but cut off, so every level is held
+  // slightly.
   Index best = 0;
   const double largest = matrix.diagonal().maxCoeff(&best);
   matrix.diagonal() = (matrix.diagonal().array() > 0).select((1 + 1e-13) * matrix.diagonal().array(), 1);
@@ -97,7 +99,8 @@ Vector FluxNetwork::draining(const Matrix &shares) const
   for (Index element = 0; element < shares.cols(); ++element)
   {
     const auto [vertices, expansion] = hats.dependence(element);
-    const Vector own = expansion.size() == 0 ? Vector(shares.col(element)) : expansion.transpose() * shares.col(element);
+    const Vector own =
+        expansion.size() == 0 ? Vector(shares.col(element)) : expansion.transpose() * shares.col(element);
     for (const auto &[vertex, share] : std::views::zip(vertices, own))
       surpluses[vertex][n_filled[vertex]++] = share;
   }
@@ -125,7 +128,8 @@ Vector FluxNetwork::draining_exactly(Vector surplus) const
     is_reached[element] = true;
     reached.emplace_back(element, way);
     for (const int number : links_of[element])
-      if (const int other = links[number].from + links[number].to - element; other != ground && !is_reached[other])
+      if (const int other = links[number].from + links[number].to - element;
+          other != ground && !is_reached[other])
         open.emplace(resistance + 1 / links[number].conductance, other, number);
   }
   if (reached.size() < surplus.size())

@@ -14,7 +14,7 @@ namespace dealnn
 namespace
 {
 /// The iteration ends when it would lower the squared bound by less than this share.
-const double futile_share = getenv("FUT") ? atof(getenv("FUT")) : 0.03; //DEBUG
+constexpr double futile_share = 0.03;
 
 bool hangs(const Side &side)
 {
@@ -65,10 +65,11 @@ void multiply_by(const FluxSystem::Element &element, VectorView values)
 }
 } // namespace
 
-FluxSystem::FluxSystem(const ElementMesh &mesh, const FluxBasis &basis, const std::function<bool(int)> &is_open,
-                       const std::function<bool(Index)> &may_react)
+FluxSystem::FluxSystem(const ElementMesh &mesh, const FluxBasis &basis,
+                       const std::function<bool(int)> &is_open, const std::function<bool(Index)> &may_react)
   : elements(mesh.size()), exchanges(mesh.topology->sides.size()), mesh(mesh), basis(basis), n(basis.n_face),
-    connections(mesh.size() * basis.traces.size()), face_of(exchanges.size(), -1), reaction_link(mesh.size(), -1)
+    connections(mesh.size() * basis.traces.size()), face_of(exchanges.size(), -1),
+    reaction_link(mesh.size(), -1)
 {
   add_inner_faces();
   for (const auto &[number, side] : std::views::enumerate(mesh.topology->sides))
@@ -109,7 +110,8 @@ void FluxSystem::add_inner_faces()
     const bool is_part = hangs(side);
     if (is_part && from_parts.size() == 0)
       from_parts = moments_from_parts(basis);
-    Connection &outer = connection(side.neighbour, side.neighbour_face), &own = connection(side.element, side.face);
+    Connection &outer = connection(side.neighbour, side.neighbour_face),
+               &own = connection(side.element, side.face);
     if (outer.face < 0)
     {
       outer = {static_cast<int>(faces.size()), is_part ? &from_parts : nullptr};
@@ -150,7 +152,8 @@ Vector FluxSystem::outflows(const Index element) const
   return result + elements[element].fixed;
 }
 
-Vector FluxSystem::sum_forces(const Vector &values, const std::function<void(Index, VectorView)> &to_forces) const
+Vector FluxSystem::sum_forces(const Vector &values,
+                              const std::function<void(Index, VectorView)> &to_forces) const
 {
   for_own_indices(mesh.size(),
                   [&](const Index element)
@@ -158,7 +161,8 @@ Vector FluxSystem::sum_forces(const Vector &values, const std::function<void(Ind
                     auto own = local_forces.col(element).head(elements[element].fixed.size());
                     gather(element, values, own);
                     to_forces(element, own);
-                    for (Index start = 0; const auto &[face, transfer, sign, energy] : connections_of(element))
+                    for (Index start = 0;
+                         const auto &[face, transfer, sign, energy] : connections_of(element))
                     {
                       auto part = own.segment(std::exchange(start, start + n), n);
                       if (transfer != nullptr)
@@ -197,7 +201,8 @@ void FluxSystem::average()
         continue;
       block = own.scale * own.matrix.block(index * n, index * n, n, n).cast<double>();
       const Vector force = block.lazyProduct((own.preferred - own.fixed).segment(index * n, n).eval());
-      unknowns.segment(to.face * n, n) += to.transfer != nullptr ? Vector(to.transfer->transpose() * force) : to.sign * force;
+      unknowns.segment(to.face * n, n) +=
+          to.transfer != nullptr ? Vector(to.transfer->transpose() * force) : to.sign * force;
       if (to.transfer != nullptr)
         block = congruent(block, *to.transfer);
       if (to.energy != nullptr)
@@ -221,7 +226,8 @@ void FluxSystem::average()
       throw std::domain_error("an element is too distorted for the equilibrated flux");
     solve_cholesky(factor, values);
     solve_cholesky(factor, inverse);
-    const Matrix among_links = inverse.topLeftCorner(m, m).inverse(), lifts = inverse.leftCols(m).lazyProduct(among_links);
+    const Matrix among_links = inverse.topLeftCorner(m, m).inverse(),
+                 lifts = inverse.leftCols(m).lazyProduct(among_links);
     conductances.segment(first_link, m) = among_links.diagonal().cwiseInverse();
     own = inverse - lifts.lazyProduct(inverse.topRows(m));
     own.leftCols(m) = lifts;
@@ -244,15 +250,16 @@ void FluxSystem::add_currents(const Vector &currents, Vector &values) const
 Vector FluxSystem::preconditioned(const Vector &residual) const
 {
   Vector forces(links.size()), move = Vector::Zero(residual.size());
-  for_each_index(std::ssize(faces),
-                 [&](const Index face)
-                 {
-                   const auto [first_link, m] = faces[face];
-                   auto own = move.segment(face * n, n);
-                   own = Matrix::Map(&blocks(0, face), n, n).transpose().lazyProduct(residual.segment(face * n, n));
-                   forces.segment(first_link, m) = own.head(m);
-                   own.head(m).setZero();
-                 });
+  for_each_index(
+      std::ssize(faces),
+      [&](const Index face)
+      {
+        const auto [first_link, m] = faces[face];
+        auto own = move.segment(face * n, n);
+        own = Matrix::Map(&blocks(0, face), n, n).transpose().lazyProduct(residual.segment(face * n, n));
+        forces.segment(first_link, m) = own.head(m);
+        own.head(m).setZero();
+      });
   forces.tail(forces.size() - n_face_links) = residual.tail(forces.size() - n_face_links);
   add_currents(network->circulation(forces), move);
   return move;
@@ -302,12 +309,15 @@ void FluxSystem::solve(const double other_energy)
                                        energies[element] = change.dot(values + own.gradient) + own.constant;
                                      });
   const double energy = std::max(0., summed_over_ranks(energies.sum()));
-  if (getenv("TRACE")) printf("   flux start %g other %g\n", energy, other_energy); //DEBUG
   const auto product = [&](const Vector &values)
-  { return sum_forces(values, [&](const Index element, const VectorView &own) { multiply_by(elements[element], own); }); };
-  unknowns -= conjugate_gradients(product, [&](const Vector &residual) { return preconditioned(residual); }, gradient,
-                                  [&](const double gained, const double left)
-                                  { return left <= futile_share * (other_energy + std::max(energy - gained, 1e-4 * gained)); });
+  {
+    return sum_forces(values, [&](const Index element, const VectorView &own)
+                      { multiply_by(elements[element], own); });
+  };
+  unknowns -= conjugate_gradients(
+      product, [&](const Vector &residual) { return preconditioned(residual); }, gradient,
+      [&](const double gained, const double left)
+      { return left <= futile_share * (other_energy + std::max(energy - gained, 1e-4 * gained)); });
   // Rounding, and the quadrature's share in the first balance, leave a little.
   add_currents(network->draining_exactly(surplus_shares().colwise().sum()), unknowns);
 }

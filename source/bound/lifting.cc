@@ -43,8 +43,7 @@ std::vector<int> ranks_of(const PoissonEquation &equation, const ElementMesh &me
   std::map<int, double> diffusions;
   for (Index element = 0; element < mesh.size(); ++element)
     if (const int region = mesh.region(element); diffusions.count(region) == 0)
-      diffusions[region] =
-          mesh.centre(element).run(Program({equation.k(region)}))(0, 0);
+      diffusions[region] = mesh.centre(element).run(Program({equation.k(region)}))(0, 0);
   std::vector<int> ranks(diffusions.size());
   for (const auto &[region, k] : diffusions)
     for (const auto &[other, other_k] : diffusions)
@@ -69,7 +68,8 @@ Lifting::Lifting(const PoissonEquation &equation, const EllipticSystem &system, 
   for_own_indices(mesh.size(), [&](const Index element) { gaps.col(element) = prepare(element, owners); });
   sum_over_ranks(gaps, is_too_coarse);
   is_too_coarse = is_too_coarse.cwiseMin(1);
-  const bool is_rounding = own != nullptr && gaps.cwiseAbs().maxCoeff() <= 2e-15 * at_unknowns.cwiseAbs().maxCoeff();
+  const bool is_rounding =
+      own != nullptr && gaps.cwiseAbs().maxCoeff() <= 2e-15 * at_unknowns.cwiseAbs().maxCoeff();
   is_zero = sources.empty() && (is_rounding || gaps.isZero(0));
   finite_part = is_zero ? system.zero() : system.solve(system.zero(), gaps, solver_accuracy);
 }
@@ -79,14 +79,12 @@ void Lifting::add_sources(const PoissonEquation &equation, const LagrangeSpace &
   std::vector<std::pair<Expression, Vector>> marks;
   std::vector<std::pair<int, std::size_t>> dirichlet_sides;
   for (int side = 0; side < mesh.topology->sides.size(); ++side)
-    if (const Place place = mesh.place_of(side);
-        equation.is_essential(place))
+    if (const Place place = mesh.place_of(side); equation.is_essential(place))
     {
       const Expression &g = equation.g(place);
-      const std::size_t i =
-          std::find_if(marks.begin(), marks.end(),
-                       [&](const auto &mark) { return mark.first.identity() == g.identity(); }) -
-          marks.begin();
+      const std::size_t i = std::find_if(marks.begin(), marks.end(), [&](const auto &mark)
+                                         { return mark.first.identity() == g.identity(); }) -
+                            marks.begin();
       if (i == marks.size())
         marks.emplace_back(g, Vector::Zero(linear.n_unknowns()));
       for (const auto &entry : linear.on_side(side))
@@ -101,9 +99,8 @@ void Lifting::add_sources(const PoissonEquation &equation, const LagrangeSpace &
     for (std::size_t other = 0; other < marks.size(); ++other)
     {
       const auto vertices = linear.on_side(side);
-      if (other != own &&
-          std::all_of(vertices.begin(), vertices.end(),
-                      [&](const auto &entry) { return marks[other].second[entry.first] == 1; }))
+      if (other != own && std::all_of(vertices.begin(), vertices.end(), [&](const auto &entry)
+                                      { return marks[other].second[entry.first] == 1; }))
         is_too_coarse[mesh.topology->sides[side].element] = 1;
     }
 
@@ -128,7 +125,8 @@ Vector Lifting::prepare(const Index element, const std::vector<int> &owners)
   const auto piece = [&](const int which) -> const Vector &
   {
     if (pieces.count(which) == 0)
-      pieces[which] = at_unknowns.size() > 0 ? Vector(at_unknowns(dependence.unknowns)) : Vector(field.evaluate(Points(x, {which}), Channels::value));
+      pieces[which] = at_unknowns.size() > 0 ? Vector(at_unknowns(dependence.unknowns))
+                                             : Vector(field.evaluate(Points(x, {which}), Channels::value));
     return pieces[which];
   };
 
@@ -140,13 +138,14 @@ Vector Lifting::prepare(const Index element, const std::vector<int> &owners)
     const Vector values = evaluate(source, x, Channels::value);
     differences[element].emplace_back(i, dependence.expand(values - piece(region)));
     is_too_coarse[element] += differences[element].back().second.allFinite() ? 0 : 1;
-    const Matrix corners =
-        source.jumping ? mesh.shape(element).map(Grid(x.cols(), Array::LinSpaced(2, 1e-6, 1 - 1e-6))) : Matrix();
+    const Matrix corners = source.jumping
+                               ? mesh.shape(element).map(Grid(x.cols(), Array::LinSpaced(2, 1e-6, 1 - 1e-6)))
+                               : Matrix();
     for (Index a = 0, b = corners.rows() - 1; a < b; ++a, --b)
       if (jump_on_segment(
-              [&](const double t) {
-                return Points((1 - t) * corners.row(a) + t * corners.row(b)).run(*source.jumping)(0, 0);
-              }) > 1e-6 * (values.maxCoeff() - values.minCoeff()) + 1e-14 * values.norm())
+              [&](const double t)
+              { return Points((1 - t) * corners.row(a) + t * corners.row(b)).run(*source.jumping)(0, 0); }) >
+          1e-6 * (values.maxCoeff() - values.minCoeff()) + 1e-14 * values.norm())
         is_too_coarse[element] = 1;
   }
 

@@ -14,7 +14,8 @@ constexpr double wanted_ratio_in_3d = 1.4;
 
 MeshBounder::MeshBounder(const PoissonEquation &equation, Effort the_effort, const Reference *reference)
   : equation(equation), effort(std::move(the_effort)),
-    mesh(reference != nullptr ? reference->solution->mesh : ElementMesh(equation.domain, equation.domain.mesh()->topology))
+    mesh(reference != nullptr ? reference->solution->mesh
+                              : ElementMesh(equation.domain, equation.domain.mesh()->topology))
 {
   if (reference == nullptr)
     return;
@@ -28,18 +29,23 @@ try
 {
   const Mesh &cells = *equation.domain.mesh();
   const int d = cells.dimension();
-  const auto unknowns = [&] { return static_cast<double>(mesh.size()) * cells.unit().unknowns_per_element(degree); };
+  const auto unknowns = [&]
+  { return static_cast<double>(mesh.size()) * cells.unit().unknowns_per_element(degree); };
   if (degree == 0)
   {
     // The error of a network of high degree is itself of high degree.
     const Partition &first = partitions.of(0);
-    degree = d == 3 ? (cells.unit().is_simplex ? 4 : 3) : 1 + std::clamp(static_cast<int>(first[first.size() - 1].degree) / 2, 3, 6);
+    degree = d == 3 ? (cells.unit().is_simplex ? 4 : 3)
+                    : 1 + std::clamp(static_cast<int>(first[first.size() - 1].degree) / 2, 3, 6);
     while (degree > 2 && unknowns() > static_cast<double>(effort.max_unknowns) / 3)
       --degree;
   }
   const Index in_memory = elements_in_memory(cells, degree, false);
   const auto max_elements = [&](const bool is_undecided)
-  { return std::min(in_memory, static_cast<Index>(effort.limit(is_undecided) / cells.unit().unknowns_per_element(degree))); };
+  {
+    return std::min(in_memory, static_cast<Index>(effort.limit(is_undecided) /
+                                                  cells.unit().unknowns_per_element(degree)));
+  };
   obstacle = "the mesh does not fit in the memory";
   if (mesh.size() > in_memory)
     return std::nullopt;
@@ -51,7 +57,7 @@ try
   obstacle = "its integrals did not settle on the finest mesh that it may use";
   if (!guide)
     mesh = mesh.resolving(partitions, 2.1, max_elements(false) / 2);
-  // A field of the guide's own elements is as sharply bounded there as it is worth.
+  // For a field of the guide's own elements, a finer mesh would mostly raise the lower bound.
   const ElementField *of_elements = guide ? made_of(guide->mesh, &field) : nullptr;
   const Partitions with_data = partitions.overlaid(equation.data_rule);
   std::optional<Bound> best;
@@ -71,22 +77,28 @@ try
     {
       Bound bound = round.bound(with_data, guide.get());
       const bool is_rounding = bound.upper < negligible,
-                 is_sharp = round.is_lifted && bound.upper <= (d == 3 ? wanted_ratio_in_3d : wanted_ratio) * std::hypot(bound.lower, bound.mismatch);
+                 is_sharp = round.is_lifted && bound.upper <= (d == 3 ? wanted_ratio_in_3d : wanted_ratio) *
+                                                                  std::hypot(bound.lower, bound.mismatch);
       bound.upper += is_rounding ? negligible : negligible / 100;
       bound.lower = is_rounding ? 0 : std::max(0., bound.lower - negligible / 100);
       n_futile = best && bound.upper > 0.98 * best->upper ? n_futile + 3 : 0;
       if ((round.is_settled || is_rounding) && std::isfinite(bound.upper))
         best = bound;
-      if (is_rounding || (round.is_settled && (is_sharp || of_elements != nullptr)))
+      if (is_rounding || (round.is_settled &&
+                          (is_sharp || (of_elements != nullptr && round.is_lifted && round.is_balanced))))
         break;
-      indicators = round.indicators.allFinite() ? round.indicators
-                                                : Vector(1 - round.indicators.array().isFinite().cast<double>());
+      indicators = round.indicators.allFinite()
+                       ? round.indicators
+                       : Vector(1 - round.indicators.array().isFinite().cast<double>());
     }
     else
       ++n_futile;
     // Without any bound yet, a mesh that began past the limit may still grow a little.
-    const Index most = best ? max_elements(best->lower < 0.9 * goal && goal < best->upper)
-                            : std::max(max_elements(false), std::min(in_memory, 3 * std::ssize((guide ? *guide->mesh.topology : *cells.topology).elements)));
+    const Index most =
+        best ? max_elements(best->lower < 0.9 * goal && goal < best->upper)
+             : std::max(max_elements(false),
+                        std::min(in_memory,
+                                 3 * std::ssize((guide ? *guide->mesh.topology : *cells.topology).elements)));
     std::optional<ElementMesh> finer = mesh.refined(indicators, 0.85, most);
     if (!finer || effort.should_stop())
       break;

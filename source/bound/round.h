@@ -12,7 +12,8 @@ class Round
 {
 public:
   /// The arguments must outlive it.
-  Round(const PoissonEquation &equation, const EllipticSystem &system, const Field &field, bool may_be_strong);
+  Round(const PoissonEquation &equation, const EllipticSystem &system, const Field &field,
+        bool may_be_strong);
 
   /// `solution`, which may be null, is the system's own. Also sets the members below.
   Bound bound(const Partitions &partitions, const ElementField *solution);
@@ -23,25 +24,36 @@ public:
   bool is_settled = false;
   /// Whether interpolation closes nearly all of the mismatch.
   bool is_lifted = false;
+  /// Whether the flux balances nearly all of the residual.
+  bool is_balanced = false;
 
   const Lifting lifting;
 
 private:
+  /// The integrals of the potential z, and of what the flux leaves unbalanced, inside an element or on a
+  /// side.
+  struct Balance
+  {
+    /// Of r′², and of mz² for the mass m, which is c or β.
+    double unbalanced = 0, potential = 0;
+    /// Of m(z + r′/m)²: the potential may take up r′ where the mass is not zero.
+    double absorbing = 0;
+    /// The largest ratio of the measure to the unit cell's.
+    double density = 0;
+  };
+
   /// One element's integrals.
   struct Sums
   {
-    double flux = 0, potential = 0, lifting = 0, lifting_rest = 0;
-    /// The norms of what the flux leaves unbalanced, squared: inside, and on each side with its largest area
-    /// element.
-    double unbalanced = 0;
-    std::map<int, std::pair<double, double>> on_sides;
+    double flux = 0, lifting = 0, lifting_rest = 0;
+    /// By side, and -1 for the interior.
+    std::map<int, Balance> balances;
     /// For the correction w: ℓ(w), a(w, w), and the distance of its flux from the equilibrated one.
     double load = 0, energy = 0, gap = 0;
     /// The squared residual inside and on faces, and of e, by the coarser and the finer rule.
     std::array<Eigen::Array3d, 2> residuals{Eigen::Array3d::Zero(), Eigen::Array3d::Zero()};
-    /// The largest determinant, and the largest factor by which k|∇w|² must be multiplied to exceed it in the
-    /// unit cell.
-    double determinant = 0, stretch = 0, least_diffusion = INFINITY;
+    /// The largest factor by which k|∇w|² must be multiplied to exceed |∇w|² in the unit cell.
+    double stretch = 0, least_diffusion = INFINITY;
   };
 
   void integrate(const Partitions &partitions, const ElementField *solution);

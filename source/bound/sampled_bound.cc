@@ -157,10 +157,8 @@ private:
     };
     const Expression tangential = dot(along, along), radial = dot(along, arms);
     const Vector rough =
-        on_boundary(pilot,
-                    [&](const Place &) {
-                      return std::vector{m[0], m[0] * m[0], tangential + 4. * radial * radial};
-                    })
+        on_boundary(pilot, [&](const Place &)
+                    { return std::vector{m[0], m[0] * m[0], tangential + 4. * radial * radial}; })
             .values /
         equation.domain.boundary_measure();
     const Expression varying = m[0] - rough[0];
@@ -168,10 +166,8 @@ private:
     if (is_ball)
     {
       // The harmonic extension, by spherical harmonics.
-      const Vector high = raised(on_boundary(samples,
-                                             [&](const Place &) {
-                                               return std::vector{varying * varying, tangential, m[0] * m[0]};
-                                             }));
+      const Vector high = raised(on_boundary(
+          samples, [&](const Place &) { return std::vector{varying * varying, tangential, m[0] * m[0]}; }));
       return std::sqrt(k * std::min(std::sqrt(high[0] * high[1]), high[1] / (d - 1)) + c * high[2] / d);
     }
     // Along each ray from the centre it is the mean, plus the rest times the distance to a power.

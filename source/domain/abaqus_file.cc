@@ -7,9 +7,9 @@
 #include <boost/algorithm/string.hpp>
 #include <boost/lexical_cast.hpp>
 
+#include <format>
 #include <regex>
 #include <sstream>
-#include <format>
 
 namespace dealnn
 {

@@ -80,13 +80,14 @@ public:
 
   Mesh run(const KeptElements &kept)
   {
-    const bool split = std::ranges::any_of(
-        raw.elements, [&](const auto &element) { return polytope(raw.types[element.type].shape).corners.size() != 1U << dim; });
+    const bool split =
+        std::ranges::any_of(raw.elements, [&](const auto &element)
+                            { return polytope(raw.types[element.type].shape).corners.size() != 1U << dim; });
     for (const auto &[element, material] : kept)
       for (const auto &cube : polytope(raw.types[element->type].shape).hypercubes(dim, split))
         add_cell(*element, material, cube);
     if (cells.size() > max_cells)
-      throw InputError(std::format("its {} cells are past the limit of {}", cells.size(), max_cells));
+      throw InputError(std::format("its {} cells are past the limit of {:.0f}", cells.size(), max_cells));
 
     if (dim > 1)
       dealii::GridTools::consistently_order_cells(cells);
@@ -217,6 +218,7 @@ Mesh assemble_cubes(const RawMesh &raw, const KeptElements &kept, GroupIds &boun
 {
   if (raw.dimension == 1)
     return Assembler<1>(raw, boundaries).run(kept);
-  return raw.dimension == 2 ? Assembler<2>(raw, boundaries).run(kept) : Assembler<3>(raw, boundaries).run(kept);
+  return raw.dimension == 2 ? Assembler<2>(raw, boundaries).run(kept)
+                            : Assembler<3>(raw, boundaries).run(kept);
 }
 } // namespace dealnn

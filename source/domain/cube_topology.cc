@@ -144,7 +144,8 @@ public:
   {
     Matrix rows(elements.size(), 2 + dim);
     for (Index i = 0; i < rows.rows(); ++i)
-      rows.row(i) << elements[i].cell, elements[i].size(0), Eigen::RowVectorXd::Map(elements[i].lower.data(), dim);
+      rows.row(i) << elements[i].cell, elements[i].size(0),
+          Eigen::RowVectorXd::Map(elements[i].lower.data(), dim);
     return rows;
   }
 

@@ -45,26 +45,27 @@ public:
     Points points(Matrix(uniform.rows(), d));
     points.weights.resize(points.size());
     points.normals.resize(patches[0].first.face < 0 ? 0 : points.size(), d);
-    for_each_index(points.size(),
-                   [&](const Index q)
-                   {
-                     const std::size_t i =
-                         std::lower_bound(ends.begin(), ends.end() - 1, uniform(q, 0) * measure) -
-                         ends.begin();
-                     const Patch &patch = patches[i].first;
-                     const UnitCell unit = mesh->unit(), own = patch.face < 0 ? unit : unit.face_cell();
-                     Matrix point = uniform.row(q).segment(1, d);
-                     if (patch.face >= 0)
-                       point = point(Eigen::all, axes_along(patch.face, d)).eval();
-                     for (int axis = 1; axis < own.dimension && own.is_simplex; ++axis)
-                       point(axis) = 1 - std::pow(point(axis), 1. / (axis + 1));
-                     point = patch.face < 0 ? own.from_cube(point) : unit.from_face(patch.face, own.from_cube(point));
-                     const Points one = MappedRule::at(mesh->cells[patch.cell], patch.face, point).points;
-                     points.x.row(q) = one.x;
-                     points.weights[q] = one.weights[0] * own.volume() * measure / (ends[i] - (i == 0 ? 0 : ends[i - 1]));
-                     if (patch.face >= 0)
-                       points.normals.row(q) = patches[i].second ? Matrix(-one.normals) : one.normals;
-                   });
+    for_each_index(
+        points.size(),
+        [&](const Index q)
+        {
+          const std::size_t i =
+              std::lower_bound(ends.begin(), ends.end() - 1, uniform(q, 0) * measure) - ends.begin();
+          const Patch &patch = patches[i].first;
+          const UnitCell unit = mesh->unit(), own = patch.face < 0 ? unit : unit.face_cell();
+          Matrix point = uniform.row(q).segment(1, d);
+          if (patch.face >= 0)
+            point = point(Eigen::all, axes_along(patch.face, d)).eval();
+          for (int axis = 1; axis < own.dimension && own.is_simplex; ++axis)
+            point(axis) = 1 - std::pow(point(axis), 1. / (axis + 1));
+          point = patch.face < 0 ? own.from_cube(point) : unit.from_face(patch.face, own.from_cube(point));
+          const Points one = MappedRule::at(mesh->cells[patch.cell], patch.face, point).points;
+          points.x.row(q) = one.x;
+          points.weights[q] =
+              one.weights[0] * own.volume() * measure / (ends[i] - (i == 0 ? 0 : ends[i - 1]));
+          if (patch.face >= 0)
+            points.normals.row(q) = patches[i].second ? Matrix(-one.normals) : one.normals;
+        });
     return points;
   }
 
@@ -93,8 +94,8 @@ Points points_on(const Cell &cell, const Patch &patch, const Partition &partitio
 } // namespace
 
 Domain::Domain(Geometry the_geometry, std::vector<int> the_regions, std::map<int, int> the_parts)
-  : geometry(std::move(the_geometry)), regions(std::move(the_regions)),
-    parts(std::move(the_parts)), region_boxes{geometry.box}
+  : geometry(std::move(the_geometry)), regions(std::move(the_regions)), parts(std::move(the_parts)),
+    region_boxes{geometry.box}
 {
   if (mesh() != nullptr)
   {

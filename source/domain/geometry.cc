@@ -29,7 +29,7 @@ void require_few_subdivisions(const std::string &arguments, const int dimension)
     n_cells *= std::abs(std::strtod(counts[std::min(axis, counts.size() - 1)].c_str(), nullptr));
   if (n_cells > max_cells)
     throw InputError("Domain/Arguments",
-                     std::format("{:.3g} cells are past the limit of {}", n_cells, max_cells));
+                     std::format("{:.3g} cells are past the limit of {:.0f}", n_cells, max_cells));
   require_memory(600. * dimension * n_cells * n_ranks(), std::format("{:.3g} cells", n_cells),
                  "a coarser mesh gives the same accuracy");
 }
@@ -121,7 +121,7 @@ Geometry make_geometry(const GeometryOptions &options, const std::filesystem::pa
       std::ldexp(geometry.mesh->n_given_cells, options.refinements * geometry.box.dimension());
   if (n_cells > max_cells)
     throw InputError("Domain/Refinements",
-                     std::format("{:.3g} cells are past the limit of {}", n_cells, max_cells));
+                     std::format("{:.3g} cells are past the limit of {:.0f}", n_cells, max_cells));
   auto refined = std::make_shared<Mesh>(*geometry.mesh);
   refined->n_given_cells = n_cells;
   // Cuts through thin cells count towards the refinements.

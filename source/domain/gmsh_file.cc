@@ -6,11 +6,11 @@
 #include <boost/algorithm/string.hpp>
 #include <gmsh.h>
 
+#include <format>
 #include <fstream>
 #include <mutex>
 #include <regex>
 #include <unordered_map>
-#include <format>
 
 namespace dealnn
 {
@@ -149,8 +149,7 @@ private:
     if (!type_numbers.emplace(type, raw.types.size()).second)
       return;
     raw.types.push_back(
-        {shape->second, order,
-         [type](const Matrix &points)
+        {shape->second, order, [type](const Matrix &points)
          {
            Matrix padded = Matrix::Zero(3, points.rows());
            padded.topRows(points.cols()) = points.transpose();

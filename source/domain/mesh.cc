@@ -54,7 +54,8 @@ Mesh::Mesh(std::vector<Cell> all_cells, std::shared_ptr<const Topology> topology
   for_each_index(static_cast<Index>(cells.size()),
                  [&](const Index i)
                  {
-                   const int degree = cells[i].is_simplex && cells[i].degree == 1 ? 0 : 3 * cells[i].degree + 2;
+                   const int degree =
+                       cells[i].is_simplex && cells[i].degree == 1 ? 0 : 3 * cells[i].degree + 2;
                    const MappedRule rule = MappedRule::whole(cells[i], -1, degree);
                    if (!(rule.determinant > 0).all())
                      throw InputError("the cell at " + rule.points.describe(rule.points.size() / 2) +

@@ -71,8 +71,7 @@ public:
         const double x = (breaks[i] + breaks[i + 1]) / 2;
         for (; !waiting.empty() && waiting.begin()->first < x; waiting.erase(waiting.begin()))
           active.push_back(waiting.begin()->second);
-        active.erase(std::remove_if(active.begin(), active.end(),
-                                    [&](const int a)
+        active.erase(std::remove_if(active.begin(), active.end(), [&](const int a)
                                     { return std::max(arcs[a].start[0], arcs[a].end[0]) < x; }),
                      active.end());
         for (const Strip &strip : strips_at(x, active, region_at))
@@ -180,7 +179,8 @@ private:
       add_strip(strip, left, (left + right) / 2, false);
       return add_strip(strip, (left + right) / 2, right, false);
     }
-    const auto ends = [&](const double x) {
+    const auto ends = [&](const double x)
+    {
       return Eigen::Array2d(height(strip[0], x, leaf.box.lower[1]), height(strip[1], x, leaf.box.upper[1]));
     };
     const Eigen::Array2d at_left = ends(left), at_right = ends(right);

@@ -62,7 +62,7 @@ Mesh assemble_mesh(const RawMesh &raw, const std::string &wanted)
   const std::set<int> ids = ids_named(materials.names, wanted, "Domain/Materials");
   std::erase_if(kept, [&](const auto &entry) { return !ids.empty() && !ids.contains(entry.second); });
   if (kept.size() > max_cells)
-    throw InputError(std::format("its {} cells are past the limit of {}", kept.size(), max_cells));
+    throw InputError(std::format("its {} cells are past the limit of {:.0f}", kept.size(), max_cells));
   Mesh mesh = (are_simplices ? assemble_simplices : assemble_cubes)(raw, kept, boundaries);
   mesh.boundary_names = boundaries.names;
   mesh.material_names = materials.names;

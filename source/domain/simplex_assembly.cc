@@ -40,8 +40,10 @@ Mesh assemble_simplices(const RawMesh &raw, const KeptElements &kept, GroupIds &
     Matrix &weights = node_weights[{element->type, order}];
     if (weights.size() == 0)
       weights = type.basis(Cell{1, unit.nodes(1)(order, Eigen::all), 0, true}.at(unit.nodes(type.order)));
-    cell = Cell{type.order, weights.lazyProduct(Matrix(nodes.rowwise() - nodes.row(0))).rowwise() + nodes.row(0), material, true}
-               .simplified(10 * Box::around(nodes).resolution());
+    cell =
+        Cell{type.order, weights.lazyProduct(Matrix(nodes.rowwise() - nodes.row(0))).rowwise() + nodes.row(0),
+             material, true}
+            .simplified(10 * Box::around(nodes).resolution());
   }
 
   const auto boundary_id = [&, vertices = connected.vertices](const int cell, const int face)

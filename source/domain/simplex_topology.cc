@@ -213,8 +213,8 @@ void SimplexTopology::list_sides()
 
 Numbering SimplexTopology::number(const int degree) const
 {
-  // A node lies inside a vertex, an edge, a face or the element, and is known there by the powers that are not
-  // zero.
+  // A node lies inside a vertex, an edge, a face or the element, and is known there by the powers that are
+  // not zero.
   struct Home
   {
     int dimension, entity, place;
@@ -241,15 +241,17 @@ Numbering SimplexTopology::number(const int degree) const
   }
 
   std::array firsts{std::vector(positions.size(), -1), std::vector(edges.size(), -1),
-                    std::vector(d == 3 ? sides.size() : elements.size(), -1), std::vector(elements.size(), -1)};
+                    std::vector(d == 3 ? sides.size() : elements.size(), -1),
+                    std::vector(elements.size(), -1)};
   Numbering numbering;
   numbering.nodes.resize(std::ssize(homes), std::ssize(elements));
   int n = 0;
   for (int element = 0; element < elements.size(); ++element)
     for (int i = 0; const auto &[dimension, entity, place] : homes)
     {
-      const int *entities = dimension == 0 ? vertices[element].data()
-                                           : (dimension == 1 ? edges_of[element].data() : sides_of[element].data());
+      const int *entities = dimension == 0
+                                ? vertices[element].data()
+                                : (dimension == 1 ? edges_of[element].data() : sides_of[element].data());
       int &first = firsts[dimension][dimension == d ? element : entities[entity]];
       if (first < 0)
         first = std::exchange(n, n + static_cast<int>(places[dimension].size()));

@@ -19,8 +19,8 @@
 #include <boost/algorithm/string.hpp>
 #include <boost/algorithm/string/trim_all.hpp>
 
-#include <regex>
 #include <format>
+#include <regex>
 
 namespace dealnn
 {

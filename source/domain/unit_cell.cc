@@ -14,7 +14,8 @@ namespace
 constexpr int max_degree = 16;
 
 /// The products of powers of the hats, a row for each: the value and perhaps the derivatives.
-Matrix products_at(const UnitCell &cell, const int degree, const UnitPoint &point, const bool with_derivatives)
+Matrix products_at(const UnitCell &cell, const int degree, const UnitPoint &point,
+                   const bool with_derivatives)
 {
   const Matrix &hats = cell.hats();
   const Eigen::MatrixXi &powers = cell.powers(degree);
@@ -36,7 +37,8 @@ Matrix products_at(const UnitCell &cell, const int degree, const UnitPoint &poin
       if (const int power = powers(i, j); power > 0)
       {
         for (int axis = 0; axis < result.cols() - 1; ++axis)
-          slopes[axis] = slopes[axis] * raised[j][power] + value * power * raised[j][power - 1] * hats(j, axis);
+          slopes[axis] =
+              slopes[axis] * raised[j][power] + value * power * raised[j][power - 1] * hats(j, axis);
         value *= raised[j][power];
       }
     result(i, 0) = value;
@@ -123,7 +125,8 @@ const Matrix &UnitCell::hats() const
                       Matrix rows(faces().size(), dimension + 1);
                       for (const int face : faces())
                         rows.row(is_simplex ? vertex_opposite(face) : face ^ 1)
-                            << -normal(face).head(dimension).transpose(), face % 2;
+                            << -normal(face).head(dimension).transpose(),
+                            face % 2;
                       return rows;
                     });
 }

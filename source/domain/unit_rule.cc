@@ -33,9 +33,9 @@ UnitRule::Shared make_whole(const UnitCell cell, const int face, const int degre
   const LineRule &line = gauss_rule(std::min(degree / 2 + 1, max_gauss_points));
   Grid grid(own.dimension, line.points);
   auto [points, weights] =
-      own.is_simplex
-          ? simplex_rule(own.dimension, degree)
-          : std::pair(points_of(grid), Array(tensor_product(std::vector<Matrix>(own.dimension, line.weights))));
+      own.is_simplex ? simplex_rule(own.dimension, degree)
+                     : std::pair(points_of(grid),
+                                 Array(tensor_product(std::vector<Matrix>(own.dimension, line.weights))));
   if (cell.is_simplex)
     return std::make_shared<UnitRule>(cell, face, face < 0 ? points : cell.from_face(face, points), weights);
   if (face >= 0)
@@ -113,7 +113,8 @@ const UnitRule::Shared &UnitRule::at_nodes(const UnitCell cell, const int face, 
                     [&]() -> Shared
                     {
                       const Matrix &all = cell.nodes(degree);
-                      const Matrix own = face < 0 ? all : Matrix(all(cell.nodes_on(face, degree), Eigen::all));
+                      const Matrix own =
+                          face < 0 ? all : Matrix(all(cell.nodes_on(face, degree), Eigen::all));
                       return std::make_shared<UnitRule>(cell, face, own, Array::Ones(own.rows()));
                     });
 }

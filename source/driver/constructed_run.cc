@@ -56,7 +56,8 @@ Solution solve_by_construction(const PoissonEquation &equation, const Options &o
   // integrated, and their sampled distance is added to the errors.
   const WindowedPolynomial &windowed = construction->windowed;
   const Candidate candidate{windowed, partition_of(windowed)};
-  const Comparison sizes = measure_sizes(equation, integrator_for(windowed, domain.batches(candidate.partitions)));
+  const Comparison sizes =
+      measure_sizes(equation, integrator_for(windowed, domain.batches(candidate.partitions)));
   const std::optional<Construction::Measures> measures =
       exact ? std::optional(
                   construction->measure(*exact, exact->is_smooth() && !may_jump(equation.exact->expression)))

@@ -20,8 +20,9 @@ int n_slabs_for(const FlowEquation &equation)
   const double by_diffusion = std::min(16., equation.end_time * equation.viscosity * equation.d *
                                                 std::pow(M_PI / equation.length, 2) / 8);
   if (by_convection > max_slabs)
-    throw InputError("Equation/End time", std::format("it needs {:.3g} slabs of time, past the limit of {}",
-                                                      by_convection, max_slabs));
+    throw InputError(
+        "Equation/End time",
+        std::format("it needs {:.3g} slabs of time, past the limit of {:.0f}", by_convection, max_slabs));
   return static_cast<int>(std::ceil(std::max({1., by_convection, by_diffusion})));
 }
 

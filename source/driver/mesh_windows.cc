@@ -24,8 +24,10 @@ std::string key_for_boxes(const PoissonEquation &equation, const Options &option
            {"Network/Windows", options.network.windows || options.network.window_kind == WindowKind::boxes},
            {"Network/Step", options.network.step.has_value()},
            {"Training/Form", training.form.value_or(own_form) != own_form},
-           {"Training/Optimizer", training.optimizer.value_or(OptimizerType::gauss_newton) != OptimizerType::gauss_newton},
-           {training.samples ? "Training/Samples" : "Training/Quadrature", training.is_sampled(equation.domain)}})
+           {"Training/Optimizer",
+            training.optimizer.value_or(OptimizerType::gauss_newton) != OptimizerType::gauss_newton},
+           {training.samples ? "Training/Samples" : "Training/Quadrature",
+            training.is_sampled(equation.domain)}})
     if (is_set)
       return key;
   return "";
@@ -37,11 +39,13 @@ int automatic_degree(const PoissonEquation &equation, const double tolerance)
   constexpr double many_unknowns = 5e5;
   const Mesh &mesh = *equation.domain.mesh();
   const UnitCell unit = mesh.unit();
-  const double n_cells = std::ldexp(static_cast<double>(mesh.cells.size()), unit.dimension * mesh.refinements);
+  const double n_cells =
+      std::ldexp(static_cast<double>(mesh.cells.size()), unit.dimension * mesh.refinements);
   int degree = std::clamp(static_cast<int>(std::lround(0.9 - std::log10(tolerance))), 3,
                           unit.dimension < 3 ? max_mesh_degree : (unit.is_simplex ? 5 : 4));
-  while (degree > 1 && ((degree > 2 && n_cells * unit.unknowns_per_element(degree + 1) > many_unknowns) ||
-                        2 * n_cells > static_cast<double>(elements_in_memory(mesh, degree + 1, equation.has_term()))))
+  while (degree > 1 &&
+         ((degree > 2 && n_cells * unit.unknowns_per_element(degree + 1) > many_unknowns) ||
+          2 * n_cells > static_cast<double>(elements_in_memory(mesh, degree + 1, equation.has_term()))))
     --degree;
   return degree;
 }
@@ -62,24 +66,33 @@ public:
   {
     const ElementMesh mesh = first_elements(equation.domain);
     if (mesh.size() > most_elements())
-      throw TooLarge(std::format("{} elements of degree {} do not fit in the memory; use a coarser mesh, a lower "
-                                 "Network/Degree, or more machines", mesh.size(), degree));
+      throw TooLarge(
+          std::format("{} elements of degree {} do not fit in the memory; use a coarser mesh, a lower "
+                      "Network/Degree, or more machines",
+                      mesh.size(), degree));
     if (options.training.iterations != 0)
       return train_on(mesh);
-    network = std::make_shared<ElementField>(mesh, degree, Matrix::Constant(mesh.unit().n_nodes(degree), mesh.size(), equation.offset));
+    network = std::make_shared<ElementField>(
+        mesh, degree, Matrix::Constant(mesh.unit().n_nodes(degree), mesh.size(), equation.offset));
     compare(*solve_on(equation, mesh, degree, options.tolerance, nullptr));
   }
 
   void resume(const Json &saved)
   {
     network = element_field_from_json(saved, equation.domain);
-    require(options.network.degree.value_or(network->degree) == network->degree, std::format("it has degree {}", network->degree));
+    require(options.network.degree.value_or(network->degree) == network->degree,
+            std::format("it has degree {}", network->degree));
     degree = network->degree;
     compare(*network);
     // The state belongs to the problem for which the saved network has the error that it had then.
-    const Json state = saved.contains("training") && saved["training"].is_array() && !saved["training"].empty() ? saved["training"][0] : Json();
-    const auto number = [&](const char *name) { return state.contains(name) && state[name].is_number() ? state[name].get<double>() : NAN; };
-    if (std::abs(distance() / number("check") - 1) < 1e-3 && number("caution") > 0 && std::abs(number("iteration")) < 1e6)
+    const Json state =
+        saved.contains("training") && saved["training"].is_array() && !saved["training"].empty()
+            ? saved["training"][0]
+            : Json();
+    const auto number = [&](const char *name)
+    { return state.contains(name) && state[name].is_number() ? state[name].get<double>() : NAN; };
+    if (std::abs(distance() / number("check") - 1) < 1e-3 && number("caution") > 0 &&
+        std::abs(number("iteration")) < 1e6)
     {
       caution = number("caution");
       first_iteration = progress.iteration = static_cast<int>(number("iteration"));
@@ -104,7 +117,8 @@ public:
           break;
         caution *= summary->shortfall() * options.tolerance / estimate();
       }
-      obstacle = options.reason_to_stop(progress.iteration - first_iteration, progress.seconds + reference_seconds);
+      obstacle =
+          options.reason_to_stop(progress.iteration - first_iteration, progress.seconds + reference_seconds);
       if (!obstacle.empty() || !(obstacle = grow(summary.has_value())).empty())
         break;
     }
@@ -115,17 +129,22 @@ private:
   /// The verdict's figure over the distance to the reference, until an assessment shows it. At a singularity
   /// one more degree removes only half the squared error, and the flux has an error of its own.
   static constexpr double caution_if_smooth = 1.2, caution_if_singular = 1.5, caution_without_bound = 3;
-  /// Refinement aims at this share of the tolerance, since a second assessment costs more than a few elements.
+  /// Refinement aims at this share of the tolerance, since a second assessment costs more than a few
+  /// elements.
   static constexpr double aim = 0.88;
   /// Refining elements at a singularity removes about this share of their squared error.
   static constexpr double gain_of_refining = 0.7;
 
-  Index most_elements() const { return elements_in_memory(*equation.domain.mesh(), degree + 1, equation.has_term()); }
+  Index most_elements() const
+  {
+    return elements_in_memory(*equation.domain.mesh(), degree + 1, equation.has_term());
+  }
 
   double distance() const
   {
     return std::max(equation.has_infinite_energy ? 0 : reference.energy_error,
-                    reference.l2_error * caution_without_bound / caution_if_singular) / 2;
+                    reference.l2_error * caution_without_bound / caution_if_singular) /
+           2;
   }
 
   double estimate() const { return caution * distance(); }
@@ -147,7 +166,6 @@ private:
     compare(*trained);
     network = trained;
     progress = {progress.iteration + 1, progress.seconds, n_parameters(), NAN, estimate()};
-    if (getenv("TRACE")) printf("elements %ld distance %g train %g ref %g energy %.10g\n", mesh.size(), distance(), progress.seconds, reference_seconds, reference.energy); //DEBUG
     history.push_back(progress);
     options.on_progress(progress);
     options.on_checkpoint([this] { return saver()(); });
@@ -160,13 +178,16 @@ private:
     n_futile = distance() < 0.9 * distance_at_last_gain || distance() > 0.1 ? 0 : n_futile + 1;
     distance_at_last_gain = n_futile == 0 ? distance() : distance_at_last_gain;
     if (n_futile > 4 || distance() < 1e-13)
-      return "The error has stopped falling: it is at the level of rounding or of the quadrature. Loosen Tolerance.";
-    const bool has_bound = was_assessed && judge.bound && judge.bound->indicator->mesh.topology == network->mesh.topology;
+      return "The error has stopped falling: it is at the level of rounding or of the quadrature. Loosen "
+             "Tolerance.";
+    const bool has_bound =
+        was_assessed && judge.bound && judge.bound->indicator->mesh.topology == network->mesh.topology;
     std::optional<ElementMesh> finer;
     {
       const Stopwatch stopwatch(progress.seconds);
       const double share = (1 - std::pow(aim * options.tolerance / estimate(), 2)) / gain_of_refining;
-      finer = graded(equation, network->mesh, has_bound ? judge.bound->squares : reference.indicators, std::clamp(share, 0.1, 0.9), most_elements());
+      finer = graded(equation, network->mesh, has_bound ? judge.bound->squares : reference.indicators,
+                     std::clamp(share, 0.1, 0.9), most_elements());
     }
     if (!finer)
       return "The mesh cannot be refined any further in this memory. Loosen Tolerance, or use more machines.";
@@ -181,16 +202,15 @@ private:
   Summary assess()
   {
     judge.adopt(reference, reference_seconds);
-    const Summary s = judge.assess({*network, Partition(equation.domain.box(), 1)}); //DEBUG
-    if (getenv("TRACE")) printf("assessed %g ratio %g\n", s.shortfall(), s.shortfall() * options.tolerance / distance()); //DEBUG
-    return s;
+    return judge.assess({*network, Partition(equation.domain.box(), 1)});
   }
 
   Index n_parameters() const { return network->mesh.topology->number(degree).expansion.cols(); }
 
   std::function<Json()> saver() const
   {
-    return [field = network, state = Json{{"check", distance()}, {"caution", caution}, {"iteration", progress.iteration}}]
+    return [field = network,
+            state = Json{{"check", distance()}, {"caution", caution}, {"iteration", progress.iteration}}]
     {
       Json file = to_json(*field);
       file["training"].push_back(state);
@@ -202,8 +222,12 @@ private:
   {
     if (summary.status == Status::not_met && !obstacle.empty())
       summary.notes.push_back(obstacle);
-    summary.network = {name_of(NetworkType::windowed), n_parameters(), {network->mesh.topology->number(1).expansion.cols()}, name_of(WindowKind::mesh)};
-    summary.training = {name_of(equation.has_term() ? Form::galerkin : Form::ritz), name_of(OptimizerType::gauss_newton), progress.iteration,
+    summary.network = {name_of(NetworkType::windowed),
+                       n_parameters(),
+                       {network->mesh.topology->number(1).expansion.cols()},
+                       name_of(WindowKind::mesh)};
+    summary.training = {name_of(equation.has_term() ? Form::galerkin : Form::ritz),
+                        name_of(OptimizerType::gauss_newton), progress.iteration,
                         equation.has_term() ? NAN : summary.energy.value_or(NAN)};
     summary.seconds["training"] = progress.seconds;
     Solution solution;
@@ -241,25 +265,29 @@ bool prefers_mesh_windows(const PoissonEquation &equation, const Options &option
   if (wanted.window_kind == WindowKind::mesh)
     return true;
   const Mesh *mesh = equation.domain.mesh();
-  if (mesh == nullptr || equation.domain.shape() || wanted.type.value_or(NetworkType::windowed) != NetworkType::windowed ||
-      wanted.degree || !key_for_boxes(equation, options).empty())
+  if (mesh == nullptr || equation.domain.shape() ||
+      wanted.type.value_or(NetworkType::windowed) != NetworkType::windowed || wanted.degree ||
+      !key_for_boxes(equation, options).empty())
     return false;
   const auto is_rough = [&] { return equation.has_kinks_or_corners(); };
   if (mesh->dimension() < 3)
     return mesh->unit().is_simplex && !equation.has_term() && is_rough();
   const bool fills_box = equation.domain.measure() > (1 - 1e-9) * mesh->box.volume();
   const bool is_part = mesh->unit().is_simplex || mesh->cells.size() > many_cells;
-  return is_rough() || (is_part && (fills_box ? mesh->unit().is_simplex && options.tolerance >= tight_tolerance : true));
+  return is_rough() ||
+         (is_part && (fills_box ? mesh->unit().is_simplex && options.tolerance >= tight_tolerance : true));
 }
 
-Solution solve_with_mesh_windows(const PoissonEquation &equation, const Options &options, PoissonJudge &judge, const Json *saved)
+Solution solve_with_mesh_windows(const PoissonEquation &equation, const Options &options, PoissonJudge &judge,
+                                 const Json *saved)
 {
   if (equation.domain.mesh() == nullptr)
     throw InputError("Network/Windows", "there is no mesh above dimension 3");
   options.network.check(options.network.type.value_or(NetworkType::windowed));
   options.training.check(equation.domain);
   if (const std::string key = key_for_boxes(equation, options); !key.empty())
-    throw InputError(key, "windows that follow the mesh are found by one linear solve, and take no such setting");
+    throw InputError(key,
+                     "windows that follow the mesh are found by one linear solve, and take no such setting");
   require_within("Network/Degree", options.network.degree.value_or(1), {1, max_mesh_degree});
 
   MeshTrainer trainer(equation, options, judge);
@@ -268,7 +296,8 @@ Solution solve_with_mesh_windows(const PoissonEquation &equation, const Options 
   else
     try
     {
-      require(options.network.type.value_or(NetworkType::windowed) == NetworkType::windowed, "its type is windowed");
+      require(options.network.type.value_or(NetworkType::windowed) == NetworkType::windowed,
+              "its type is windowed");
       trainer.resume(*saved);
     }
     catch (const InputError &error)

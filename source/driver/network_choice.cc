@@ -37,7 +37,9 @@ catch (const InputError &error)
 
 InputError unusable(const NetworkOptions &options, const InputError &cause)
 {
-  return cause.key.empty() ? InputError("Network/File", std::format("cannot use '{}': {}", options.file, cause.what())) : cause;
+  return cause.key.empty()
+             ? InputError("Network/File", std::format("cannot use '{}': {}", options.file, cause.what()))
+             : cause;
 }
 
 Architecture architecture_for(const NetworkType type, const NetworkOptions &options, const Layout &layout)
@@ -59,7 +61,8 @@ NetworkChoice::NetworkChoice(const Task &task, const Options &options)
     load();
   wanted.check(type);
   if (wanted.window_kind == WindowKind::mesh)
-    throw InputError("Network/Windows", saved ? "the saved network's windows are boxes" : "this equation's windows are boxes");
+    throw InputError("Network/Windows",
+                     saved ? "the saved network's windows are boxes" : "this equation's windows are boxes");
   if (!is_linear() && !saved)
     architecture = architecture_for(type, wanted, task.layout);
   if (!is_linear())
@@ -190,17 +193,16 @@ std::optional<Network> NetworkChoice::larger(const Network &network, const Batch
   indicators.densities(network.parameters, [&](const Points &batch, const Vector &squares)
                        { tree->add_indicators(batch, squares); });
   if (task.layout.n_components == 1)
-    reduce_in_order(static_cast<Index>(points.size()),
-                    [&](const Index i) -> std::function<void()>
-                    {
-                      if (!points[i].place.is_interior())
-                        return [] {};
-                      const Matrix jet = network.evaluate(points[i], Channels::hessian);
-                      return [&, i, jet] {
-                        tree->add_curvatures(points[i],
-                                             jet.rightCols(jet.cols() - 1 - points[i].dimension()));
-                      };
-                    });
+    reduce_in_order(
+        static_cast<Index>(points.size()),
+        [&](const Index i) -> std::function<void()>
+        {
+          if (!points[i].place.is_interior())
+            return [] {};
+          const Matrix jet = network.evaluate(points[i], Channels::hessian);
+          return [&, i, jet]
+          { tree->add_curvatures(points[i], jet.rightCols(jet.cols() - 1 - points[i].dimension())); };
+        });
   const WindowTree before = *tree;
   if (tree->refine(error / target))
     return fresh();

@@ -6,7 +6,8 @@ namespace dealnn
 {
 namespace
 {
-void require_meaning(const std::string &key, const bool is_set, const bool has_meaning, const std::string &context)
+void require_meaning(const std::string &key, const bool is_set, const bool has_meaning,
+                     const std::string &context)
 {
   if (is_set && !has_meaning)
     throw InputError(key, "this key has no meaning " + context);
@@ -24,10 +25,12 @@ void check_optional(const std::string &key, const std::optional<T> &value, const
 
 Keys NetworkOptions::keys(const KeyBinder &bind)
 {
-  Key windows_key = bind("Windows", windows,
-                         "'mesh' for windows that follow the mesh, 'boxes' for boxes that are refined where the error "
-                         "is, or a number of boxes along each axis. Automatic is one of the first two.");
-  windows_key.print = [this, as_number = windows_key.print] { return window_kind ? name_of(*window_kind) : as_number(); };
+  Key windows_key =
+      bind("Windows", windows,
+           "'mesh' for windows that follow the mesh, 'boxes' for boxes that are refined where the error "
+           "is, or a number of boxes along each axis. Automatic is one of the first two.");
+  windows_key.print = [this, as_number = windows_key.print]
+  { return window_kind ? name_of(*window_kind) : as_number(); };
   windows_key.assign = [this, as_number = windows_key.assign](const std::string &text)
   {
     const bool is_kind = std::ranges::contains(choice_names(WindowKind()), folded(text));
@@ -39,7 +42,8 @@ Keys NetworkOptions::keys(const KeyBinder &bind)
           bind("Depth", depth, "Hidden layers, or blocks of a residual net; at most 32."),
           bind("Activation", activation, "Automatic is tanh."),
           windows_key,
-          bind("Degree", degree, "The total degree of the local polynomials: at most 60 in boxes, and 7 on the mesh."),
+          bind("Degree", degree,
+               "The total degree of the local polynomials: at most 60 in boxes, and 7 on the mesh."),
           bind("Step", step, "The windows' step. Automatic is polynomial, whose matrices are sparse."),
           bind("File", file,
                "A network.json or checkpoint.json, whose training goes on; or an .onnx file, which is only "
@@ -102,11 +106,13 @@ Keys Options::keys(const KeyBinder &bind)
 std::string Options::reason_to_stop(const int iterations, const double seconds) const
 {
   if (training.iterations && iterations >= *training.iterations)
-    return std::format("Training reached its cap of {} iterations. Raise Training/Iterations.", *training.iterations);
+    return std::format("Training reached its cap of {} iterations. Raise Training/Iterations.",
+                       *training.iterations);
   if (must_stop())
     return "Training was interrupted. Set Network/File to the saved network to go on.";
   if (on_any_rank(seconds >= time_limit))
-    return "Training reached its time limit. Raise Time limit, or set Network/File to the saved network to go on.";
+    return "Training reached its time limit. Raise Time limit, or set Network/File to the saved network to "
+           "go on.";
   return "";
 }
 

@@ -22,10 +22,8 @@ Solution solve_by_training(const PoissonEquation &equation, const Options &optio
   PoissonTask task(equation, judge, options);
   Trainer trainer(task, options);
   Solution solution;
-  solution.summary = train_and_assess(trainer, options.tolerance,
-                                      [&](const Network &network) {
-                                        return judge.assess({network, network.partitions_for_judging()});
-                                      });
+  solution.summary = train_and_assess(trainer, options.tolerance, [&](const Network &network)
+                                      { return judge.assess({network, network.partitions_for_judging()}); });
   if (task.has_diverged && solution.summary.status == Status::not_met)
     solution.summary.notes.emplace_back(
         "Newton's method did not converge. The equation may have no solution.");

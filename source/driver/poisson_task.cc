@@ -22,7 +22,9 @@ Form PoissonTask::choose_form(const std::optional<Form> wanted, const bool is_li
     throw InputError("Training/Form", "a Poisson problem has the forms ritz and pinn");
   // Strong residuals converge to a wrong answer where the solution has no square-integrable second
   // derivatives.
-  return wanted ? *wanted : (is_linear || may_jump(equation.k(0)) || equation.has_kinks_or_corners() ? Form::ritz : Form::pinn);
+  return wanted ? *wanted
+                : (is_linear || may_jump(equation.k(0)) || equation.has_kinks_or_corners() ? Form::ritz
+                                                                                           : Form::pinn);
 }
 
 Terms PoissonTask::terms(const Form form, const bool is_linear, const double stiffening) const
@@ -42,11 +44,9 @@ Terms PoissonTask::indicators() const
 double PoissonTask::solve_in_linear_space(Network &network, const Form form, const Batches &points)
 {
   // With no Cholesky factor to show that the penalty is too small, it is a safe one.
-  ObjectiveSystem system(network, points,
-                         [&](const double damping) {
-                           return form == Form::galerkin ? ritz_terms(equation, 24, 1 / damping)
-                                                         : terms(form, true, 1);
-                         });
+  ObjectiveSystem system(
+      network, points, [&](const double damping)
+      { return form == Form::galerkin ? ritz_terms(equation, 24, 1 / damping) : terms(form, true, 1); });
   Vector unknowns = network.parameters;
   system.origin = system.velocities(unknowns);
   const double accuracy = std::max(options.tolerance / 300, 1e-13);

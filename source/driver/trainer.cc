@@ -235,7 +235,8 @@ void Trainer::describe(Summary &summary) const
   std::vector<Index> widths = best_network.space().widths();
   for (int region = 1; region < best_network.spaces.size() && choice.is_linear(); ++region)
     widths.push_back(best_network.space(region).widths()[0]);
-  summary.network = {name_of(choice.type), best_network.parameters.size(), widths, choice.is_linear() ? name_of(WindowKind::boxes) : ""};
+  summary.network = {name_of(choice.type), best_network.parameters.size(), widths,
+                     choice.is_linear() ? name_of(WindowKind::boxes) : ""};
   summary.training = {name_of(form), name_of(optimizer_type), progress.iteration, best_progress.loss};
   summary.seconds["training"] = progress.seconds;
 }

@@ -134,10 +134,9 @@ Expressions FlowEquation::boundary_residual(const int part, const FlowJet &u, co
 Expression FlowEquation::frozen(const Expression &formula, const double time) const
 {
   const Expression t = coordinate(d);
-  return substitute({formula},
-                    [&](const Expression &node) {
-                      return node.identity() == t.identity() ? std::optional<Expression>(time) : std::nullopt;
-                    })[0];
+  return substitute(
+      {formula}, [&](const Expression &node)
+      { return node.identity() == t.identity() ? std::optional<Expression>(time) : std::nullopt; })[0];
 }
 
 Batches FlowEquation::extruded(const Batches &batches, const Array &times, const Array &weights) const

@@ -39,7 +39,7 @@ std::string description_of(const PoissonProblem::Boundary &boundary)
   constexpr std::array patterns{"u = {0}", "k du/dn = {0}", "k du/dn + ({1}) u = {0}",
                                 "-k du/dn = ({1}) (u - ({0}))", "-k du/dn = 2 ({1}) (u - ({0}))"};
   return format_pattern(patterns.at(static_cast<std::size_t>(*boundary.type)), boundary.value,
-                     boundary.coefficient);
+                        boundary.coefficient);
 }
 } // namespace
 
@@ -118,7 +118,8 @@ PoissonEquation::PoissonEquation(const Geometry &geometry, const PoissonProblem 
     data.insert(data.end(), {k(place.region), mass(place), place.is_boundary() ? g(place) : load(place)});
   }
 
-  has_constant_data = std::ranges::all_of(data, [](const Expression &own) { return own.constant().has_value(); });
+  has_constant_data =
+      std::ranges::all_of(data, [](const Expression &own) { return own.constant().has_value(); });
   const double accuracy = std::min(1e-4, tolerance / 100);
   data_rule = scan(data, domain.box(), accuracy);
   coefficient_rule = scan(coefficients, domain.box(), accuracy);
@@ -127,9 +128,10 @@ PoissonEquation::PoissonEquation(const Geometry &geometry, const PoissonProblem 
           ? scan(jet_of(exact->expression, {domain.dimension(), Channels::gradient}), domain.box(), 1e-3)
           : data_rule;
 
-  const Batches batches = domain.mesh() != nullptr
-                              ? domain.batches(Partition(domain.box(), has_constant_data && !exact ? 1 : 12).overlaid(data_rule))
-                              : domain.survey(16);
+  const Batches batches =
+      domain.mesh() != nullptr
+          ? domain.batches(Partition(domain.box(), has_constant_data && !exact ? 1 : 12).overlaid(data_rule))
+          : domain.survey(16);
   check_data(batches);
   check_anchors(batches);
   if (floats && has_term())

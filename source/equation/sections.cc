@@ -83,8 +83,7 @@ std::vector<int> sides_of_slits(const Mesh &mesh)
   {
     if (side.neighbour >= 0)
       continue;
-    const Points centre =
-        MappedRule::whole(mesh.cells[side.element], side.face, 0).points;
+    const Points centre = MappedRule::whole(mesh.cells[side.element], side.face, 0).points;
     std::vector<long long> rounded(mesh.dimension());
     for (int axis = 0; axis < mesh.dimension(); ++axis)
       rounded[axis] = std::llround((centre.x(0, axis) - mesh.box.lower[axis]) / grain);
@@ -115,7 +114,9 @@ bool has_reentrant_corner(const Mesh &mesh)
     // A little inside the face, so that the point shows which way the face goes.
     const std::vector<Index> &vertices = unit.nodes_on(side.face, 1);
     const Matrix on_face = unit.nodes(1)(vertices, Eigen::all);
-    const Points corners = MappedRule::at(mesh.cells[side.element], side.face, (0.998 * on_face).rowwise() + 0.002 * on_face.colwise().mean()).points;
+    const Points corners = MappedRule::at(mesh.cells[side.element], side.face,
+                                          (0.998 * on_face).rowwise() + 0.002 * on_face.colwise().mean())
+                               .points;
     for (Index row = 0; const Index vertex : vertices)
     {
       const Points own = corners.subset({row++});

@@ -32,9 +32,7 @@ std::vector<Expression> jet_of(const std::vector<Expression> &components, const 
 Matrix FormulaField::evaluate(const Points &points, const Channels::Kind kind) const
 {
   std::call_once(compiled.at(kind),
-                 [&] {
-                   programs.at(kind) = Program(jet_of(components, {dimension, kind, has_time}));
-                 });
+                 [&] { programs.at(kind) = Program(jet_of(components, {dimension, kind, has_time})); });
   return points.run(programs.at(kind));
 }
 

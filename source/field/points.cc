@@ -3,8 +3,8 @@
 #include <dealnn/algebra/parallel.h>
 #include <dealnn/field/points.h>
 
-#include <numeric>
 #include <format>
+#include <numeric>
 
 namespace dealnn
 {

@@ -8,8 +8,8 @@
 
 #include <charconv>
 #include <cmath>
-#include <regex>
 #include <format>
+#include <regex>
 
 namespace dealnn
 {

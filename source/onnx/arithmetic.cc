@@ -125,7 +125,8 @@ Tensor reduced(const Tensor &tensor, const Shape &axes, const bool keeps_axes,
 
 Tensor matrix_product(Tensor a, Tensor b, Trace &trace)
 {
-  const auto is_constant = [](const Tensor &t) {
+  const auto is_constant = [](const Tensor &t)
+  {
     return std::all_of(t.entries.begin(), t.entries.end(), [](const Expression &e) { return e.constant(); });
   };
   if (a.rank() == 2 && b.rank() == 2 && is_constant(a) && !is_constant(b))
@@ -134,8 +135,8 @@ Tensor matrix_product(Tensor a, Tensor b, Trace &trace)
       !is_constant(b))
     throw InputError("it needs matching shapes, and a matrix or vector of weights as one factor");
   const Index n = b.shape[0], m = b.rank() == 2 ? b.shape[1] : 1;
-  const Matrix weights = Matrix::NullaryExpr(
-      n, m, [&](const Index i, const Index j) { return *b.entries[i * m + j].constant(); });
+  const Matrix weights = Matrix::NullaryExpr(n, m, [&](const Index i, const Index j)
+                                             { return *b.entries[i * m + j].constant(); });
   Tensor result{{a.shape.begin(), a.shape.end() - 1}, {}};
   result.shape.insert(result.shape.end(), b.shape.begin() + 1, b.shape.end());
   result.entries.reserve(Tensor::size_of(result.shape));
@@ -147,9 +148,8 @@ Tensor matrix_product(Tensor a, Tensor b, Trace &trace)
 
 Tensor gemm(const Call &node)
 {
-  const auto factor = [&](const int i, const char *flag) {
-    return transposed(node.input(i), node.integer(flag, 0) != 0 ? Shape{1, 0} : Shape{0, 1});
-  };
+  const auto factor = [&](const int i, const char *flag)
+  { return transposed(node.input(i), node.integer(flag, 0) != 0 ? Shape{1, 0} : Shape{0, 1}); };
   const Tensor product = matrix_product(factor(0, "transA"), factor(1, "transB"), node.trace);
   Call addition = node;
   addition.inputs = {&product, node.has(2) ? &node.input(2) : nullptr};
@@ -203,7 +203,8 @@ std::map<std::string, Formula> formulas()
       {"PRelu", [](E x, C) { return select(less(x[0], 0.), x.at(1) * x[0], x[0]); }},
       {"Elu", [elu](E x, C node) { return elu(x[0], node.number("alpha", 1)); }},
       {"Selu",
-       [elu](E x, C node) {
+       [elu](E x, C node)
+       {
          return node.number("gamma", 1.05070102214813232) *
                 elu(x[0], node.number("alpha", 1.67326319217681885));
        }},
@@ -218,9 +219,7 @@ std::map<std::string, Formula> formulas()
       {"LessOrEqual", [](E x, C node) { return 1. - counted(less(x.at(1), x[0]), node); }},
       {"GreaterOrEqual", [](E x, C node) { return 1. - counted(less(x[0], x.at(1)), node); }},
       {"Equal",
-       [](E x, C node) {
-         return counted(Expression::apply(Operation::equal, {x[0], x.at(1)}), node);
-       }},
+       [](E x, C node) { return counted(Expression::apply(Operation::equal, {x[0], x.at(1)}), node); }},
       {"Where", where}};
   const std::map<std::string, Operation> functions{
       {"Neg", Operation::negate},  {"Abs", Operation::abs},     {"Sqrt", Operation::sqrt},

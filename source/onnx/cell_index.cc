@@ -20,7 +20,8 @@ CellIndex::CellIndex(const Mesh &mesh) : cuts(1)
     const double margin = own.longest_side() * (cell.degree == 1 ? 1e-9 : 0.02);
     boxes.emplace_back(unit_point(own.lower).array() - margin, unit_point(own.upper).array() + margin);
   }
-  std::vector<std::vector<int>> held{std::views::iota(0, static_cast<int>(boxes.size())) | std::ranges::to<std::vector>()};
+  std::vector<std::vector<int>> held{std::views::iota(0, static_cast<int>(boxes.size())) |
+                                     std::ranges::to<std::vector>()};
   std::vector<Eigen::AlignedBox3d> regions{{unit_point(mesh.box.lower), unit_point(mesh.box.upper)}};
   std::priority_queue<std::pair<std::size_t, int>> longest;
   for (longest.emplace(boxes.size(), 0); longest.top().first > short_list && cuts.size() < boxes.size() + 64;)

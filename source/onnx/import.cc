@@ -90,9 +90,10 @@ private:
   void store(const std::string &name, Tensor tensor)
   {
     n_entries += static_cast<double>(tensor.entries.size());
-    require(n_entries <= max_total_entries,
-            std::format("its tensors are past the limit of {} entries in all; a free batch size needs fewer",
-                        max_total_entries));
+    require(
+        n_entries <= max_total_entries,
+        std::format("its tensors are past the limit of {:.0f} entries in all; a free batch size needs fewer",
+                    max_total_entries));
     require(name.empty() || values.emplace(name, std::move(tensor)).second,
             std::format("'{:.60}' is computed twice", name));
   }

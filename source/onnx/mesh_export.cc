@@ -34,19 +34,26 @@ public:
     Matrix maps(12, values.cols());
     for (Index i = 0; i < values.cols(); ++i)
       maps.col(i) << elements.placement(i).origin, elements.placement(i).axes.inverse().reshaped();
-    const Name terms = w.mul(powers(mapped(rows_of(maps, element), in_cell), degree), rows_of(unit.to_powers(degree) * values, element));
+    const Name terms = w.mul(powers(mapped(rows_of(maps, element), in_cell), degree),
+                             rows_of(unit.to_powers(degree) * values, element));
     return w.op("Reshape", {sum(terms, values.rows()), w.integers({-1, 1})});
   }
 
 private:
   Name product(const Name &a, const Matrix &b) { return w.op("MatMul", {a, w.matrix(b)}); }
   Name sum(const Name &a, const Index n) { return w.row_sums(a, n); }
-  Name entries(const Name &a, const std::vector<int> &chosen) { return w.op("Gather", {a, w.integers(chosen)}, 2); }
+  Name entries(const Name &a, const std::vector<int> &chosen)
+  {
+    return w.op("Gather", {a, w.integers(chosen)}, 2);
+  }
   Name minus(const Name &a, const Name &b) { return w.op("Sub", {a, b}); }
   Name flat(const Name &a) { return w.op("Squeeze", {a, w.integers({2})}); }
 
   /// The columns of a table that indices of the shape [points, cells] choose.
-  Name rows_of(const Matrix &table, const Name &indices) { return w.op("Gather", {w.tensor(table, {table.cols(), table.rows()}), indices}); }
+  Name rows_of(const Matrix &table, const Name &indices)
+  {
+    return w.op("Gather", {w.tensor(table, {table.cols(), table.rows()}), indices});
+  }
 
   /// A map's entries are an origin, and then the columns of the matrix that takes the offset from it.
   Name mapped(const Name &map, const Name &point)
@@ -109,7 +116,9 @@ private:
       for (int level = std::ranges::max(levels); level > 0; --level)
       {
         const Name plane = w.op("Gather", {table, node});
-        const Name side = w.op("Cast", {flat(w.op("Greater", {sum(w.mul(entries(plane, {0, 1, 2}), point), 3), entries(plane, {3})}))});
+        const Name side = w.op(
+            "Cast",
+            {flat(w.op("Greater", {sum(w.mul(entries(plane, {0, 1, 2}), point), 3), entries(plane, {3})}))});
         w.set("to", onnx::TensorProto::INT64);
         node = w.add(w.op("Gather", {children, node}), side);
       }
@@ -120,7 +129,8 @@ private:
   /// The few cells with the highest scores, and their points.
   std::pair<Name, Name> best(const Name &cells, const Name &points, const Name &scores, const Index count)
   {
-    const Name top = w.op("TopK", {flat(scores), w.integers({static_cast<int>(count)})}, 1), places = top + "_places";
+    const Name top = w.op("TopK", {flat(scores), w.integers({static_cast<int>(count)})}, 1),
+               places = top + "_places";
     w.model.mutable_graph()->mutable_node()->rbegin()->add_output(places);
     const Name spread = w.op("Unsqueeze", {places, w.integers({2})});
     return {w.op("GatherElements", {cells, places}, 1),
@@ -135,7 +145,9 @@ private:
     w.set("to", onnx::TensorProto::INT64);
     const Name list = w.op("Reshape", {descend(index.cuts, 1, root, x), w.integers({-1})});
     // The padding picks the last column of each table: a cell that holds nothing.
-    const Name cells = w.op("Gather", {w.integers(index.lists, {std::ssize(index.lists) / index.list_length, index.list_length}), list});
+    const Name cells = w.op(
+        "Gather",
+        {w.integers(index.lists, {std::ssize(index.lists) / index.list_length, index.list_length}), list});
 
     Matrix maps = Matrix::Zero(13, std::ssize(mesh.cells) + 1);
     maps(12, maps.cols() - 1) = -1e30;
@@ -144,10 +156,12 @@ private:
     {
       const Cell straight = cell.simplified(INFINITY);
       const Eigen::Matrix3d jacobian = straight.jacobian(unit.centre());
-      maps.col(i).head(12) << unit_point(straight.nodes.colwise().mean().eval()) - jacobian * unit.centre(), jacobian.inverse().reshaped();
+      maps.col(i).head(12) << unit_point(straight.nodes.colwise().mean().eval()) - jacobian * unit.centre(),
+          jacobian.inverse().reshaped();
       degree = std::max(degree, cell.degree);
     }
-    const Name map = rows_of(maps, cells), points = mapped(map, x), scores = w.add(depth(points), entries(map, {12}));
+    const Name map = rows_of(maps, cells), points = mapped(map, x),
+               scores = w.add(depth(points), entries(map, {12}));
     if (degree == 1 && unit.is_simplex)
       return best(cells, points, scores, 1);
     const auto [likely, starts] = best(cells, points, scores, std::min(n_likely_cells, index.list_length));
@@ -159,12 +173,14 @@ private:
     const UnitRule &nodes = *UnitRule::at_nodes(unit, -1, degree);
     const Index n = nodes.size();
     // Each cell's first node, and then the offsets of all. The padding is the first cell, far away.
-    Matrix origins = Matrix::Zero(3, std::ssize(mesh.cells) + 1), offsets = Matrix::Zero(3 * n, origins.cols());
+    Matrix origins = Matrix::Zero(3, std::ssize(mesh.cells) + 1),
+           offsets = Matrix::Zero(3 * n, origins.cols());
     for (Index i = 0; i < origins.cols(); ++i)
     {
       const Cell &cell = mesh.cells[i % mesh.cells.size()];
       origins.col(i).head(d) = cell.nodes.row(0);
-      offsets.col(i).reshaped(3, n).topRows(d) = nodes.values(cell.degree, cell.nodes.rowwise() - cell.nodes.row(0)).transpose();
+      offsets.col(i).reshaped(3, n).topRows(d) =
+          nodes.values(cell.degree, cell.nodes.rowwise() - cell.nodes.row(0)).transpose();
     }
     origins.rightCols(1).array() += 1e6 * mesh.box.longest_side();
     Matrix to_jet = Matrix::Zero(n, 4 * n), padding = Matrix::Zero(4, 3);
@@ -175,14 +191,20 @@ private:
     const Name target = minus(x, rows_of(origins, cells)), basis_change = w.matrix(to_jet),
                shape = w.op("Gather", {w.tensor(offsets, {offsets.cols(), n, 3}), cells});
     const auto cross = [&](const Name &a, const Name &b)
-    { return minus(w.mul(entries(a, {1, 2, 0}), entries(b, {2, 0, 1})), w.mul(entries(a, {2, 0, 1}), entries(b, {1, 2, 0}))); };
+    {
+      return minus(w.mul(entries(a, {1, 2, 0}), entries(b, {2, 0, 1})),
+                   w.mul(entries(a, {2, 0, 1}), entries(b, {1, 2, 0})));
+    };
     Name step;
     for (int iteration = 0; iteration < n_newton_steps; ++iteration)
     {
       points = w.op("Min", {w.op("Max", {points, w.number(-0.2)}), w.number(1.2)});
-      const Name basis = w.op("Reshape", {w.op("MatMul", {powers(points, degree), basis_change}), w.integers({0, 0, 4, static_cast<int>(n)})});
-      const Name jet = w.op("Reshape", {w.add(w.op("MatMul", {basis, shape}), w.matrix(padding)), w.integers({0, 0, 12})});
-      const auto tangent = [&](const int axis) { return entries(jet, {3 + axis % 3 * 3, 4 + axis % 3 * 3, 5 + axis % 3 * 3}); };
+      const Name basis = w.op("Reshape", {w.op("MatMul", {powers(points, degree), basis_change}),
+                                          w.integers({0, 0, 4, static_cast<int>(n)})});
+      const Name jet =
+          w.op("Reshape", {w.add(w.op("MatMul", {basis, shape}), w.matrix(padding)), w.integers({0, 0, 12})});
+      const auto tangent = [&](const int axis)
+      { return entries(jet, {3 + axis % 3 * 3, 4 + axis % 3 * 3, 5 + axis % 3 * 3}); };
       const Name miss = minus(target, entries(jet, {0, 1, 2}));
       std::vector<Name> numerators;
       Name determinant;
@@ -197,7 +219,8 @@ private:
       step = w.op("Where", {w.op("Greater", {w.number(1e30), w.mul(step, step)}), step, w.number(1e15)});
       points = w.add(points, step);
     }
-    return best(cells, points, minus(depth(points), sum(w.op("Max", {step, w.mul(step, w.number(-1))}), 3)), 1);
+    return best(cells, points, minus(depth(points), sum(w.op("Max", {step, w.mul(step, w.number(-1))}), 3)),
+                1);
   }
 
   Writer &w;

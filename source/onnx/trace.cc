@@ -20,7 +20,7 @@ Index Tensor::size_of(const Shape &shape)
     if (length < 0 || length > max_entries || (size *= static_cast<double>(length)) > max_entries ||
         shape.size() > 8)
       throw InputError(
-          std::format("a tensor of shape [{:.60}] is invalid, or past the limit of {} entries and 8 axes",
+          std::format("a tensor of shape [{:.60}] is invalid, or past the limit of {:.0f} entries and 8 axes",
                       joined(shape, ", "), max_entries));
   return static_cast<Index>(size);
 }
@@ -105,8 +105,7 @@ std::vector<Expression> Trace::product(const std::vector<Expression> &row, const
 {
   std::vector<Expression> result(weights.cols(), other_point());
   const std::vector<Expression> inputs = shortened(row), nodes = sorted_nodes(inputs);
-  if (std::any_of(nodes.begin(), nodes.end(),
-                  [other = other_point()](const Expression &node)
+  if (std::any_of(nodes.begin(), nodes.end(), [other = other_point()](const Expression &node)
                   { return node.identity() == other.identity(); }))
     return result;
   if (n_registers + weights.rows() + weights.cols() > max_registers)

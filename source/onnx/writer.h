@@ -87,7 +87,10 @@ public:
     return op("MatMul", {a, matrix(Matrix::Ones(width, 1))});
   }
 
-  Name columns(const Name &a, const std::vector<int> &chosen) { return op("Gather", {a, integers(chosen)}, 1); }
+  Name columns(const Name &a, const std::vector<int> &chosen)
+  {
+    return op("Gather", {a, integers(chosen)}, 1);
+  }
 
   /// The sum of the coefficients times z, z³, z⁵, …
   Name odd_polynomial(const Name &z, const std::vector<double> &coefficients)

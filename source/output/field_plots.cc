@@ -19,35 +19,36 @@ Columns sampled(const Domain &domain, const ColumnSource &source, const Matrix &
   constexpr Index group = 2048;
   Columns all;
   std::mutex mutex;
-  for_each_index((x.rows() + group - 1) / group,
-                 [&](const Index g)
-                 {
-                   std::map<int, std::vector<Index>> by_region;
-                   std::map<int, std::vector<int>> cells;
-                   int last_cell = -1;
-                   for (Index row = g * group; row < std::min(x.rows(), (g + 1) * group); ++row)
-                     if (domain.shape() && domain.locate(x.row(row)))
-                       by_region[0].push_back(row);
-                     else if (const auto found = domain.shape() ? std::nullopt : domain.mesh()->locate(x.row(row), 1e-3, last_cell))
-                     {
-                       by_region[domain.region_of(last_cell = found->cell)].push_back(row);
-                       cells[domain.region_of(last_cell)].push_back(last_cell);
-                     }
-                   for (const auto &[region, rows] : by_region)
-                   {
-                     Points points(x(rows, Eigen::all), {region});
- points.cells = cells[region];
- const Columns own = source(points);
-                     const std::lock_guard lock(mutex);
-                     for (std::size_t i = 0; i < own.size(); ++i)
-                     {
-                       if (all.size() == i)
-                         all.emplace_back(own[i].first,
-                                          Matrix::Constant(x.rows(), own[i].second.cols(), NAN));
-                       all[i].second(rows, Eigen::all) = own[i].second;
-                     }
-                   }
-                 });
+  for_each_index(
+      (x.rows() + group - 1) / group,
+      [&](const Index g)
+      {
+        std::map<int, std::vector<Index>> by_region;
+        std::map<int, std::vector<int>> cells;
+        int last_cell = -1;
+        for (Index row = g * group; row < std::min(x.rows(), (g + 1) * group); ++row)
+          if (domain.shape() && domain.locate(x.row(row)))
+            by_region[0].push_back(row);
+          else if (const auto found =
+                       domain.shape() ? std::nullopt : domain.mesh()->locate(x.row(row), 1e-3, last_cell))
+          {
+            by_region[domain.region_of(last_cell = found->cell)].push_back(row);
+            cells[domain.region_of(last_cell)].push_back(last_cell);
+          }
+        for (const auto &[region, rows] : by_region)
+        {
+          Points points(x(rows, Eigen::all), {region});
+          points.cells = cells[region];
+          const Columns own = source(points);
+          const std::lock_guard lock(mutex);
+          for (std::size_t i = 0; i < own.size(); ++i)
+          {
+            if (all.size() == i)
+              all.emplace_back(own[i].first, Matrix::Constant(x.rows(), own[i].second.cols(), NAN));
+            all[i].second(rows, Eigen::all) = own[i].second;
+          }
+        }
+      });
   return all;
 }
 

@@ -5,8 +5,8 @@
 #include <unistd.h>
 
 #include <cstring>
-#include <fstream>
 #include <format>
+#include <fstream>
 
 namespace dealnn
 {

@@ -54,9 +54,8 @@ void add_construction(const Json &result, std::vector<Plot> &plots)
 
   if (!result.contains("theorem2"))
     return;
-  const auto three = [](const Json &of) {
-    return Series{of.at("momentum"), of.at("divergence"), of.at("initial")};
-  };
+  const auto three = [](const Json &of)
+  { return Series{of.at("momentum"), of.at("divergence"), of.at("initial")}; };
   add_chart("Residuals and their bounds",
             {"1 momentum, 2 divergence, 3 initial",
              Chart::logarithmic,

@@ -73,9 +73,8 @@ std::string comparison_rows(const Summary &summary)
   if (summary.integral)
     text += row("integral", cell(summary.integral), cell(find(summary.reference, "integral")));
   for (std::size_t i = 0; i < std::min(summary.probes.size(), max_probes); ++i)
-    text +=
-        vector_rows(std::format("at ({:.24})", std::format("{:n:g}", summary.probes[i].point)),
-                    summary.probes[i].value, summary.probes[i].reference);
+    text += vector_rows(std::format("at ({:.24})", std::format("{:n:g}", summary.probes[i].point)),
+                        summary.probes[i].value, summary.probes[i].reference);
   for (const auto &[names, boundary] : summary.boundaries)
   {
     const bool is_balanced = boundary.numbers.count("balanced_flux") != 0;
@@ -121,7 +120,8 @@ Json to_json(const Summary &summary)
   if (const auto &network = summary.network)
     json["network"] = {{"type", network->type},
                        {"parameters", network->parameters > 0 ? Json(network->parameters) : Json()},
-                       {"widths", network->widths}, {"windows", network->windows.empty() ? Json() : Json(network->windows)}};
+                       {"widths", network->widths},
+                       {"windows", network->windows.empty() ? Json() : Json(network->windows)}};
   if (const auto &training = summary.training)
     json["training"] = {{"form", training->form},
                         {"optimizer", training->optimizer},
@@ -168,10 +168,9 @@ std::string construction_table(const Summary &summary)
   if (!summary.construction)
     return "";
   constexpr const char *layout = "  {:>2} {:>14} {:>14} {:>14} {:>14}\n";
-  std::string text =
-      "\n" + listed("construction", summary.construction->numbers) +
-      std::format("  {:<16}{} (limits {})\n", "widths", joined(summary.network->widths, ", "),
-                  joined(summary.construction->width_limits, ", "));
+  std::string text = "\n" + listed("construction", summary.construction->numbers) +
+                     std::format("  {:<16}{} (limits {})\n", "widths", joined(summary.network->widths, ", "),
+                                 joined(summary.construction->width_limits, ", "));
   if (!summary.orders.empty())
     text += "\n  Absolute errors in W^{k,2}:\n" +
             std::format(layout, "k", "windowed", "network", "FEM", "Theorem 1");
@@ -195,9 +194,8 @@ std::string verdict(const Summary &summary)
             ? figure.name + " error without evidence"
             : std::format("{} error {:.2g} ({})", figure.name, figure.value, name_of(figure.evidence)));
   if (!figures.empty())
-    text +=
-        std::format("Tolerance {:g} {}: {}.\n", summary.tolerance,
-                    summary.status == Status::met ? "met" : "NOT shown to be met", joined(figures, ", "));
+    text += std::format("Tolerance {:g} {}: {}.\n", summary.tolerance,
+                        summary.status == Status::met ? "met" : "NOT shown to be met", joined(figures, ", "));
   for (const std::string &note : summary.notes)
     text += note + "\n";
   if (!figures.empty() && summary.figures[0].evidence == Evidence::none)
@@ -211,7 +209,7 @@ std::string domain_line(const Domain &domain)
   for (int axis = 0; axis < std::min(domain.dimension(), 3); ++axis)
     sides.push_back(std::format("[{:.6g}, {:.6g}]", domain.box().lower[axis], domain.box().upper[axis]));
   return std::format("Domain: {} in {}{}, measure {:.6g}\n",
-                     domain.mesh() != nullptr ? std::format("{} cells", describe(domain).at("cells"))
+                     domain.mesh() != nullptr ? std::format("{:.0f} cells", describe(domain).at("cells"))
                                               : std::format("dimension {}", domain.dimension()),
                      joined(sides, " x "), domain.dimension() > 3 ? " x ..." : "", domain.measure());
 }

@@ -32,8 +32,9 @@ Picture simplices_of(const Domain &domain, const Topology &elements)
   const Numbering numbering = elements.number(2);
   // VTK lists the vertices, and then the edges 01, 12, 20, 03, 13 and 23. It wants them right-handed.
   const std::array<std::vector<int>, 2> orders =
-      unit.dimension == 2 ? std::array{std::vector{0, 3, 5, 1, 4, 2}, std::vector{0, 5, 3, 2, 4, 1}}
-                          : std::array{std::vector{0, 4, 6, 9, 1, 5, 2, 3, 7, 8}, std::vector{0, 6, 4, 9, 2, 5, 1, 3, 8, 7}};
+      unit.dimension == 2
+          ? std::array{std::vector{0, 3, 5, 1, 4, 2}, std::vector{0, 5, 3, 2, 4, 1}}
+          : std::array{std::vector{0, 4, 6, 9, 1, 5, 2, 3, 7, 8}, std::vector{0, 6, 4, 9, 2, 5, 1, 3, 8, 7}};
   const auto [first, last] = own_share(std::ssize(elements.elements));
   Picture picture;
   picture.grid.type = unit.dimension == 2 ? 22 : 24;
@@ -42,7 +43,9 @@ Picture simplices_of(const Domain &domain, const Topology &elements)
   for (Index element = first; element < last; ++element)
   {
     const int cell = elements.elements[element].cell, region = domain.region_of(cell);
-    const bool is_mirrored = (domain.mesh()->cells[cell].jacobian(unit.centre()) * elements.placement(element).axes).determinant() < 0;
+    const bool is_mirrored =
+        (domain.mesh()->cells[cell].jacobian(unit.centre()) * elements.placement(element).axes)
+            .determinant() < 0;
     for (Index i = 0; const int node : orders.at(is_mirrored ? 1 : 0))
     {
       auto &known = by_region[numbering.nodes(node, element)];
@@ -62,7 +65,9 @@ Picture simplices_of(const Domain &domain, const Topology &elements)
 Picture cubes_of(const Topology &elements, const double n_points)
 {
   const int d = elements.unit.dimension;
-  const int n = std::clamp(static_cast<int>(std::pow(n_points / static_cast<double>(elements.elements.size()), 1. / d)) - 1, 1, d == 1 ? 256 : 64);
+  const int n = std::clamp(
+      static_cast<int>(std::pow(n_points / static_cast<double>(elements.elements.size()), 1. / d)) - 1, 1,
+      d == 1 ? 256 : 64);
   const Matrix lattice = points_of(Grid(d, Array::LinSpaced(n + 1, 0, n)));
   const std::array strides{1, n + 1, (n + 1) * (n + 1)};
   Picture picture;
@@ -83,7 +88,8 @@ Picture cubes_of(const Topology &elements, const double n_points)
   return picture;
 }
 
-void evaluate(Picture &picture, const Domain &domain, const Domain &shown, const Topology &elements, const ColumnSource &source)
+void evaluate(Picture &picture, const Domain &domain, const Domain &shown, const Topology &elements,
+              const ColumnSource &source)
 {
   constexpr std::size_t group_size = 4096;
   const int d = shown.dimension();
@@ -94,7 +100,8 @@ void evaluate(Picture &picture, const Domain &domain, const Domain &shown, const
     for (Index row = 0; const auto &[element, point] : places)
     {
       const int cell = elements.elements[element].cell;
-      const UnitPoint in_cell = elements.placement(element).to_cell(elements.unit.pulled_inside(point, margin));
+      const UnitPoint in_cell =
+          elements.placement(element).to_cell(elements.unit.pulled_inside(point, margin));
       points.x.row(row++).head(d) = shown.mesh()->cells[cell].at(in_cell.head(d).transpose());
       points.cells.push_back(cell);
       points.place.region = shown.region_of(cell);
@@ -111,7 +118,8 @@ void evaluate(Picture &picture, const Domain &domain, const Domain &shown, const
   std::map<int, std::size_t> open_groups;
   for (Index row = 0; row < n; ++row)
   {
-    const auto [open, is_new] = open_groups.try_emplace(shown.region_of(elements.elements[picture.places[row].first].cell), groups.size());
+    const auto [open, is_new] = open_groups.try_emplace(
+        shown.region_of(elements.elements[picture.places[row].first].cell), groups.size());
     if (is_new || groups[open->second].size() == group_size)
       groups.resize((open->second = groups.size()) + 1);
     groups[open->second].push_back(row);
@@ -136,9 +144,11 @@ Files write(const std::string &name, const Domain &domain, const Domain &shown, 
   std::shared_ptr<const Topology> finer;
   const Topology *elements = &given;
   // A quadratic simplex has about two points of its own, and halving makes four or eight of it.
-  while (given.unit.is_simplex && static_cast<double>(elements->elements.size() << (given.unit.dimension + 1)) < detail * wanted_points)
+  while (given.unit.is_simplex && static_cast<double>(elements->elements.size()
+                                                      << (given.unit.dimension + 1)) < detail * wanted_points)
     elements = (finer = elements->refined(std::vector(elements->elements.size(), true))).get();
-  Picture picture = given.unit.is_simplex ? simplices_of(shown, *elements) : cubes_of(*elements, detail * wanted_points);
+  Picture picture =
+      given.unit.is_simplex ? simplices_of(shown, *elements) : cubes_of(*elements, detail * wanted_points);
   alone([&] { evaluate(picture, domain, shown, *elements, source); });
   std::string text = vtu_text(picture.grid);
   // An empty file removes the other kind, so that users cannot open an earlier run's.
@@ -168,8 +178,7 @@ Files vtu_files(const std::string &name, const Domain &domain, const Topology *e
     return write(name, domain, Domain(plane), *plane.mesh->topology, source, detail);
   }
   const Topology &topology = elements != nullptr ? *elements : *domain.mesh()->topology;
-  return write(
-      name, domain, domain, topology, source, detail);
+  return write(name, domain, domain, topology, source, detail);
 }
 
 ColumnSource scalar_columns(const Field &network, const Field *reference, const Field *indicator)

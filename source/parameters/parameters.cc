@@ -193,8 +193,8 @@ void Parameters::read(const std::filesystem::path &file, const std::vector<std::
       const std::string section = slash == std::string::npos ? "" : open_section(path.substr(0, slash));
       const Key &key = find_key(section, path.substr(slash + 1));
       origins[path_of(section, key.name)] = "--set";
-      text += format_pattern(section.empty() ? "set {1} = {2}\n" : "subsection {0}\nset {1} = {2}\nend\n", section,
-          key.name, value);
+      text += format_pattern(section.empty() ? "set {1} = {2}\n" : "subsection {0}\nset {1} = {2}\nend\n",
+                             section, key.name, value);
     }
     catch (const InputError &error)
     {

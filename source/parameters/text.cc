@@ -7,9 +7,9 @@
 #include <boost/algorithm/string/trim_all.hpp>
 
 #include <algorithm>
+#include <format>
 #include <fstream>
 #include <numeric>
-#include <format>
 
 namespace dealnn
 {
@@ -57,8 +57,7 @@ std::string nearest_word(const std::string &word, const std::vector<std::string>
 {
   const std::string wanted = folded(word);
   const auto nearest =
-      std::min_element(candidates.begin(), candidates.end(),
-                       [&](const auto &a, const auto &b)
+      std::min_element(candidates.begin(), candidates.end(), [&](const auto &a, const auto &b)
                        { return edit_distance(wanted, folded(a)) < edit_distance(wanted, folded(b)); });
   return nearest == candidates.end() ? "" : *nearest;
 }

@@ -14,8 +14,10 @@ namespace
 /// The second derivatives of a polynomial in the unit cell.
 Matrix unit_hessian(const UnitCell unit, const int degree, const Vector &nodal_values, const UnitPoint &point)
 {
-  const Matrix slopes = UnitRule::at_nodes(unit, -1, degree)->jets(degree, (nodal_values.array() - nodal_values[0]).matrix());
-  return slopes.rightCols(unit.dimension).transpose() * unit.basis_at(degree, point, true).rightCols(unit.dimension);
+  const Matrix slopes =
+      UnitRule::at_nodes(unit, -1, degree)->jets(degree, (nodal_values.array() - nodal_values[0]).matrix());
+  return slopes.rightCols(unit.dimension).transpose() *
+         unit.basis_at(degree, point, true).rightCols(unit.dimension);
 }
 } // namespace
 
@@ -32,7 +34,8 @@ Matrix ElementField::jet(const Index element, const ElementRule &rule) const
   return result;
 }
 
-Eigen::RowVectorXd ElementField::jet_at(const Index element, const UnitPoint &point, const Channels::Kind kind) const
+Eigen::RowVectorXd ElementField::jet_at(const Index element, const UnitPoint &point,
+                                        const Channels::Kind kind) const
 {
   const UnitCell unit = mesh.unit();
   const int d = unit.dimension;
@@ -50,12 +53,14 @@ Eigen::RowVectorXd ElementField::jet_at(const Index element, const UnitPoint &po
     const Vector own = components.col(component);
     auto jet = jets.col(component);
     jet[0] = basis.col(0).dot(own);
-    jet.segment(1, d) = inverse.transpose() * (basis.rightCols(d).transpose() * (own.array() - own[0]).matrix());
+    jet.segment(1, d) =
+        inverse.transpose() * (basis.rightCols(d).transpose() * (own.array() - own[0]).matrix());
     if (kind == Channels::gradient)
       continue;
-    const Matrix hessian = congruent(unit_hessian(unit, degree, own, point) -
-                                         unit_hessian(unit, shape.degree, shape.nodes * jet.segment(1, d), point),
-                                     inverse);
+    const Matrix hessian =
+        congruent(unit_hessian(unit, degree, own, point) -
+                      unit_hessian(unit, shape.degree, shape.nodes * jet.segment(1, d), point),
+                  inverse);
     for (Index channel = 1 + d; const auto &pairs : channels.pairs())
     {
       for (const auto &[i, j] : pairs)
@@ -69,15 +74,18 @@ Eigen::RowVectorXd ElementField::jet_at(const Index element, const UnitPoint &po
 Matrix ElementField::evaluate(const Points &points, const Channels::Kind kind) const
 {
   const Index n_components = values.rows() / mesh.unit().n_nodes(degree);
-  Matrix result = Matrix::Constant(points.size(), n_components * Channels{points.dimension(), kind}.size(), NAN);
+  Matrix result =
+      Matrix::Constant(points.size(), n_components * Channels{points.dimension(), kind}.size(), NAN);
   for_each_index(points.size(),
                  [&](const Index q)
                  {
-                   const auto location = mesh.domain->mesh()->locate(points.x.row(q), 2e-3, points.cells.empty() ? -1 : points.cells[q]);
+                   const auto location = mesh.domain->mesh()->locate(
+                       points.x.row(q), 2e-3, points.cells.empty() ? -1 : points.cells[q]);
                    if (!location)
                      return;
                    const Index element = mesh.topology->element_at(location->cell, location->unit_point);
-                   result.row(q) = jet_at(element, mesh.topology->placement(element).from_cell(location->unit_point), kind);
+                   result.row(q) = jet_at(
+                       element, mesh.topology->placement(element).from_cell(location->unit_point), kind);
                  });
   return result;
 }
@@ -93,13 +101,15 @@ Matrix ElementField::values_on(const ElementMesh &other, const int other_degree)
                  [&](const Index element)
                  {
                    const Placement own = other.topology->placement(element);
-                   const Index parent = mesh.topology->element_at(other.topology->elements[element].cell, own.to_cell(unit.centre()));
+                   const Index parent = mesh.topology->element_at(other.topology->elements[element].cell,
+                                                                  own.to_cell(unit.centre()));
                    const Placement whole = mesh.topology->placement(parent);
                    const Placement within{whole.from_cell(own.origin), whole.axes.inverse() * own.axes};
                    if (own == whole)
                      result.col(element) = nodes.values(degree, values.col(parent));
                    else
-                     multiply(unit.basis(degree, within.rows_to_cell(unit.nodes(other_degree))), values.col(parent), result.col(element));
+                     multiply(unit.basis(degree, within.rows_to_cell(unit.nodes(other_degree))),
+                              values.col(parent), result.col(element));
                  });
   return result;
 }
@@ -112,11 +122,15 @@ Integrator ElementField::integrator(const Partition &partition, const int rule_d
     for (const auto &[place, expressions] : integrands)
       programs.emplace(place, Program(expressions));
     const Index size = std::ssize(integrands.begin()->second);
-    const Matrix sums = mesh.sums(size, partition, rule_degree, this, Channels::gradient,
-                                  [&](Index /*element*/, const ElementRule &rule, const Matrix &jet)
-                                  {
-                                    return Vector(rule.points.run(programs.at(rule.points.place), jet).transpose().lazyProduct(rule.points.weights));
-                                  }, [&](const Place &place) { return programs.contains(place); });
+    const Matrix sums = mesh.sums(
+        size, partition, rule_degree, this, Channels::gradient,
+        [&](Index /*element*/, const ElementRule &rule, const Matrix &jet)
+        {
+          return Vector(rule.points.run(programs.at(rule.points.place), jet)
+                            .transpose()
+                            .lazyProduct(rule.points.weights));
+        },
+        [&](const Place &place) { return programs.contains(place); });
     return Integrals{sums.rowwise().sum(), Vector::Zero(size)};
   };
 }

@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 
 #include <ranges>
+#include <unordered_map>
 
 namespace dealnn
 {
@@ -21,7 +22,8 @@ std::vector<Index> in_file_order(const Topology &topology)
   for (Index element = 0; element < topology.elements.size(); ++element)
   {
     // The sum of the corners is exact, where their mean is not.
-    const UnitPoint sum = unit_point(topology.placement(element).rows_to_cell(topology.unit.nodes(1)).colwise().sum().eval());
+    const UnitPoint sum =
+        unit_point(topology.placement(element).rows_to_cell(topology.unit.nodes(1)).colwise().sum().eval());
     keys.emplace_back(topology.elements[element].cell, sum[0], sum[1], sum[2], element);
   }
   std::ranges::sort(keys);
@@ -42,8 +44,10 @@ void require_same_cells(const Json &cells, const Mesh &mesh)
   {
     const auto nodes = stored.get<std::vector<double>>();
     require(nodes.size() == cell.nodes.size() &&
-                (Matrix::Map(nodes.data(), cell.nodes.cols(), cell.nodes.rows()) - cell.nodes.transpose()).cwiseAbs().maxCoeff() <=
-                    1e3 * mesh.box.resolution(), complaint);
+                (Matrix::Map(nodes.data(), cell.nodes.cols(), cell.nodes.rows()) - cell.nodes.transpose())
+                        .cwiseAbs()
+                        .maxCoeff() <= 1e3 * mesh.box.resolution(),
+            complaint);
   }
 }
 } // namespace
@@ -56,22 +60,20 @@ Json to_json(const ElementField &field)
   for (const Cell &cell : mesh.cells)
     cells.push_back(by_rows(cell.nodes));
 
-  const Numbering numbering = topology.number(field.degree);
-  std::vector<int> renumbered(numbering.expansion.rows(), -1), nodes;
+  // Equal values are stored once, which needs no numbering, and so no other rank.
+  std::unordered_map<double, int> numbers;
+  std::vector<int> nodes;
   std::vector<double> parameters;
   for (const Index element : in_file_order(topology))
-    for (Index i = 0; i < field.values.rows(); ++i)
+    for (const double value : field.values.col(element))
     {
-      int &number = renumbered[numbering.nodes(i, element)];
-      if (number < 0)
-      {
-        number = static_cast<int>(parameters.size());
-        parameters.push_back(field.values(i, element));
-      }
-      nodes.push_back(number);
+      const auto [entry, is_new] = numbers.try_emplace(value, parameters.size());
+      if (is_new)
+        parameters.push_back(value);
+      nodes.push_back(entry->second);
     }
-  Json file{{"format", 1}, {"dimension", mesh.dimension()}, {"type", "windowed"}, {"windows", "mesh"},
-            {"degree", field.degree}, {"simplices", mesh.unit().is_simplex}};
+  Json file{{"format", 1},       {"dimension", mesh.dimension()}, {"type", "windowed"},
+            {"windows", "mesh"}, {"degree", field.degree},        {"simplices", mesh.unit().is_simplex}};
   file["cells"] = std::move(cells);
   file["refinement"] = by_rows(topology.record());
   file["nodes"] = nodes;
@@ -89,16 +91,20 @@ try
 {
   require(file.at("format") == 1, "this release reads format 1 only");
   const Mesh *mesh = domain.mesh();
-  require(mesh != nullptr && file.at("dimension") == mesh->dimension() && file.at("simplices") == mesh->unit().is_simplex,
+  require(mesh != nullptr && file.at("dimension") == mesh->dimension() &&
+              file.at("simplices") == mesh->unit().is_simplex,
           "it was trained on another domain");
   require_same_cells(file.at("cells"), *mesh);
   const Json &degree = file.at("degree");
-  require(degree.is_number_integer() && degree >= 1 && degree <= max_mesh_degree, "its degree is out of range");
+  require(degree.is_number_integer() && degree >= 1 && degree <= max_mesh_degree,
+          "its degree is out of range");
 
   const auto record = file.at("refinement").get<std::vector<double>>();
   const Index width = mesh->topology->record().cols();
   require(record.size() % width == 0, "its refinement breaks off");
-  const ElementMesh elements(domain, mesh->topology->restored(Matrix::Map(record.data(), width, std::ssize(record) / width).transpose()));
+  const ElementMesh elements(
+      domain,
+      mesh->topology->restored(Matrix::Map(record.data(), width, std::ssize(record) / width).transpose()));
 
   const auto nodes = file.at("nodes").get<std::vector<std::size_t>>();
   const auto parameters = file.at("parameters").get<std::vector<double>>();

@@ -21,7 +21,8 @@ Cell restricted(const Cell &cell, const Patch &patch, const Placement &placement
 }
 } // namespace
 
-ElementMesh::ElementMesh(std::shared_ptr<const Domain> the_domain, std::shared_ptr<const Topology> the_topology)
+ElementMesh::ElementMesh(std::shared_ptr<const Domain> the_domain,
+                         std::shared_ptr<const Topology> the_topology)
   : domain(std::move(the_domain)), topology(std::move(the_topology))
 {
   const std::vector<Cell> &cells = domain->mesh()->cells;
@@ -53,8 +54,8 @@ bool ElementMesh::is_affine(const Index element) const
   const double margin = Box::around(cell.nodes).resolution();
   for (unsigned int corner = 3; corner < cell.nodes.rows(); ++corner)
     if (const unsigned int top = std::bit_floor(corner);
-        (cell.nodes.row(corner) - cell.nodes.row(top) - cell.nodes.row(corner - top) + cell.nodes.row(0)).norm() >
-        margin)
+        (cell.nodes.row(corner) - cell.nodes.row(top) - cell.nodes.row(corner - top) + cell.nodes.row(0))
+            .norm() > margin)
       return false;
   return true;
 }
@@ -85,8 +86,8 @@ std::optional<ElementMesh> ElementMesh::refined(const Vector &indicators, const 
     flags = largest(indicators, less *= 0.9);
   // Smaller elements would have no digits left.
   for (Index element = 0; element < size(); ++element)
-    flags[element] = flags[element] && Box::around(shape(element).nodes).longest_side() >
-                                           1e3 * domain->box().resolution();
+    flags[element] =
+        flags[element] && Box::around(shape(element).nodes).longest_side() > 1e3 * domain->box().resolution();
   ElementMesh finer = refined(flags);
   return finer.size() > size() && finer.size() <= max_elements ? std::optional(std::move(finer))
                                                                : std::nullopt;
@@ -112,7 +113,8 @@ ElementMesh ElementMesh::resolving(const Partitions &partitions, const double ra
 ElementRule ElementMesh::nodes(const Index element, const int degree, const int side) const
 {
   return {{shape(element), UnitRule::at_nodes(unit(), side < 0 ? -1 : topology->sides[side].face, degree)},
-          side < 0 ? Place{region(element)} : place_of(side), side};
+          side < 0 ? Place{region(element)} : place_of(side),
+          side};
 }
 
 Points ElementMesh::centre(const Index element) const
@@ -120,8 +122,8 @@ Points ElementMesh::centre(const Index element) const
   return Points(shape(element).at(unit().centre().head(unit().dimension).transpose()), {region(element)});
 }
 
-void ElementMesh::for_each_rule(const Index element, const int side, const Partition &partition, const int degree,
-                                const std::function<void(ElementRule &&)> &use) const
+void ElementMesh::for_each_rule(const Index element, const int side, const Partition &partition,
+                                const int degree, const std::function<void(ElementRule &&)> &use) const
 {
   const Place place = side < 0 ? Place{region(element)} : place_of(side);
   const Patch whole = side < 0 ? Patch() : Patch().face_patch(topology->sides[side].face);
@@ -176,7 +178,8 @@ void ElementMesh::visit(const Partitions &partitions, const int degree, const Fi
     Index n_points = 0;
     const auto flush = [&]
     {
-      const std::vector<Matrix> jets = rules.empty() ? std::vector<Matrix>() : evaluate_together(*field, rules, kind);
+      const std::vector<Matrix> jets =
+          rules.empty() ? std::vector<Matrix>() : evaluate_together(*field, rules, kind);
       for (std::size_t i = 0; i < rules.size(); ++i)
         visitor(rules[i].first, rules[i].second, jets[i]);
       rules.clear();
@@ -212,18 +215,20 @@ void ElementMesh::visit(const Partitions &partitions, const int degree, const Fi
   on_each_rank([&] { for_each_index((last - first + group - 1) / group, visit_group); });
 }
 
-Matrix ElementMesh::sums(
-    const Index n, const Partitions &partitions, const int degree, const Field *field,
-    const Channels::Kind kind,
-    const std::function<Vector(Index, const ElementRule &, const Matrix &)> &visitor, const Filter &filter) const
+Matrix ElementMesh::sums(const Index n, const Partitions &partitions, const int degree, const Field *field,
+                         const Channels::Kind kind,
+                         const std::function<Vector(Index, const ElementRule &, const Matrix &)> &visitor,
+                         const Filter &filter) const
 {
   Matrix columns = Matrix::Zero(n, size());
-  visit(partitions, degree, field, kind,
-        [&](const Index element, const ElementRule &rule, const Matrix &jet)
-        {
-          if (const Vector own = visitor(element, rule, jet); own.size() > 0)
-            columns.col(element) += own;
-        }, filter);
+  visit(
+      partitions, degree, field, kind,
+      [&](const Index element, const ElementRule &rule, const Matrix &jet)
+      {
+        if (const Vector own = visitor(element, rule, jet); own.size() > 0)
+          columns.col(element) += own;
+      },
+      filter);
   sum_over_ranks(columns);
   return columns;
 }

@@ -44,7 +44,8 @@ ElementSum EllipticSystem::assemble(const std::vector<Matrix> &added) const
                     for (int &unknown : unknowns)
                       unknown = rows[unknown];
                     Matrix local = stiffness.matrix(element);
- if (!added.empty()) local += added[element];
+                    if (!added.empty())
+                      local += added[element];
                     sum.elements[element] = {std::move(unknowns), expansion.size() == 0
                                                                       ? std::move(local)
                                                                       : congruent(local, expansion)};
@@ -63,8 +64,9 @@ bool EllipticSystem::factor_with(const std::vector<Matrix> &added)
 Matrix EllipticSystem::apply(const Matrix &v) const
 {
   Matrix result = zero();
-  stiffness.for_each_run([&](const Index first, const Index count)
-                         { stiffness.multiply(first, v.middleCols(first, count), result.middleCols(first, count)); });
+  stiffness.for_each_run(
+      [&](const Index first, const Index count)
+      { stiffness.multiply(first, v.middleCols(first, count), result.middleCols(first, count)); });
   sum_over_ranks(result);
   return result;
 }

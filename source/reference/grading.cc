@@ -40,13 +40,16 @@ bool is_singular(const PoissonEquation &equation, const std::vector<Wing> &wings
   if (a.place.is_interface())
     return std::abs(a.normal.dot(b.normal)) < smooth_cosine;
   const double cosine = a.normal.dot(b.normal);
-  const bool is_reentrant = cosine < smooth_cosine && (b.direction - a.direction).dot(a.normal - b.normal) >= 0;
+  const bool is_reentrant =
+      cosine < smooth_cosine && (b.direction - a.direction).dot(a.normal - b.normal) >= 0;
   // Where the condition changes, any angle above a right one is enough.
-  return is_reentrant || (a.place.part != b.place.part && cosine > 1 - smooth_cosine && !(equation.is_essential(a.place) && equation.is_essential(b.place)));
+  return is_reentrant || (a.place.part != b.place.part && cosine > 1 - smooth_cosine &&
+                          !(equation.is_essential(a.place) && equation.is_essential(b.place)));
 }
 
 /// Whether each edge or, in the plane, each vertex is one at which the solution may be singular.
-std::vector<bool> singular_hinges(const PoissonEquation &equation, const ElementMesh &mesh, const SimplexTopology &topology)
+std::vector<bool> singular_hinges(const PoissonEquation &equation, const ElementMesh &mesh,
+                                  const SimplexTopology &topology)
 {
   const UnitCell unit = mesh.unit();
   const int d = unit.dimension;
@@ -69,7 +72,8 @@ std::vector<bool> singular_hinges(const PoissonEquation &equation, const Element
              (jacobian * (corner(far) - middle)).normalized()});
       }
     }
-  return wings | std::views::transform([&](const auto &own) { return is_singular(equation, own); }) | std::ranges::to<std::vector>();
+  return wings | std::views::transform([&](const auto &own) { return is_singular(equation, own); }) |
+         std::ranges::to<std::vector>();
 }
 
 enum Rank
@@ -98,8 +102,8 @@ std::vector<Rank> ranks_of(const SimplexTopology &topology, const std::vector<bo
   return ranks;
 }
 
-/// The edges' lengths as the solution sees them. Beside a singular edge it varies across that edge on the scale
-/// of the distance, and far more slowly along it.
+/// The edges' lengths as the solution sees them. Beside a singular edge it varies across that edge on the
+/// scale of the distance, and far more slowly along it.
 std::vector<double> felt_lengths(const SimplexTopology &topology, const std::vector<bool> &is_hinge)
 {
   const auto distance = [&](const UnitPoint &point, const int hinge)
@@ -134,11 +138,13 @@ std::vector<double> felt_lengths(const SimplexTopology &topology, const std::vec
   return lengths;
 }
 
-/// Flags the worst elements until those that will be cut hold a share of the sum. At a singular vertex that is
-/// every element around it.
-std::vector<bool> worst(const SimplexTopology &topology, const std::vector<Rank> &ranks, const Vector &indicators, const double share)
+/// Flags the worst elements until those that will be cut hold a share of the sum. At a singular vertex that
+/// is every element around it.
+std::vector<bool> worst(const SimplexTopology &topology, const std::vector<Rank> &ranks,
+                        const Vector &indicators, const double share)
 {
-  const auto vertices_of = [&](const int element) { return topology.vertices[element] | std::views::take(topology.unit.dimension + 1); };
+  const auto vertices_of = [&](const int element)
+  { return topology.vertices[element] | std::views::take(topology.unit.dimension + 1); };
   std::vector<std::vector<int>> around(ranks.size());
   std::vector<int> order;
   for (int element = 0; element < indicators.size(); ++element)
@@ -163,8 +169,9 @@ std::vector<bool> worst(const SimplexTopology &topology, const std::vector<Rank>
   return flags;
 }
 
-std::vector<SimplexTopology::Split> splits_for(const SimplexTopology &topology, const std::vector<bool> &is_hinge,
-                                               const Vector &indicators, const double share, const double least_length)
+std::vector<SimplexTopology::Split> splits_for(const SimplexTopology &topology,
+                                               const std::vector<bool> &is_hinge, const Vector &indicators,
+                                               const double share, const double least_length)
 {
   const int d = topology.unit.dimension;
   const std::vector<Rank> ranks = ranks_of(topology, is_hinge);
@@ -175,13 +182,15 @@ std::vector<SimplexTopology::Split> splits_for(const SimplexTopology &topology, 
 
   // A flagged element has all edges at its singular vertices cut or, without such vertices, is halved.
   std::vector<bool> is_centre(ranks.size()), is_halved(topology.edges.size());
-  for (const auto &[is_flagged, vertices, edges] : std::views::zip(flags, topology.vertices, topology.edges_of))
+  for (const auto &[is_flagged, vertices, edges] :
+       std::views::zip(flags, topology.vertices, topology.edges_of))
   {
     if (!is_flagged)
       continue;
     const auto own = std::span(edges).first(topology.n_local_edges());
     const double shortest = std::ranges::min(own | std::views::transform(length)),
-                 longest = std::ranges::max(own | std::views::transform([&](const int edge) { return felt[edge]; }));
+                 longest = std::ranges::max(
+                     own | std::views::transform([&](const int edge) { return felt[edge]; }));
     if (shortest < least_length)
       continue;
     bool touches = false;
@@ -189,7 +198,8 @@ std::vector<SimplexTopology::Split> splits_for(const SimplexTopology &topology, 
       if (ranks[vertex] != regular)
         touches = is_centre[vertex] = true;
     for (const int edge : own)
-      if (touches ? is_along(edge) && length(edge) > max_aspect * shortest : felt[edge] >= long_share * longest)
+      if (touches ? is_along(edge) && length(edge) > max_aspect * shortest
+                  : felt[edge] >= long_share * longest)
         is_halved[edge] = true;
   }
 
@@ -209,14 +219,15 @@ std::vector<SimplexTopology::Split> splits_for(const SimplexTopology &topology, 
   for (const SimplexTopology::Split &split : topology.halving(std::move(is_halved), felt))
     if (!taken.contains({split.from, split.to}))
       splits.push_back(split);
-  std::ranges::stable_sort(splits, std::greater(), [&](const SimplexTopology::Split &split)
-                           { return (topology.positions[split.to] - topology.positions[split.from]).squaredNorm(); });
+  std::ranges::stable_sort(
+      splits, std::greater(), [&](const SimplexTopology::Split &split)
+      { return (topology.positions[split.to] - topology.positions[split.from]).squaredNorm(); });
   return splits;
 }
 } // namespace
 
-std::optional<ElementMesh> graded(const PoissonEquation &equation, const ElementMesh &mesh, const Vector &indicators,
-                                  const double share, const Index max_elements)
+std::optional<ElementMesh> graded(const PoissonEquation &equation, const ElementMesh &mesh,
+                                  const Vector &indicators, const double share, const Index max_elements)
 {
   const auto *topology = dynamic_cast<const SimplexTopology *>(mesh.topology.get());
   if (topology == nullptr)
@@ -225,8 +236,9 @@ std::optional<ElementMesh> graded(const PoissonEquation &equation, const Element
     return std::nullopt;
   const std::vector<bool> is_hinge = singular_hinges(equation, mesh, *topology);
   for (double less = share; less > share / 3; less *= 0.7)
-    if (auto finer = std::make_shared<SimplexTopology>(
-            *topology, splits_for(*topology, is_hinge, indicators, less, 1e3 * mesh.domain->box().resolution()));
+    if (auto finer =
+            std::make_shared<SimplexTopology>(*topology, splits_for(*topology, is_hinge, indicators, less,
+                                                                    1e3 * mesh.domain->box().resolution()));
         std::ssize(finer->elements) > mesh.size() && std::ssize(finer->elements) <= max_elements)
       return ElementMesh(mesh.domain, std::move(finer));
   return std::nullopt;

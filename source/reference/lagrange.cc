@@ -24,7 +24,7 @@ LagrangeSpace::LagrangeSpace(const ElementMesh &mesh, const int degree)
     const Cell &shape = mesh.shape(element);
     of_nodes(numbering.nodes.col(element), Eigen::all) =
         (shape.is_simplex || shape.degree == 1 ? nodes.values(shape.degree, shape.nodes)
-                          : shape.map(Grid(shape.dimension(), lobatto_points(degree))));
+                                               : shape.map(Grid(shape.dimension(), lobatto_points(degree))));
   }
   positions = of_nodes(numbering.own_node, Eigen::all);
 }

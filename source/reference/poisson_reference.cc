@@ -48,10 +48,11 @@ public:
       if (rule.side < 0)
         sources.col(element) = loads.col(element);
       if (!values.col(Residual::mass).isZero(0))
-        masses.col(element) += rule.moments(degree, rule.points.weights.cwiseProduct(values.col(Residual::mass)));
+        masses.col(element) +=
+            rule.moments(degree, rule.points.weights.cwiseProduct(values.col(Residual::mass)));
     };
-    mesh.visit(equation.data_rule, degree + 1, nullptr, Channels::value, add,
-               [&](const Place &place) { return !equation.load(place).is_zero() || !equation.mass(place).is_zero(); });
+    mesh.visit(equation.data_rule, degree + 1, nullptr, Channels::value, add, [&](const Place &place)
+               { return !equation.load(place).is_zero() || !equation.mass(place).is_zero(); });
     sum_over_ranks(loads, sources, masses);
     solve(tolerance, guess);
   }
@@ -113,7 +114,8 @@ private:
   {
     Matrix products(function.rows(), function.cols());
     multiply(UnitMatrices::of(mesh.unit(), degree).mass(), function, products);
-    return std::sqrt(std::abs(products.cwiseProduct(function).colwise().sum().dot(volumes)) / mesh.unit().volume());
+    return std::sqrt(std::abs(products.cwiseProduct(function).colwise().sum().dot(volumes)) /
+                     mesh.unit().volume());
   }
 
   /// By symmetry two degrees can give one solution. The source's highest modes then still show the error.
@@ -153,22 +155,27 @@ private:
     const auto add = [&](const Index element, const ElementRule &rule)
     {
       const Place &place = rule.points.place;
-      const Matrix values = rule.points.weights.asDiagonal() * data.at(rule.points, {}), u = rule.jet(degree, rise.col(element));
+      const Matrix values = rule.points.weights.asDiagonal() * data.at(rule.points, {}),
+                   u = rule.jet(degree, rise.col(element));
       if (!equation.is_essential(place))
       {
-        sums[place.part] += values.col(Residual::r).sum() - values.col(Residual::mass).dot((u.col(0).array() + equation.offset).matrix());
+        sums[place.part] += values.col(Residual::r).sum() -
+                            values.col(Residual::mass).dot((u.col(0).array() + equation.offset).matrix());
         return;
       }
-      const Vector flux = values.col(Residual::diffusion).cwiseProduct(u.rightCols(d).cwiseProduct(rule.points.normals).rowwise().sum());
+      const Vector flux = values.col(Residual::diffusion)
+                              .cwiseProduct(u.rightCols(d).cwiseProduct(rule.points.normals).rowwise().sum());
       sums[place.part] += flux.sum();
       unmet.col(element) -= rule.moments(1, flux);
       areas.at(place.part).col(element) += rule.moments(1, rule.points.weights);
     };
     for (Index element = 0; element < mesh.size(); ++element)
       for (const int side : mesh.outer_sides(element))
-        if (const Place place = mesh.place_of(side);
-            equation.is_essential(place) || !equation.load(place).is_zero() || !equation.mass(place).is_zero())
-          mesh.for_each_rule(element, side, equation.data_rule, degree + 1, [&](const ElementRule &rule) { add(element, rule); });
+        if (const Place place = mesh.place_of(side); equation.is_essential(place) ||
+                                                     !equation.load(place).is_zero() ||
+                                                     !equation.mass(place).is_zero())
+          mesh.for_each_rule(element, side, equation.data_rule, degree + 1,
+                             [&](const ElementRule &rule) { add(element, rule); });
 
     Array total = Array::Zero(hats.n_unknowns());
     for (const auto &entry : areas)
@@ -193,8 +200,9 @@ private:
 };
 } // namespace
 
-std::shared_ptr<const ElementField> solve_on(const PoissonEquation &equation, const ElementMesh &mesh, const int degree,
-                                             const double tolerance, const ElementField *guess)
+std::shared_ptr<const ElementField> solve_on(const PoissonEquation &equation, const ElementMesh &mesh,
+                                             const int degree, const double tolerance,
+                                             const ElementField *guess)
 {
   return Level(equation, mesh, degree, tolerance, guess).solution;
 }
@@ -232,13 +240,15 @@ std::optional<Reference> solve_reference(const PoissonEquation &equation, const 
   const int d = cells.dimension();
   const double n_cells = std::ldexp(static_cast<double>(cells.cells.size()), d * cells.refinements);
   const auto unknowns = [&](const int degree) { return n_cells * cells.unit().unknowns_per_element(degree); };
-  const auto most_elements = [&](const int degree) { return static_cast<double>(elements_in_memory(cells, degree, equation.has_term())); };
+  const auto most_elements = [&](const int degree)
+  { return static_cast<double>(elements_in_memory(cells, degree, equation.has_term())); };
   int degree = std::clamp(static_cast<int>(std::lround(1.4 - std::log10(tolerance))), 3, d == 3 ? 5 : 8);
   // On a fine mesh a lower degree is enough, unless the solution is singular, where no degree is.
   while (degree > 3 && unknowns(degree) > 40000)
     --degree;
-  while (degree > 2 && (n_cells > most_elements(degree) ||
-                        unknowns(degree) > static_cast<double>(effort.max_unknowns) * (degree == 3 ? 1.3 : 0.5)))
+  while (degree > 2 &&
+         (n_cells > most_elements(degree) ||
+          unknowns(degree) > static_cast<double>(effort.max_unknowns) * (degree == 3 ? 1.3 : 0.5)))
     --degree;
   if (n_cells > most_elements(degree))
     return std::nullopt;
@@ -252,7 +262,10 @@ std::optional<Reference> solve_reference(const PoissonEquation &equation, const 
     {
       if (last)
         last->system.reset();
-      last = reference_above(equation, *solve_on(equation, mesh, degree - 1, tolerance / 10, last ? last->solution.get() : nullptr), tolerance);
+      last = reference_above(
+          equation,
+          *solve_on(equation, mesh, degree - 1, tolerance / 10, last ? last->solution.get() : nullptr),
+          tolerance);
       error = std::max(equation.has_infinite_energy ? 0 : last->energy_error, last->l2_error);
     }
     catch (const std::domain_error &)
@@ -268,8 +281,8 @@ std::optional<Reference> solve_reference(const PoissonEquation &equation, const 
     const double allowed = effort.limit(error > 2 * tolerance) / cells.unit().unknowns_per_element(degree);
     std::optional<ElementMesh> finer =
         graded(equation, mesh, last ? last->indicators : Vector::Ones(mesh.size()),
-                     std::clamp(1 - std::pow(tolerance / 7 / error, 2), 0.5, 0.95),
-                     static_cast<Index>(std::min(allowed, most_elements(degree))));
+               std::clamp(1 - std::pow(tolerance / 7 / error, 2), 0.5, 0.95),
+               static_cast<Index>(std::min(allowed, most_elements(degree))));
     if (!finer)
       return last;
     mesh = std::move(*finer);

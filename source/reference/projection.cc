@@ -4,17 +4,16 @@
 #include <dealnn/algebra/element_sum.h>
 #include <dealnn/algebra/parallel.h>
 #include <dealnn/domain/triangulation.h>
+#include <dealnn/parameters/text.h>
 #include <dealnn/reference/lagrange.h>
 #include <dealnn/reference/projection.h>
-#include <dealnn/parameters/text.h>
 
 namespace dealnn
 {
 Mesh mesh_of(const WindowGrid &grid)
 {
   const int d = std::min(grid.dimension(), 3);
-  const auto listed = [&](const auto &values)
-  { return joined(std::span(values.data(), d), ", "); };
+  const auto listed = [&](const auto &values) { return joined(std::span(values.data(), d), ", "); };
   return generated_mesh(
       "subdivided_hyper_rectangle",
       std::format("{} : {} : {} : false", listed(grid.cells), listed(grid.box.lower), listed(grid.box.upper)),
@@ -41,10 +40,8 @@ std::optional<Vector> projection_errors(const Differentiable &function, const Wi
                weighted = gauss.weights.matrix().asDiagonal() * basis;
   const Matrix mass = tensor_product(std::vector<Matrix>(d, grid.delta * basis.transpose() * weighted));
   ElementSum masses(space.n_unknowns(), mesh.size());
-  for_own_indices(mesh.size(),
-                  [&](const Index element) {
-                    masses.elements[element] = {space.dependence(element).unknowns, mass};
-                  });
+  for_own_indices(mesh.size(), [&](const Index element)
+                  { masses.elements[element] = {space.dependence(element).unknowns, mass}; });
   const Matrix nodal = space.spread(std::move(masses).factored(true)->solve(space.gather(loads)));
   const Matrix modal = apply_tensor_product(
       std::vector<Matrix>(d, legendre_tables(degree, gauss.points, 0)[0].transpose() * weighted), nodal);

@@ -102,7 +102,8 @@ Stiffness::Stiffness(const PoissonEquation &equation, const ElementMesh &mesh, c
   {
     const int region = mesh.region(element);
     const bool is_affine = mesh.is_affine(element);
-    const Eigen::Matrix3d jacobian = is_affine ? mesh.shape(element).jacobian(unit.centre()) : Eigen::Matrix3d::Identity(),
+    const Eigen::Matrix3d jacobian = is_affine ? mesh.shape(element).jacobian(unit.centre())
+                                               : Eigen::Matrix3d::Identity(),
                           inverse = jacobian.inverse();
     const double stretch = std::abs(jacobian.determinant());
     auto own = factors.col(element);
@@ -120,7 +121,8 @@ Stiffness::Stiffness(const PoissonEquation &equation, const ElementMesh &mesh, c
       const std::optional<double> beta = equation.mass(mesh.place_of(side)).constant();
       const int face = mesh.topology->sides[side].face;
       if (is_affine && beta)
-        own[stored.mass_term + 1 + unit.face_index(face)] += *beta * stretch * (inverse.transpose() * unit.normal(face)).norm();
+        own[stored.mass_term + 1 + unit.face_index(face)] +=
+            *beta * stretch * (inverse.transpose() * unit.normal(face)).norm();
       else if (beta != 0.)
         integrate(element, side, 2 * degree);
     }
@@ -133,7 +135,8 @@ Stiffness::Stiffness(const PoissonEquation &equation, const ElementMesh &mesh, c
 Matrix Stiffness::matrix(const Index element) const
 {
   Matrix sum = added[element].size() > 0 ? added[element] : Matrix::Zero(volumes.rows(), volumes.rows());
-  for (const auto &[factor, term] : std::views::zip(std::span(&factors(0, element), factors.rows()), stored.terms))
+  for (const auto &[factor, term] :
+       std::views::zip(std::span(&factors(0, element), factors.rows()), stored.terms))
     if (factor != 0)
       sum += factor * term;
   return sum;
@@ -142,7 +145,8 @@ Matrix Stiffness::matrix(const Index element) const
 Vector Stiffness::diagonal(const Index element) const
 {
   Vector sum = added[element].size() > 0 ? Vector(added[element].diagonal()) : Vector::Zero(volumes.rows());
-  for (const auto &[factor, term] : std::views::zip(std::span(&factors(0, element), factors.rows()), stored.terms))
+  for (const auto &[factor, term] :
+       std::views::zip(std::span(&factors(0, element), factors.rows()), stored.terms))
     if (factor != 0)
       sum += factor * term.diagonal();
   return sum;
@@ -151,9 +155,11 @@ Vector Stiffness::diagonal(const Index element) const
 Matrix Stiffness::linear_matrix(const Index element) const
 {
   const UnitMatrices &linear = UnitMatrices::of(unit, 1);
-  Matrix sum = added[element].size() > 0 ? congruent(added[element], UnitRule::at_nodes(unit, -1, degree)->table(1))
-                                         : Matrix::Zero(linear.mass().rows(), linear.mass().rows());
-  for (const auto &[factor, term] : std::views::zip(std::span(&factors(0, element), factors.rows()), linear.terms))
+  Matrix sum = added[element].size() > 0
+                   ? congruent(added[element], UnitRule::at_nodes(unit, -1, degree)->table(1))
+                   : Matrix::Zero(linear.mass().rows(), linear.mass().rows());
+  for (const auto &[factor, term] :
+       std::views::zip(std::span(&factors(0, element), factors.rows()), linear.terms))
     sum += factor * term;
   return sum;
 }

@@ -153,8 +153,9 @@ Matrix TaylorHood::nodal_values(const Vector &unknowns) const
   for (int component = 0; component < d; ++component)
     values.middleRows(component * velocity.n_local(), velocity.n_local()) =
         velocity.spread(unknowns.segment(component * velocity.n_unknowns(), velocity.n_unknowns()));
-  values.bottomRows(velocity.n_local()) = velocity.mesh.unit().degree_change(pressure.degree, velocity.degree) *
-                                          pressure.spread(unknowns.tail(pressure.n_unknowns()));
+  values.bottomRows(velocity.n_local()) =
+      velocity.mesh.unit().degree_change(pressure.degree, velocity.degree) *
+      pressure.spread(unknowns.tail(pressure.n_unknowns()));
   return values;
 }
 } // namespace dealnn

@@ -43,7 +43,8 @@ ElementSum sum_over(const LagrangeSpace &space, const std::vector<int> &numbers,
                       }
                     if (!rows.empty())
                       sum.elements[element].matrix =
-                          (expansion.size() == 0 ? matrix_of(element) : congruent(matrix_of(element), expansion))(rows, rows);
+                          (expansion.size() == 0 ? matrix_of(element)
+                                                 : congruent(matrix_of(element), expansion))(rows, rows);
                   });
   return sum;
 }
@@ -55,7 +56,8 @@ TwoLevel::TwoLevel(const LagrangeSpace &space, const Stiffness &stiffness, const
     is_free(Array::NullaryExpr(space.n_unknowns(), [&](const Index i) { return is_fixed[i] ? 0. : 1.; })),
     local_products(Matrix::Zero(space.n_local(), space.mesh.size()))
 {
-  for_own_indices(space.mesh.size(), [&](const Index element) { local_products.col(element) = stiffness.diagonal(element); });
+  for_own_indices(space.mesh.size(),
+                  [&](const Index element) { local_products.col(element) = stiffness.diagonal(element); });
   Vector diagonal = space.gather(local_products);
   sum_over_ranks(diagonal);
   inverse_diagonal = is_free / diagonal.array().abs();
@@ -103,7 +105,8 @@ void TwoLevel::set_up_linear(const bool floats)
   if (kept.cols() < kept.rows())
     from_linear = from_linear * kept;
 
-  ElementSum sum = sum_over(linear, numbers, kept.cols(), [&](const Index element) { return stiffness.linear_matrix(element); });
+  ElementSum sum = sum_over(linear, numbers, kept.cols(),
+                            [&](const Index element) { return stiffness.linear_matrix(element); });
   linear_inverse = kept.cols() > most_for_factors && mpi_has_started()
                        ? multigrid(std::move(sum).assembled(false), 1e-8)
                        : replicated_cholesky(std::move(sum).assembled(true));
@@ -122,10 +125,9 @@ void TwoLevel::set_up_flat()
           flat_unknowns.push_back(unknown);
           inverse_diagonal[unknown] = 0;
         }
-  if (getenv("TRACE")) printf("   flat %zu of %ld\n", flat_unknowns.size(), space.n_unknowns()); //DEBUG
-  flat_inverse = replicated_cholesky(
-      sum_over(space, numbers, std::ssize(flat_unknowns), [&](const Index element) { return stiffness.matrix(element); })
-          .assembled(true));
+  flat_inverse = replicated_cholesky(sum_over(space, numbers, std::ssize(flat_unknowns),
+                                              [&](const Index element) { return stiffness.matrix(element); })
+                                         .assembled(true));
 }
 
 Vector TwoLevel::product(const Vector &unknowns) const
@@ -137,7 +139,8 @@ Vector TwoLevel::product(const Vector &unknowns) const
       [&](const Index first, const Index count)
       {
         AlignedMatrix own(space.n_local(), count);
-        own.noalias() = numbering.nodes.middleCols(first, count).unaryExpr([&](const int node) { return at_nodes[node]; });
+        own.noalias() = numbering.nodes.middleCols(first, count)
+                            .unaryExpr([&](const int node) { return at_nodes[node]; });
         stiffness.multiply(first, own, local_products.middleCols(first, count));
       });
   Vector result = Vector::Zero(at_nodes.size());
@@ -169,8 +172,9 @@ Vector TwoLevel::solve(const Vector &right, const double accuracy) const
   Vector solution = linear_correction(wanted);
   if (accuracy >= 1)
     return solution;
-  solution += conjugate_gradients([&](const Vector &v) { return product(v); }, preconditioner, wanted - product(solution),
-                                  [&](const double gained, const double left) { return left <= accuracy * accuracy * gained; });
+  solution += conjugate_gradients([&](const Vector &v) { return product(v); }, preconditioner,
+                                  wanted - product(solution), [&](const double gained, const double left)
+                                  { return left <= accuracy * accuracy * gained; });
   return solution + linear_correction(wanted - product(solution));
 }
 } // namespace dealnn

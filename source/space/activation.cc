@@ -186,9 +186,8 @@ template<Activation activation>
 void activate_with(const Neurons &layer, const double *biases, const bool with_derivatives)
 {
   if constexpr (activation == Activation::tanh)
-    specialised(
-        layer, [&](const Neurons neurons) HWY_ATTR
-        __attribute__((always_inline)) { activate_all<activation>(neurons, biases, with_derivatives); });
+    specialised(layer, [&](const Neurons neurons) HWY_ATTR __attribute__((always_inline))
+                { activate_all<activation>(neurons, biases, with_derivatives); });
   else
     activate_all<activation>(layer, biases, with_derivatives);
 }
@@ -204,12 +203,13 @@ void activate_kernel(const Activation activation, const Neurons &neurons, const 
 
 void push_kernel(const Neurons &layer)
 {
-  specialised(
-      layer, [](const Neurons neurons) HWY_ATTR __attribute__((always_inline)) {
-        for (std::ptrdiff_t j = 0; j < neurons.width; ++j)
-          for (std::ptrdiff_t q = 0; q < neurons.n; q += Lanes(tag))
-            push(neurons, j, q);
-      });
+  specialised(layer,
+              [](const Neurons neurons) HWY_ATTR __attribute__((always_inline))
+              {
+                for (std::ptrdiff_t j = 0; j < neurons.width; ++j)
+                  for (std::ptrdiff_t q = 0; q < neurons.n; q += Lanes(tag))
+                    push(neurons, j, q);
+              });
 }
 
 HWY_INLINE void add_lanes(const Pack lanes, double *sums, const std::ptrdiff_t i)
@@ -269,9 +269,8 @@ HWY_INLINE void pull_all(const Neurons neurons, const Adjoints adjoints)
 
 void pull_kernel(const Neurons &layer, const Adjoints &adjoints)
 {
-  specialised(
-      layer, [&](const Neurons neurons) HWY_ATTR
-      __attribute__((always_inline)) { pull_all(neurons, adjoints); });
+  specialised(layer, [&](const Neurons neurons) HWY_ATTR __attribute__((always_inline))
+              { pull_all(neurons, adjoints); });
 }
 } // namespace dealnn::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

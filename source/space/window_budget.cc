@@ -21,12 +21,13 @@ void WindowBudget::add(const double count, const int degree)
 void WindowBudget::require_room() const
 {
   if (const double each = n_parameters / n_windows; each > max_window_parameters)
-    throw InputError("Network/Degree", std::format("{:.0f} coefficients in a window are past the limit of {}",
-                                                   each, max_window_parameters));
+    throw InputError("Network/Degree",
+                     std::format("{:.0f} coefficients in a window are past the limit of {:.0f}", each,
+                                 max_window_parameters));
   if (n_parameters > parameter_limit())
     throw InputError(
         "Network/Windows",
-        std::format("{:.3g} parameters are past the limit of {}; use fewer windows or a lower degree",
+        std::format("{:.3g} parameters are past the limit of {:.0f}; use fewer windows or a lower degree",
                     n_parameters, parameter_limit()));
   require_memory(bytes(), std::format("{:.3g} parameters", n_parameters),
                  "use fewer Network/Windows, a lower Network/Degree, or more machines");

@@ -14,9 +14,8 @@ public:
   WindowedTape(const WindowedSpace &space, const double *parameters, const Points &points,
                const Channels::Kind kind)
     : space(space), channels(space.layout.channels(kind)), pairs(channels.pairs()), n(points.size()),
-      d(points.dimension()),
-      x((n + simd_padding - 1) / simd_padding * simd_padding, d), batch{x.rows(), d, channels.n_spatial(),
-                                                                        kind, x.data()},
+      d(points.dimension()), x((n + simd_padding - 1) / simd_padding * simd_padding, d),
+      batch{x.rows(), d, channels.n_spatial(), kind, x.data()},
       windows(space.windows_meeting(Box::around(points.x)))
   {
     x.topRows(n) = points.x;

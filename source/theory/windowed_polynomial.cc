@@ -88,7 +88,8 @@ Batches integration_points(const WindowGrid &grid, const int degree)
   const int d = grid.dimension();
   // One cell may hold much of the function.
   int per_panel = std::clamp(64 / *std::min_element(grid.cells.begin(), grid.cells.end()), degree + 4, 40);
-  const auto count = [&] {
+  const auto count = [&]
+  {
     return static_cast<double>(grid.n_cells()) * std::pow(2 * (panel_ends(grid).size() - 1) * per_panel, d);
   };
   while (per_panel > 5 && count() > max_tensor_points / 3)
@@ -206,7 +207,8 @@ void WindowedPolynomial::axis_table(const int axis, const double x, const int or
 {
   // Beyond this distance a step is constant to rounding.
   const double reach = (grid.step == Step::tanh ? 19 : 1) / grid.steepness;
-  const auto cell_at = [&](const double y) {
+  const auto cell_at = [&](const double y)
+  {
     return static_cast<int>(std::clamp((y - grid.box.lower[axis]) / grid.delta, 0., grid.cells[axis] - 1.));
   };
   first = cell_at(x - reach);

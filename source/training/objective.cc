@@ -36,8 +36,7 @@ std::vector<Expression> with_cached_data(const std::vector<Expression> &function
     if (node.operation() == Operation::variable &&
         (node.variable().kind == Variable::jet || node.identity() == Expression(imbalance).identity()))
       rewritten.emplace(node.identity(), node);
-    else if (std::any_of(arguments.begin(), arguments.end(),
-                         [&](const Expression &argument)
+    else if (std::any_of(arguments.begin(), arguments.end(), [&](const Expression &argument)
                          { return rewritten.count(argument.identity()) != 0; }))
     {
       std::vector<Expression> operands;

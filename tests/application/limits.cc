@@ -3,8 +3,8 @@
 #include "command_line.h"
 #include "onnx/graphs.h"
 
-#include <numeric>
 #include <dealnn/parameters/text.h>
+#include <numeric>
 
 namespace dealnn
 {

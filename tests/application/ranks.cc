@@ -45,16 +45,25 @@ TEST_F(TwoRanks, AgreeWithOneOnWindowsTheReferenceAndTheBound)
 
 TEST_F(TwoRanks, AgreeWithOneOnWindowsThatFollowTheMesh)
 {
-  folder.mesh("Box(1) = {0, 0, 0, 1, 1, 0.5}; Cylinder(2) = {0.5, 0.5, 0.5, 0, 0, 0.5, 0.3}; Coherence; Mesh.MeshSizeMax = 0.2;", "-3 -order 2");
-  const std::string part = "subsection Domain\nset Mesh file = mesh.msh\nend\nsubsection Equation\nset Source = 1\nset Reaction = 1\nend\n"
+  folder.mesh("Box(1) = {0, 0, 0, 1, 1, 0.5}; Cylinder(2) = {0.5, 0.5, 0.5, 0, 0, 0.5, 0.3}; Coherence; "
+              "Mesh.MeshSizeMax = 0.2;",
+              "-3 -order 2");
+  const std::string part = "subsection Domain\nset Mesh file = mesh.msh\nend\nsubsection Equation\nset "
+                           "Source = 1\nset Reaction = 1\nend\n"
                            "subsection Boundary all\nset Type = robin\nset Coefficient = 3\nend\n";
-  const std::map<std::string, double> entries{{"/energy", 1e-6}, {"/reference/energy", 1e-6}, {"/bound/upper", 0.02}};
+  const std::map<std::string, double> entries{
+      {"/energy", 1e-6}, {"/reference/energy", 1e-6}, {"/bound/upper", 0.02}};
   expect_agreement("poisson", part, "", entries);
-  expect_agreement("poisson", square, "--set Domain/Generator=hyper_L --set 'Domain/Arguments=-1 : 1 : false' --set Domain/Dimension=3 --set Tolerance=0.04", {{"/energy", 1e-3}, {"/bound/upper", 0.2}});
+  expect_agreement("poisson", square,
+                   "--set Domain/Generator=hyper_L --set 'Domain/Arguments=-1 : 1 : false' --set "
+                   "Domain/Dimension=3 --set Tolerance=0.04",
+                   {{"/energy", 1e-3}, {"/bound/upper", 0.2}});
   EXPECT_EQ(result()["network"]["windows"], "mesh");
   const double energy = result()["energy"];
   folder.write("saved.json", folder.read("output/case/network.json"));
-  EXPECT_EQ(poisson(square, "--set Domain/Generator=hyper_L --set 'Domain/Arguments=-1 : 1 : false' --set Domain/Dimension=3 --set Tolerance=0.04 --set Network/File=saved.json"), 0);
+  EXPECT_EQ(poisson(square, "--set Domain/Generator=hyper_L --set 'Domain/Arguments=-1 : 1 : false' --set "
+                            "Domain/Dimension=3 --set Tolerance=0.04 --set Network/File=saved.json"),
+            0);
   EXPECT_CLOSE(result()["energy"].get<double>(), energy, 1e-12);
 }
 

@@ -39,7 +39,9 @@ private:
 double true_error(const PoissonEquation &equation, const Field &field)
 {
   return compare_with_exact(
-             equation, integrator_for(field, equation.domain.batches(Partition(equation.domain.box(), 24).overlaid(equation.data_rule))))
+             equation,
+             integrator_for(field, equation.domain.batches(
+                                       Partition(equation.domain.box(), 24).overlaid(equation.data_rule))))
       .energy_distance;
 }
 
@@ -79,9 +81,10 @@ TEST(MeshBound, BracketsTheErrorOfRandomProblems)
                is_smooth = d == 3 || dice.whole(0, 3) > 0;
     const int n = dice.whole(2, d == 3 ? 3 : 5);
     const double distortion = dice.real(0, 0.2);
-    const Mesh mesh = is_curved ? generated_mesh("hyper_shell", "0, 0 : 0.4 : 1 : 6 : true", 2)
-                                : (draw % 8 == 6 ? tetrahedral_box(n, distortion, draw % 16 == 6 ? 0.08 : 0, dice)
-                                                 : distorted_box(d, n, distortion, dice.whole(0, 1) == 0, dice));
+    const Mesh mesh = is_curved
+                          ? generated_mesh("hyper_shell", "0, 0 : 0.4 : 1 : 6 : true", 2)
+                          : (draw % 8 == 6 ? tetrahedral_box(n, distortion, draw % 16 == 6 ? 0.08 : 0, dice)
+                                           : distorted_box(d, n, distortion, dice.whole(0, 1) == 0, dice));
     PoissonProblem problem = random_problem(d, is_curved ? 2 : 2 * d, dice);
     problem.materials.resize(has_pieces ? 1 : 0, {"1"});
     const PoissonEquation equation(mesh, problem, 1e-8);
@@ -101,8 +104,7 @@ TEST(MeshBound, BracketsTheErrorOfRandomProblems)
 
     // Runs often start from the reference's mesh, which is made without a look at the field.
     const std::optional<Reference> guide = solve_reference(equation, 1e-2, {10000});
-    if (const auto guided =
-            MeshBounder(equation, {10000}, &*guide)(field, Partition(mesh.box, 12)))
+    if (const auto guided = MeshBounder(equation, {10000}, &*guide)(field, Partition(mesh.box, 12)))
     {
       EXPECT_LE(guided->lower, error * (1 + 1e-5)) << "guided draw " << draw;
       EXPECT_GE(guided->upper, error * (1 - 1e-5)) << "guided draw " << draw;
@@ -129,7 +131,8 @@ TEST(MeshBound, BracketsTheErrorOfWindowsOnTheMesh)
     const auto field = solve_on(equation, elements, dice.whole(2, 3), 1e-3, nullptr);
     const Reference guide = reference_above(equation, *field, 1e-3);
     const std::optional<Bound> bound = MeshBounder(equation, {30000}, &guide)(*field, Partition(mesh.box, 1));
-    const double error = compare_with_exact(equation, field->integrator(Partition(mesh.box, 1), 14)).energy_distance;
+    const double error =
+        compare_with_exact(equation, field->integrator(Partition(mesh.box, 1), 14)).energy_distance;
     ASSERT_TRUE(bound) << "draw " << draw;
     EXPECT_LE(bound->lower, error * (1 + 1e-4)) << "draw " << draw;
     EXPECT_GE(bound->upper, error) << "draw " << draw;
@@ -187,7 +190,8 @@ TEST(SampledBound, BracketsTheErrorForEachBoundaryType)
     const PoissonEquation equation({is_ball ? Shape::unit_ball : Shape::unit_cube, d}, problem, 1e-2);
     const Perturbed field(equation, {"0.1 * " + dice.wave(d, 1)});
     const Bound bound = sampled_bound(equation, field, 4096, RandomStream(draw)).value();
-    const double error = compare_with_exact(equation, integrator_for(field, equation.domain.survey(32))).energy_distance;
+    const double error =
+        compare_with_exact(equation, integrator_for(field, equation.domain.survey(32))).energy_distance;
     EXPECT_LE(bound.lower, error) << "draw " << draw;
     EXPECT_GE(bound.upper, error) << "draw " << draw;
   }

@@ -41,7 +41,8 @@ TEST(Quadrature, ObeysTheDivergenceTheoremOnAnyPartition)
                                  generated_mesh("hyper_cube_slit", "-1 : 1 : false", 2),
                                  generated_mesh("hyper_ball", "0, 0 : 1 : false", 2),
                                  distorted_box(2, 4, 0.2, true, dice),
-                                 generated_mesh("hyper_L", "-1 : 1 : false", 3), tetrahedral_box(2, 0.2, 0.05, dice),
+                                 generated_mesh("hyper_L", "-1 : 1 : false", 3),
+                                 tetrahedral_box(2, 0.2, 0.05, dice),
                                  generated_mesh("hyper_ball", "0, 0, 0 : 1 : false", 3)};
   for (const Mesh &mesh : meshes)
     for (int draw = 0; draw < (mesh.dimension() == 2 ? 20 : 1); ++draw)
@@ -151,7 +152,8 @@ TEST(Elements, AreContinuousAcrossTurnedAndHangingFaces)
 {
   const TemporaryFolder folder;
   Dice dice(2);
-  for (const Mesh &cells : {distorted_box(2, 3, 0.2, true, dice), distorted_box(2, 3, 0.2, false, dice), distorted_box(3, 2, 0.2, false, dice), tetrahedral_box(2, 0.2, 0.05, dice),
+  for (const Mesh &cells : {distorted_box(2, 3, 0.2, true, dice), distorted_box(2, 3, 0.2, false, dice),
+                            distorted_box(3, 2, 0.2, false, dice), tetrahedral_box(2, 0.2, 0.05, dice),
                             read_mesh(folder.mesh("Box(1) = {0, 0, 0, 1, 1, 1}; MeshSize{:} = 2;", "-3"))})
   {
     const Domain domain(cells);
@@ -167,8 +169,9 @@ TEST(Elements, AreContinuousAcrossTurnedAndHangingFaces)
       for (int side = 0; side < mesh.topology->sides.size(); ++side)
         if (mesh.topology->sides[side].neighbour >= 0)
         {
-          const Points face =
-              MappedRule::whole(mesh.shape(mesh.topology->sides[side].element), mesh.topology->sides[side].face, 2).points;
+          const Points face = MappedRule::whole(mesh.shape(mesh.topology->sides[side].element),
+                                                mesh.topology->sides[side].face, 2)
+                                  .points;
           jump = std::max(jump, (field.evaluate(Points(face.x + 1e-9 * face.normals), Channels::value) -
                                  field.evaluate(Points(face.x - 1e-9 * face.normals), Channels::value))
                                     .norm());

@@ -3,9 +3,9 @@
 
 #include "helpers.h"
 
+#include <dealnn/parameters/text.h>
 #include <google/protobuf/text_format.h>
 #include <onnx/onnx_pb.h>
-#include <dealnn/parameters/text.h>
 
 namespace dealnn
 {

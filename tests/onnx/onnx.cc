@@ -7,9 +7,9 @@
 #include <dealnn/field/formula_field.h>
 #include <dealnn/onnx/export.h>
 #include <dealnn/onnx/import.h>
+#include <dealnn/parameters/text.h>
 #include <dealnn/space/layered.h>
 #include <dealnn/space/window_tree.h>
-#include <dealnn/parameters/text.h>
 
 #include <nlohmann/json.hpp>
 
@@ -126,7 +126,11 @@ void expect_evaluator_agrees(const TemporaryFolder &folder, const nlohmann::json
 {
   const char *command = std::getenv("DEALNN_ONNX_CHECK");
   folder.write("cases.json", cases.dump());
-  EXPECT_EQ(folder.run(std::string(command != nullptr ? command : "/usr/bin/python3 '" SOURCE_FOLDER "/tests/onnx/evaluate.py'") + " cases.json"), 0)
+  EXPECT_EQ(folder.run(std::string(command != nullptr ? command
+                                                      : "/usr/bin/python3 '" SOURCE_FOLDER
+                                                        "/tests/onnx/evaluate.py'") +
+                       " cases.json"),
+            0)
       << folder.read("log");
 }
 
@@ -193,18 +197,23 @@ TEST_F(Onnx, ExportsAgreeForWindowsOnTheMesh)
 {
   Dice dice(14);
   nlohmann::json cases;
-  for (const Mesh &mesh : {distorted_box(1, 3, 0.2, false, dice), distorted_box(2, 5, 0.2, true, dice),
-                           generated_mesh("hyper_shell", "0, 0 : 0.4 : 1 : 6 : false", 2), distorted_box(3, 2, 0.2, false, dice),
-                           tetrahedral_box(4, 0, 0, dice, true), tetrahedral_box(4, 0.2, 0.08, dice)})
+  for (const Mesh &mesh :
+       {distorted_box(1, 3, 0.2, false, dice), distorted_box(2, 5, 0.2, true, dice),
+        generated_mesh("hyper_shell", "0, 0 : 0.4 : 1 : 6 : false", 2), distorted_box(3, 2, 0.2, false, dice),
+        tetrahedral_box(4, 0, 0, dice, true), tetrahedral_box(4, 0.2, 0.08, dice)})
   {
     const ElementMesh given(Domain(mesh), mesh.topology),
         elements = *given.refined(dice.matrix(given.size(), 1).cwiseAbs2(), 0.5, 100000);
     const LagrangeSpace space(elements, 3);
     const ElementField field(elements, 3, space.spread(dice.matrix(space.n_unknowns(), 1)));
     Batches samples = elements.domain->samples(Quadrature::monte_carlo, 500, 100, RandomStream());
-    const Matrix x = (Matrix(mesh.dimension(), samples[0].size() + samples[1].size()) << samples[0].x.transpose(), samples[1].x.transpose()).finished(),
+    const Matrix x = (Matrix(mesh.dimension(), samples[0].size() + samples[1].size())
+                          << samples[0].x.transpose(),
+                      samples[1].x.transpose())
+                         .finished(),
                  values = field.evaluate(Points(x.transpose()), Channels::value);
-    cases.push_back({{"file", folder.write(std::format("{}.onnx", cases.size()), to_onnx(*elements.domain, *elements.topology, 3, field.values))},
+    cases.push_back({{"file", folder.write(std::format("{}.onnx", cases.size()),
+                                           to_onnx(*elements.domain, *elements.topology, 3, field.values))},
                      {"x", std::vector(x.data(), x.data() + x.size())},
                      {"u", std::vector(values.data(), values.data() + values.size())},
                      {"accuracy", 1e-10}});

@@ -3,8 +3,8 @@
 #include "helpers.h"
 
 #include <dealnn/driver/approximation.h>
-#include <dealnn/theory/precision.h>
 #include <dealnn/parameters/text.h>
+#include <dealnn/theory/precision.h>
 
 #include <nlohmann/json.hpp>
 

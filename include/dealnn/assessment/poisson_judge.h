@@ -40,7 +40,8 @@ private:
   /// Bounds on the energy norm of the solution less its best constant, from a coarse finite element solution.
   Limits solution_size();
   /// `from_reference` is the candidate's relative distance in energy from the reference, if there is one.
-  void find_bound(const Candidate &candidate, const Integrator &of_field, Index n_samples, double from_reference, Summary &summary);
+  void find_bound(const Candidate &candidate, const Integrator &of_field, Index n_samples,
+                  double from_reference, Summary &summary);
   void add_integrals(const Field &field, const Integrator &of_field, Summary &summary) const;
   double leading(double energy, double l2) const
   {

@@ -8,9 +8,9 @@ namespace dealnn
 {
 /// A Raviart-Thomas flux σ that balances a residual on each element and each face.
 ///
-/// With a potential z in each element and λ on each face, it makes −div σ + cz = r inside and Σσ·n + βλ = r on
-/// faces, in moments. Among those it seeks the one for which σ + e, z and λ are nearest to k∇w, w and w, where
-/// w is the finite element correction. Its degree is one less than w's.
+/// With a potential z in each element and λ on each face, it makes −div σ + cz = r inside and Σσ·n + βλ = r
+/// on faces, in moments. Among those it seeks the one for which σ + e, z and λ are nearest to k∇w, w and w,
+/// where w is the finite element correction. Its degree is one less than w's.
 class Equilibration
 {
 public:

@@ -30,7 +30,8 @@ public:
     UnitPoint unit_point;
   };
 
-  /// A cell that holds x or, failing that, misses it by at most `slack` of its size. A guess at the cell is tried first.
+  /// A cell that holds x or, failing that, misses it by at most `slack` of its size. A guess at the cell is
+  /// tried first.
   std::optional<Location> locate(const Vector &x, double slack = 1e-9, int guess = -1) const;
 
   std::vector<Cell> cells;

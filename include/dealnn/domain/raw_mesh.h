@@ -48,8 +48,8 @@ struct RawMesh
   std::map<int, std::string> face_names, cell_names;
 };
 
-/// Keeps the listed materials (all, if the list is empty). Unless all cells are simplices, they are split until all
-/// are hypercubes.
+/// Keeps the listed materials (all, if the list is empty). Unless all cells are simplices, they are split
+/// until all are hypercubes.
 Mesh assemble_mesh(const RawMesh &raw, const std::string &wanted = "");
 
 /// Reads a .msh, .inp, .ucd or .vtk file. Throws an InputError that names it.

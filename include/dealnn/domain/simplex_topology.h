@@ -5,8 +5,8 @@
 
 namespace dealnn
 {
-/// Triangles or tetrahedra that are refined by splitting edges, so that no node hangs. Every simplex lists its
-/// vertices in ascending order, and so neighbours agree on the direction of what they share.
+/// Triangles or tetrahedra that are refined by splitting edges, so that no node hangs. Every simplex lists
+/// its vertices in ascending order, and so neighbours agree on the direction of what they share.
 class SimplexTopology : public Topology
 {
 public:
@@ -51,7 +51,8 @@ public:
   std::vector<std::array<int, 2>> edges;
   std::vector<std::array<int, 6>> edges_of;
   /// A triangle has the first three.
-  static constexpr std::array<std::array<int, 2>, 6> local_edges{{{0, 1}, {0, 2}, {1, 2}, {0, 3}, {1, 3}, {2, 3}}};
+  static constexpr std::array<std::array<int, 2>, 6> local_edges{
+      {{0, 1}, {0, 2}, {1, 2}, {0, 3}, {1, 3}, {2, 3}}};
   int n_local_edges() const { return 3 * (unit.dimension - 1); }
 
 private:

@@ -58,7 +58,8 @@ struct Points
   /// The mesh's cell that holds each point, where that is known. Usually empty.
   std::vector<int> cells;
   Place place;
-  /// The size and polynomial degree of the space around these points. Penalties and indicators scale with them.
+  /// The size and polynomial degree of the space around these points. Penalties and indicators scale with
+  /// them.
   double length = 1;
   double degree = 1;
 };

@@ -61,7 +61,8 @@ public:
   /// The same for a visitor that returns `n` numbers, or none. Their sums are a column for each element of
   /// all ranks.
   Matrix sums(Index n, const Partitions &partitions, int degree, const Field *field, Channels::Kind kind,
-              const std::function<Vector(Index, const ElementRule &, const Matrix &)> &visitor, const Filter &filter = {}) const;
+              const std::function<Vector(Index, const ElementRule &, const Matrix &)> &visitor,
+              const Filter &filter = {}) const;
 
   std::shared_ptr<const Domain> domain;
   std::shared_ptr<const Topology> topology;

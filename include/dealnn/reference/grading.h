@@ -8,6 +8,6 @@ namespace dealnn
 {
 /// ElementMesh::refined for a Poisson problem. Simplices at a singular corner or edge are not halved but cut
 /// close to it, which leaves them long along an edge, as the solution is.
-std::optional<ElementMesh> graded(const PoissonEquation &equation, const ElementMesh &mesh, const Vector &indicators,
-                                  double share, Index max_elements);
+std::optional<ElementMesh> graded(const PoissonEquation &equation, const ElementMesh &mesh,
+                                  const Vector &indicators, double share, Index max_elements);
 } // namespace dealnn

@@ -6,7 +6,8 @@
 
 namespace dealnn
 {
-/// Continuous Lagrange elements. A function is kept as its nodal values on each element: a column per element.
+/// Continuous Lagrange elements. A function is kept as its nodal values on each element: a column per
+/// element.
 class LagrangeSpace
 {
 public:

@@ -25,8 +25,8 @@ struct Reference
 
 /// The Galerkin solution of a degree on given elements. A guess, which may be null, lives on elements of the
 /// same cells. Throws std::domain_error if the solve fails.
-std::shared_ptr<const ElementField> solve_on(const PoissonEquation &equation, const ElementMesh &mesh, int degree,
-                                             double tolerance, const ElementField *guess);
+std::shared_ptr<const ElementField> solve_on(const PoissonEquation &equation, const ElementMesh &mesh,
+                                             int degree, double tolerance, const ElementField *guess);
 
 /// The solution of one degree more than such a solution. Its estimated error is twice their distance, plus
 /// what the elements do not resolve of the source.

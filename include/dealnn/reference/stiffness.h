@@ -6,7 +6,8 @@
 
 namespace dealnn
 {
-/// The integrals over the unit cell from which an affine element's matrix is summed, if its data are constant.
+/// The integrals over the unit cell from which an affine element's matrix is summed, if its data are
+/// constant.
 struct UnitMatrices
 {
   static const UnitMatrices &of(UnitCell unit, int degree);
