@@ -5,6 +5,7 @@
 #include <dealnn/assessment/foreign.h>
 #include <dealnn/dealnn.h>
 #include <dealnn/domain/triangulation.h>
+#include <dealnn/driver/mesh_windows.h>
 #include <dealnn/output/files.h>
 #include <dealnn/reference/element_file.h>
 
@@ -225,13 +226,7 @@ Summary assess(const dealii::Function<dim> &function, const dealii::Triangulatio
       (!network->is_piecewise() || own->equation->domain.has_regions_of(equation.domain)))
     summary = judge.assess({*network, network->partitions_for_judging()});
   else if (const auto moved = own != nullptr ? on_same_cells(*own->field, equation.domain) : nullptr)
-  {
-    judge.adopt(reference_above(equation,
-                                *solve_on(equation, moved->mesh, moved->degree, options.tolerance, nullptr),
-                                options.tolerance),
-                stopwatch.seconds());
-    summary = judge.assess({*moved, Partition(equation.domain.box(), 1)});
-  }
+    summary = assess_on_its_elements(equation, *moved, judge);
   else
   {
     const FunctionField<dim> field(function, *equation.domain.mesh());

@@ -19,6 +19,7 @@
 
 #include <csignal>
 #include <iostream>
+#include <regex>
 
 namespace dealnn
 {
@@ -45,6 +46,7 @@ Key Application::constants_key(std::string &text)
 {
   Key key = bind("Constants", text, "Named numbers for every formula, as in: k = 52, h = 750.");
   key.assign = [this, &text](const std::string &typed) { constants = parse_constants(text = typed); };
+  key.merge = merged_constants;
   return key;
 }
 
@@ -52,10 +54,10 @@ Application::Outcome Application::outcome_of(const Solution &solution, Files pic
                                              std::vector<Plot> plots)
 {
   pictures["history.csv"] = history_csv(solution.history);
-  if (solution.save && this_rank() == 0)
-    pictures.merge(solution.to_onnx
-                       ? Files{{"network.json", solution.save().dump()}, {"network.onnx", solution.to_onnx()}}
-                       : network_files(solution.save()));
+  if (solution.to_onnx && this_rank() == 0)
+    pictures["network.onnx"] = solution.to_onnx(pictures["network.json"] = solution.save().dump());
+  else if (solution.save && this_rank() == 0)
+    pictures.merge(network_files(solution.save()));
   return {to_json(solution.summary),
           std::move(pictures),
           comparison_table(solution.summary) + construction_table(solution.summary),
@@ -111,6 +113,10 @@ Geometry Application::prepare_solver()
     const auto start = std::chrono::steady_clock::now();
     if (start < due || this_rank() > 0)
       return;
+    if (std::error_code ignored;
+        !has_checkpoint &&
+        !std::filesystem::equivalent(options.network.file, folder / "checkpoint.json", ignored))
+      set_aside(folder / "checkpoint.json");
     write_files(folder, {{"checkpoint.json", contents().dump()}});
     has_checkpoint = true;
     due = start + std::chrono::seconds(2) + 20 * (std::chrono::steady_clock::now() - start);
@@ -118,9 +124,10 @@ Geometry Application::prepare_solver()
   options.on_progress = [this, error = double(NAN)](const Progress &progress) mutable
   {
     error = std::isnan(progress.error) ? error : progress.error;
-    show_progress(std::format("iteration {}, {} parameters, loss {:.6g}, error {:.2g}, {:.1f} s",
-                              progress.iteration, progress.parameters, progress.loss, error,
-                              progress.seconds));
+    show_progress(std::format("iteration {}, {} parameters, {}error {:.2g}, {:.1f} s", progress.iteration,
+                              progress.parameters,
+                              std::isnan(progress.loss) ? "" : std::format("loss {:.6g}, ", progress.loss),
+                              error, progress.seconds));
   };
   return make_geometry(geometry, case_file.parent_path());
 }
@@ -133,7 +140,17 @@ void Application::announce(const std::string &problem)
 void Application::show_progress(const std::string &line)
 {
   const auto now = std::chrono::steady_clock::now();
-  if (isatty(STDOUT_FILENO) == 0 || (last_shown && now - *last_shown < std::chrono::milliseconds(100)))
+  if (isatty(STDOUT_FILENO) == 0)
+  {
+    // A log gets a line now and then.
+    if (now - last_logged >= std::chrono::seconds(10))
+    {
+      last_logged = now;
+      std::cout << line << '\n' << std::flush;
+    }
+    return;
+  }
+  if (last_shown && now - *last_shown < std::chrono::milliseconds(100))
     return;
   last_shown = now;
   std::cout << "\r\x1B[K" << line << std::flush;
@@ -176,6 +193,11 @@ void Application::write(Outcome &outcome)
   outcome.files["report.html"] = to_html(report, outcome.result);
   outcome.files["result.json"] =
       outcome.result.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) + "\n";
+  // An empty file is removed, so that users cannot open an earlier run's pieces or instants with these.
+  const std::regex picture(R"(solution(-\d\d)?(\.\d+)?\.(vtu|pvtu|pvd))");
+  for (std::error_code ignored; const auto &entry : std::filesystem::directory_iterator(folder, ignored))
+    if (entry.is_regular_file() && std::regex_match(entry.path().filename().string(), picture))
+      outcome.files.try_emplace(entry.path().filename());
   write_files(folder, outcome.files);
   if (has_checkpoint)
     std::filesystem::remove(folder / "checkpoint.json");

@@ -86,7 +86,7 @@ Comparison comparison_of(const PoissonEquation &equation, const Vector &s)
   const double spread = root(s[second] - s[first] * s[first] / s[volume]);
   const double whole = std::hypot(spread, (equation.offset + s[first] / s[volume]) * std::sqrt(s[volume]));
   Comparison result;
-  result.is_constant = divisor(spread, whole) != spread || s[stiffness] == 0;
+  result.is_constant = is_rounding(spread, whole) || s[stiffness] == 0;
   result.energy_distance = std::sqrt(s[error_energy]);
   result.l2_distance = root(s[error_square] - (equation.floats ? s[error] * s[error] / s[volume] : 0));
   result.energy_size =

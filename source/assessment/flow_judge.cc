@@ -249,11 +249,16 @@ void FlowJudge::add_end_state(const FlowCandidate &candidate, const Batches &poi
     const Index start = 1 + Index(part) * (1 + d);
     Summary::Boundary &boundary = summary.boundaries[equation.parts[part].names];
     boundary.numbers = {{"measure", equation.domain.boundary_measure(part)}, {"flux", own[start]}};
-    boundary.force.assign(own.begin() + start + 1, own.begin() + start + 1 + d);
+    const Index n_forces = equation.jumping_parts.contains(part) ? 0 : d;
+    if (n_forces == 0)
+      summary.notes.push_back(
+          std::format("The force on '{}' is left out: it is infinite where the velocity jumps.",
+                      equation.parts[part].names));
+    boundary.force.assign_range(own.segment(start + 1, n_forces));
     if (history == nullptr)
       continue;
     boundary.numbers["reference_flux"] = fem[start];
-    boundary.reference_force.assign(fem.begin() + start + 1, fem.begin() + start + 1 + d);
+    boundary.reference_force.assign_range(fem.segment(start + 1, n_forces));
   }
 }
 

@@ -1,9 +1,33 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 
 #include <dealnn/assessment/poisson_judge.h>
+#include <dealnn/space/network.h>
 
 namespace dealnn
 {
+namespace
+{
+constexpr Index unknowns_per_parameter = 12;
+
+/// Throws an InputError if the bound on the true error refutes the solution that the user calls exact.
+void require_within_bound(const Formula &exact, const Comparison &comparison, const Bound &bound,
+                          const double tolerance)
+{
+  // Quadrature misses a share of a singular solution's error, and typed digits may miss the equation a
+  // little.
+  constexpr double for_quadrature = 1.5;
+  const double slack = std::max(tolerance / 5, 1e-8) * comparison.energy_size,
+               distance = comparison.energy_distance;
+  if (distance > for_quadrature * bound.upper + slack || for_quadrature * distance + slack < bound.lower)
+    throw InputError(
+        exact.key,
+        std::format(
+            "it is not the solution: the network's energy error is between {:.2g} and {:.2g}, but its "
+            "distance from this formula is {:.2g}",
+            bound.lower / comparison.energy_size, bound.upper / comparison.energy_size, comparison.energy()));
+}
+} // namespace
+
 PoissonJudge::PoissonJudge(const PoissonEquation &equation, JudgeOptions the_options)
   : equation(equation), options(std::move(the_options)),
     probes(locate_probes(equation.domain, options.probes))
@@ -138,7 +162,12 @@ void PoissonJudge::find_bound(const Candidate &candidate, const Integrator &of_f
       const Reference *fem = reference();
       const bool guides =
           fem != nullptr && fem->energy_error < (equation.domain.dimension() == 3 ? 3 : 0.5) * from_reference;
-      bounder.emplace(equation, effort(!equation.exact, 400000), guides ? fem : nullptr);
+      Effort allowed = effort(!equation.exact, 400000);
+      // Elements with fewer unknowns than a few times a network's parameters cannot resolve its error.
+      if (const auto *network = dynamic_cast<const Network *>(&candidate.field))
+        allowed.max_unknowns =
+            std::max(allowed.max_unknowns, unknowns_per_parameter * network->parameters.size());
+      bounder.emplace(equation, allowed, guides ? fem : nullptr);
     }
     bounder->negligible = sizes.is_constant
                               ? 1e-11 * (std::abs(equation.offset) + 1e-100)
@@ -214,9 +243,17 @@ void PoissonJudge::add_integrals(const Field &field, const Integrator &of_field,
     if (!equation.parts[part].names.empty())
     {
       Numbers &numbers = summary.boundaries[equation.parts[part].names].numbers = {
-          {"measure", equation.domain.boundary_measure(part)}, {"flux", sums[first_flux + part]}};
-      if (bound && bound->fluxes.count(part) != 0)
-        numbers["balanced_flux"] = bound->fluxes.at(part);
+          {"measure", equation.domain.boundary_measure(part)}};
+      if (equation.jumping_parts.contains(part))
+      {
+        summary.notes.push_back(
+            std::format("The flux through '{}' is left out: it is infinite where the values jump.",
+                        equation.parts[part].names));
+        continue;
+      }
+      numbers["flux"] = numbers["network_flux"] = sums[first_flux + part];
+      if (bound && bound->fluxes.contains(part))
+        numbers["flux"] = numbers["balanced_flux"] = bound->fluxes.at(part);
       if (*solved_reference && (*solved_reference)->fluxes.count(part) != 0)
         numbers["reference_flux"] = (*solved_reference)->fluxes.at(part);
     }
@@ -259,6 +296,8 @@ Summary PoissonJudge::assess(const Candidate &candidate)
   if (equation.exact)
   {
     const Comparison exact = compare_with_exact(equation, of_field);
+    if (bound && !bound->confidence)
+      require_within_bound(*equation.exact, exact, *bound, tolerance);
     summary.exact_errors = {{"l2", exact.plain_l2()}, {"energy", exact.energy()}};
     if (equation.domain.mesh() == nullptr)
       summary.exact_errors.insert({{"l2_standard_error", exact.plain_l2() * exact.l2_doubt},

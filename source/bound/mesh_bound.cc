@@ -76,16 +76,16 @@ try
     if (indicators.isZero(0))
     {
       Bound bound = round.bound(with_data, guide.get());
-      const bool is_rounding = bound.upper < negligible,
+      const bool is_negligible = bound.upper < negligible,
                  is_sharp = round.is_lifted && bound.upper <= (d == 3 ? wanted_ratio_in_3d : wanted_ratio) *
                                                                   std::hypot(bound.lower, bound.mismatch);
-      bound.upper += is_rounding ? negligible : negligible / 100;
-      bound.lower = is_rounding ? 0 : std::max(0., bound.lower - negligible / 100);
+      bound.upper += is_negligible ? negligible : negligible / 100;
+      bound.lower = is_negligible ? 0 : std::max(0., bound.lower - negligible / 100);
       n_futile = best && bound.upper > 0.98 * best->upper ? n_futile + 3 : 0;
-      if ((round.is_settled || is_rounding) && std::isfinite(bound.upper))
+      if ((round.is_settled || is_negligible) && std::isfinite(bound.upper))
         best = bound;
-      if (is_rounding || (round.is_settled &&
-                          (is_sharp || (of_elements != nullptr && round.is_lifted && round.is_balanced))))
+      if (is_negligible || (round.is_settled &&
+                            (is_sharp || (of_elements != nullptr && round.is_lifted && round.is_balanced))))
         break;
       indicators = round.indicators.allFinite()
                        ? round.indicators

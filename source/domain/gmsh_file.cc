@@ -5,12 +5,20 @@
 
 #include <boost/algorithm/string.hpp>
 #include <gmsh.h>
+#include <sys/resource.h>
 
+#include <clocale>
 #include <format>
 #include <fstream>
 #include <mutex>
 #include <regex>
 #include <unordered_map>
+
+extern "C"
+{
+  int omp_get_max_threads();
+  void omp_set_num_threads(int);
+}
 
 namespace dealnn
 {
@@ -43,7 +51,40 @@ private:
   std::string name, folder;
 };
 
-struct GmshSession
+/// Puts back what gmsh changes in the whole process when it starts.
+class ProcessState
+{
+public:
+  ProcessState() : locale(std::setlocale(LC_ALL, nullptr)), n_threads(omp_get_max_threads())
+  {
+    getrlimit(RLIMIT_STACK, &stack);
+    for (const char *name : {"PATH", "PYTHONPATH"})
+      variables[name] = getenv(name) != nullptr ? std::optional<std::string>(getenv(name)) : std::nullopt;
+  }
+
+  ~ProcessState()
+  {
+    std::setlocale(LC_ALL, locale.c_str());
+    omp_set_num_threads(n_threads);
+    setrlimit(RLIMIT_STACK, &stack);
+    for (const auto &[name, value] : variables)
+      if (value)
+        setenv(name.c_str(), value->c_str(), 1);
+      else
+        unsetenv(name.c_str());
+  }
+
+  ProcessState(const ProcessState &) = delete;
+  ProcessState &operator=(const ProcessState &) = delete;
+
+private:
+  std::string locale;
+  int n_threads;
+  rlimit stack{};
+  std::map<std::string, std::optional<std::string>> variables;
+};
+
+struct GmshSession : ProcessState
 {
   GmshSession()
   {

@@ -70,6 +70,16 @@ private:
       cut(patch.part(axis, patch.lower.at(axis) + share * patch.size(axis), side), node);
   }
 
+  /// Among many tetrahedra, each needs only its share of a leaf's points, even if it spans a thin part.
+  int enough_among_many(const Patch &patch, const Partition::Node &leaf) const
+  {
+    if (!cell.is_simplex || d < 3 || !patch.is_whole())
+      return max_gauss_points;
+    const double points = leaf.order * std::cbrt(Box::around(cell.nodes).volume() / leaf.box.volume());
+    // Faces are few, and their penalties magnify an error.
+    return static_cast<int>(std::ceil(patch.face < 0 ? points + 1 : 1.5 * points + 2));
+  }
+
   void add(const Patch &patch, const Box &around, const Matrix &spans, const std::vector<int> &leaves)
   {
     Piece piece{patch, {}};
@@ -94,7 +104,8 @@ private:
         const int full = std::min(partition[leaf].order_for(std::min(shares.maxCoeff(), 1.5)),
                                   static_cast<int>(std::ceil(own * std::max(1., shares.maxCoeff() - 1e-6))));
         const int inner = static_cast<int>(std::ceil(own * std::min(waves, 2.))) + (own > 10 ? 2 : 1);
-        order = std::max(order, d == 3 && leaves.size() == 1 ? std::min(full, std::max(3, inner)) : full);
+        const int needed = d == 3 && leaves.size() == 1 ? std::min(full, std::max(3, inner)) : full;
+        order = std::max(order, std::min(needed, enough_among_many(patch, partition[leaf])));
       }
       const double root = std::sqrt(patch.size(axis) / whole.size(axis));
       const int for_polynomial = std::min(degree / 2 + 1, static_cast<int>(degree * root / 2) + 3);

@@ -3,8 +3,14 @@
 #include <dealnn/algebra/parallel.h>
 #include <dealnn/assessment/foreign.h>
 #include <dealnn/driver/audit.h>
+#include <dealnn/driver/mesh_windows.h>
+#include <dealnn/driver/network_choice.h>
 #include <dealnn/onnx/import.h>
+#include <dealnn/onnx/mesh_export.h>
 #include <dealnn/parameters/text.h>
+#include <dealnn/reference/element_file.h>
+
+#include <nlohmann/json.hpp>
 
 namespace dealnn
 {
@@ -21,6 +27,25 @@ void require_finite(const Field &field, const Batches &batches, const Options &o
       if (!jets[i].row(q).allFinite())
         throw InputError("Network/File", std::format("'{}' or its gradient is not finite at {}",
                                                      options.network.file, small[i].describe(q)));
+}
+
+/// Null unless the model is our own export of windows on the mesh.
+std::shared_ptr<const ElementField> exported_mesh_windows(const NetworkOptions &options, const Domain &domain)
+try
+{
+  const std::string model = read_file(options.file, max_model_bytes), saved = saved_network_in(model);
+  if (saved.empty())
+    return nullptr;
+  auto field = element_field_from_json(nlohmann::json::parse(saved, nullptr, false), domain);
+  require(have_same_graph(model, to_onnx(domain, *field->mesh.topology, field->degree, field->values, "")),
+          "its graph is not that of the network in its metadata; to judge that network, name its "
+          "network.json and set "
+          "Training/Iterations = 0");
+  return field;
+}
+catch (const InputError &error)
+{
+  throw unusable(options, error);
 }
 
 void describe_audit(const std::shared_ptr<const Field> &field, Solution &solution)
@@ -41,10 +66,16 @@ bool is_audit(const Options &options)
 Solution solve_by_audit(const PoissonEquation &equation, const Options &options, PoissonJudge &judge)
 {
   const Domain &domain = equation.domain;
+  Solution solution;
+  if (const auto own = exported_mesh_windows(options.network, domain))
+  {
+    solution.summary = assess_on_its_elements(equation, *own, judge);
+    describe_audit(own, solution);
+    return solution;
+  }
   const std::shared_ptr<const Field> field =
       read_onnx(options.network.file, {domain.dimension()}, 1, domain.n_regions());
   require_finite(*field, domain.survey(8), options);
-  Solution solution;
   solution.summary = judge.assess(
       {*field, domain.mesh() != nullptr ? partition_for(*field, domain) : Partition(domain.box(), 1)});
   describe_audit(field, solution);

@@ -3,7 +3,7 @@
 #include <dealnn/algebra/memory.h>
 #include <dealnn/driver/mesh_windows.h>
 #include <dealnn/driver/network_choice.h>
-#include <dealnn/onnx/export.h>
+#include <dealnn/onnx/mesh_export.h>
 #include <dealnn/reference/element_file.h>
 #include <dealnn/reference/grading.h>
 
@@ -236,8 +236,8 @@ private:
     solution.history = history;
     solution.elements = network->mesh.topology;
     solution.save = saver();
-    solution.to_onnx = [field = network]
-    { return to_onnx(*field->mesh.domain, *field->mesh.topology, field->degree, field->values); };
+    solution.to_onnx = [field = network](const std::string &saved)
+    { return to_onnx(*field->mesh.domain, *field->mesh.topology, field->degree, field->values, saved); };
     return solution;
   }
 
@@ -269,13 +269,14 @@ bool prefers_mesh_windows(const PoissonEquation &equation, const Options &option
       wanted.type.value_or(NetworkType::windowed) != NetworkType::windowed || wanted.degree ||
       !key_for_boxes(equation, options).empty())
     return false;
-  const auto is_rough = [&] { return equation.has_kinks_or_corners(); };
+  const bool is_simplex = mesh->unit().is_simplex;
+  // Boxes get Newton's method started more surely, so they are kept where they are cheap.
+  const auto is_rough = [&] { return !equation.has_term() && equation.has_kinks_or_corners(); };
   if (mesh->dimension() < 3)
-    return mesh->unit().is_simplex && !equation.has_term() && is_rough();
-  const bool fills_box = equation.domain.measure() > (1 - 1e-9) * mesh->box.volume();
-  const bool is_part = mesh->unit().is_simplex || mesh->cells.size() > many_cells;
-  return is_rough() ||
-         (is_part && (fills_box ? mesh->unit().is_simplex && options.tolerance >= tight_tolerance : true));
+    return is_simplex && is_rough();
+  if (equation.domain.measure() > (1 - 1e-9) * mesh->box.volume())
+    return (is_simplex && options.tolerance >= tight_tolerance) || is_rough();
+  return is_simplex || mesh->cells.size() > many_cells || is_rough();
 }
 
 Solution solve_with_mesh_windows(const PoissonEquation &equation, const Options &options, PoissonJudge &judge,
@@ -305,5 +306,15 @@ Solution solve_with_mesh_windows(const PoissonEquation &equation, const Options 
       throw unusable(options.network, error);
     }
   return trainer.finish();
+}
+
+Summary assess_on_its_elements(const PoissonEquation &equation, const ElementField &field,
+                               PoissonJudge &judge)
+{
+  const Stopwatch stopwatch;
+  Reference reference = reference_above(
+      equation, *solve_on(equation, field.mesh, field.degree, judge.tolerance(), nullptr), judge.tolerance());
+  judge.adopt(std::move(reference), stopwatch.seconds());
+  return judge.assess({field, Partition(equation.domain.box(), 1)});
 }
 } // namespace dealnn

@@ -287,8 +287,8 @@ void FlowEquation::check(const FlowProblem &problem, const double tolerance)
     for (const int part : used_parts)
       if (parts[part].type == FlowBoundaryType::velocity)
         velocities[{0, part}] = frozen(parts[part].value[a], 0.37 * end_time);
-    has_infinite_energy =
-        has_infinite_energy || data_jump(domain, velocities, std::clamp(tolerance / 10, 1e-8, 1e-4) * speed);
+    jumping_parts.merge(parts_with_jumps(domain, velocities, std::clamp(tolerance / 10, 1e-8, 1e-4) * speed));
+    has_infinite_energy = !jumping_parts.empty();
   }
   if (!exact.empty())
     check_exact_solution(batches, at_start, tolerance);

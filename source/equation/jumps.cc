@@ -5,6 +5,8 @@
 #include <dealnn/formula/derivative.h>
 #include <dealnn/formula/program.h>
 
+#include <ranges>
+
 namespace dealnn
 {
 namespace
@@ -18,12 +20,13 @@ double value_on(const Program &program, const Cell &cell, const int face, const 
 }
 } // namespace
 
-bool data_jump(const Domain &domain, const std::map<Place, Expression> &data, const double threshold)
+std::set<int> parts_with_jumps(const Domain &domain, const std::map<Place, Expression> &data,
+                               const double threshold)
 {
   const Mesh &mesh = *domain.mesh();
   const int d = mesh.dimension();
   if (d == 1 || data.empty())
-    return false;
+    return {};
   std::map<Place, Program> programs;
   for (const auto &[place, formula] : data)
     programs.emplace(place, Program({formula}));
@@ -31,7 +34,8 @@ bool data_jump(const Domain &domain, const std::map<Place, Expression> &data, co
   const Numbering numbering = mesh.topology->number(d - 1);
   const UnitCell unit = mesh.unit();
   const Matrix &unit_nodes = unit.nodes(d - 1);
-  std::map<int, double> seen;
+  std::multimap<int, std::pair<double, int>> seen;
+  std::set<int> parts;
   for (const Side &side : mesh.topology->sides)
   {
     const Place place = domain.place_of(side, *mesh.topology);
@@ -43,15 +47,17 @@ bool data_jump(const Domain &domain, const std::map<Place, Expression> &data, co
       if (d == 2 || (unit.powers(2).row(node).array() == 1).any())
       {
         const double value = value_at(unit_nodes.row(node));
-        if (std::abs(seen.emplace(numbering.nodes(node, side.element), value).first->second - value) >
-            threshold)
-          return true;
+        const auto [first, last] = seen.equal_range(numbering.nodes(node, side.element));
+        for (const auto &[other, part] : std::ranges::subrange(first, last) | std::views::values)
+          if (std::abs(other - value) > threshold)
+            parts.insert({part, place.part});
+        seen.emplace(numbering.nodes(node, side.element), std::pair(value, place.part));
       }
     const int n_segments =
         may_jump(data.at(place)) ? std::clamp(static_cast<int>(2000 / mesh.cells.size()), 1, 63) : 0;
     // In three dimensions the lines run along both axes of the face.
     for (int line = 0; line < (d == 2 ? 1 : 2 * (n_segments / 4 + 1)); ++line)
-      for (int i = 0; i < n_segments; ++i)
+      for (int i = 0; i < n_segments && !parts.contains(place.part); ++i)
       {
         Vector point = Vector::Constant(d, (std::floor(line / 2.) + 0.47) / std::floor(n_segments / 4. + 1));
         const int axis = (side.face / 2 + 1 + line % 2) % d;
@@ -62,9 +68,9 @@ bool data_jump(const Domain &domain, const std::map<Place, Expression> &data, co
                   point[axis] = (i + t) / n_segments;
                   return value_at(unit.from_cube(point.transpose()));
                 }) > threshold)
-          return true;
+          parts.insert(place.part);
       }
   }
-  return false;
+  return parts;
 }
 } // namespace dealnn

@@ -34,6 +34,30 @@ void check_keys(const PoissonProblem::Boundary &boundary)
                                  name_of(*boundary.type)));
 }
 
+/// `sections` has the number of each material's section.
+void require_every_diffusion(const Geometry &geometry, const PoissonProblem &problem,
+                             const std::map<int, int> &sections)
+{
+  const auto has_own = [](const PoissonProblem::Material &material) { return !material.diffusion.empty(); };
+  const auto given = std::ranges::find_if(problem.materials, has_own);
+  if (!problem.diffusion.empty() || given == problem.materials.end() || !geometry.mesh)
+    return;
+  for (const Cell &cell : geometry.mesh->cells)
+    if (const int section = sections.at(cell.material);
+        section == problem.materials.size() || !has_own(problem.materials[section]))
+    {
+      // Names sort after numbers.
+      std::string name;
+      for (const auto &[own, ids] : geometry.material_names)
+        name = ids.contains(cell.material) ? own : name;
+      throw InputError(
+          "Material " + given->names + "/Diffusion",
+          std::format(
+              "the material '{}' has none; give it a Diffusion too, or set one in Equation for all others",
+              name));
+    }
+}
+
 std::string description_of(const PoissonProblem::Boundary &boundary)
 {
   constexpr std::array patterns{"u = {0}", "k du/dn = {0}", "k du/dn + ({1}) u = {0}",
@@ -59,12 +83,14 @@ Domain PoissonEquation::make_domain(const Geometry &geometry, const PoissonProbl
   materials.emplace_back();
   of_section.reserve(materials.size());
   for (const PoissonProblem::Material &material : materials)
-    of_section.push_back({formula(material, "Diffusion", material.diffusion, problem.diffusion),
+    of_section.push_back({formula(material, "Diffusion", material.diffusion,
+                                  problem.diffusion.empty() ? "1" : problem.diffusion),
                           formula(material, "Reaction", material.reaction, problem.reaction),
                           formula(material, "Source", material.source, problem.source)});
 
   const std::map<int, int> sections =
       claim_ids("Material", names_of(problem.materials), geometry.material_names);
+  require_every_diffusion(geometry, problem, sections);
   const std::vector<int> sides = geometry.mesh ? sides_of_slits(*geometry.mesh) : std::vector{0};
   const auto key_of = [&](const std::size_t cell)
   { return std::pair(sections.at(geometry.mesh ? geometry.mesh->cells[cell].material : 0), sides[cell]); };
@@ -141,9 +167,10 @@ PoissonEquation::PoissonEquation(const Geometry &geometry, const PoissonProblem 
   if (floats)
     balance(batches, tolerance);
   estimate_size(batches);
-  has_infinite_energy = domain.mesh() != nullptr &&
-                        data_jump(domain, dirichlet_data(),
-                                  std::clamp(tolerance / 10, 1e-8, 1e-4) * scale + 1e-13 * std::abs(offset));
+  if (domain.mesh() != nullptr)
+    jumping_parts = parts_with_jumps(
+        domain, dirichlet_data(), std::clamp(tolerance / 10, 1e-8, 1e-4) * scale + 1e-13 * std::abs(offset));
+  has_infinite_energy = !jumping_parts.empty();
   if (!problem.exact_solution_judges)
     exact.reset();
   if (exact)

@@ -21,10 +21,11 @@ Keys PoissonProblem::Boundary::keys(const KeyBinder &bind)
 
 Keys PoissonProblem::keys(const KeyBinder &bind)
 {
-  Keys all{bind("Diffusion", diffusion, "k > 0 in -div(k grad u) + c u = f."),
-           bind("Reaction", reaction, "c >= 0."), bind("Source", source, "f, or the word exact."),
-           bind("Exact solution", exact_solution,
-                "Optional. It judges the network, and gives the data that are set to exact.")};
+  Keys all{
+      bind("Diffusion", diffusion, "k > 0 in -div(k grad u) + c u = f. If no section gives it, it is 1."),
+      bind("Reaction", reaction, "c >= 0."), bind("Source", source, "f, or the word exact."),
+      bind("Exact solution", exact_solution,
+           "Optional. It judges the network, and gives the data that are set to exact.")};
   for (const Key &key : term ? term->keys(bind) : Keys())
     all.push_back(key);
   return all;

@@ -41,6 +41,18 @@ Expression outer_derivative(const Expression &f, const Expression &a)
   }
 }
 
+/// Where the inner derivative is that of a flat branch, the product is zero even if the outer one is
+/// infinite.
+Expression chained(const Expression &outer, const Expression &inner)
+{
+  if (inner.operation() != Operation::select)
+    return outer * inner;
+  const std::vector<Expression> &branches = inner.arguments();
+  return branches[1].is_zero() || branches[2].is_zero()
+             ? select(branches[0], outer * branches[1], outer * branches[2])
+             : outer * inner;
+}
+
 /// The chain rule, given the derivatives `d` of the arguments of `f`.
 Expression chain(const Expression &f, const std::vector<Expression> &d)
 {
@@ -53,10 +65,10 @@ Expression chain(const Expression &f, const std::vector<Expression> &d)
     case Operation::multiply: return d[0] * b + a * d[1];
     case Operation::divide: return (d[0] - f * d[1]) / b;
     case Operation::power:
-      return b * pow(a, b - 1.) * d[0] + f * (Expression::apply(Operation::log, {a}) * d[1]);
+      return chained(b * pow(a, b - 1.), d[0]) + f * (Expression::apply(Operation::log, {a}) * d[1]);
     case Operation::select: return select(a, d[1], d[2]);
     case Operation::atan2: return (b * d[0] - a * d[1]) / (a * a + b * b);
-    default: return d[0].is_zero() ? d[0] : outer_derivative(f, a) * d[0];
+    default: return d[0].is_zero() ? d[0] : chained(outer_derivative(f, a), d[0]);
   }
 }
 } // namespace

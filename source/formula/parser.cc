@@ -172,7 +172,14 @@ Expression from_byte_code(const mu::SToken *token, const std::map<const double *
     stack.resize(stack.size() - n);
     return top;
   };
+  // The places in the stack that hold the result of <, <=, > or >=.
+  std::set<std::size_t> orderings;
   for (; token->Cmd != mu::cmEND; ++token)
+  {
+    const bool is_ordering =
+        std::ranges::contains(std::array{mu::cmLT, mu::cmGT, mu::cmLE, mu::cmGE}, token->Cmd);
+    require(!is_ordering || !orderings.contains(stack.size() - 2),
+            "comparisons cannot be chained; write 'a < x && x < b' for 'a < x < b'");
     if (token->Cmd == mu::cmVAL)
       stack.emplace_back(token->Val.data2);
     else if (token->Cmd == mu::cmVAR)
@@ -191,6 +198,10 @@ Expression from_byte_code(const mu::SToken *token, const std::map<const double *
       const Arguments operands = pop(2);
       stack.push_back(binary(token->Cmd, operands[0], operands[1]));
     }
+    orderings.erase(orderings.lower_bound(stack.size() - 1), orderings.end());
+    if (is_ordering)
+      orderings.insert(stack.size() - 1);
+  }
   if (stack.size() != 1)
     throw InputError("a comma stands outside a function's arguments; write decimals with a point");
   return stack[0];
@@ -269,25 +280,56 @@ double parse_number(const std::string &text, const Constants &constants)
   return value;
 }
 
+namespace
+{
+std::vector<std::string> definitions_in(const std::string &text)
+{
+  std::vector<std::string> all;
+  for (const std::string &group : split_list(text, ';'))
+    all.append_range(split_list(group, ','));
+  return all;
+}
+
+std::string name_in(const std::string &definition)
+{
+  return definition.substr(0, definition.find_first_of("= \t"));
+}
+} // namespace
+
+std::string merged_constants(const std::string &before, const std::string &after)
+{
+  std::vector<std::string> all = definitions_in(before), added;
+  for (const std::string &definition : definitions_in(after))
+    if (const auto old = std::ranges::find(all, name_in(definition), name_in); old == all.end())
+      added.push_back(definition);
+    else
+    {
+      // It may use the new names that came before it.
+      *old = definition;
+      all.insert_range(old, std::exchange(added, {}));
+    }
+  all.append_range(added);
+  return joined(all, ", ");
+}
+
 Constants parse_constants(const std::string &text)
 {
   Constants constants;
-  for (const std::string &group : split_list(text, ';'))
-    for (const std::string &definition : split_list(group, ','))
-    {
-      const std::size_t equals = definition.find('=');
-      const std::string name = definition.substr(0, definition.find_first_of("= \t"));
-      if (equals == std::string::npos || definition.find_first_not_of(" \t", name.size()) != equals ||
-          name.size() > 99 || !std::regex_match(name, std::regex(R"([A-Za-z]\w*)")))
-        throw InputError(std::format(
-            "expected 'name = number', not '{}' in '{}'; write decimals with a point", definition, text));
-      if (std::regex_match(name, std::regex(R"(n?([xyz]|x\d+)|r|t|pi|Pi|PI|exact)")) ||
-          std::any_of(functions().begin(), functions().end(),
-                      [&](const Function &f) { return f.name == name; }))
-        throw InputError(std::format("'{}' is the name of a variable or function; choose another", name));
-      if (!constants.emplace(name, parse_number(definition.substr(equals + 1), constants)).second)
-        throw InputError(std::format("'{}' is defined twice", name));
-    }
+  for (const std::string &definition : definitions_in(text))
+  {
+    const std::size_t equals = definition.find('=');
+    const std::string name = name_in(definition);
+    if (equals == std::string::npos || definition.find_first_not_of(" \t", name.size()) != equals ||
+        name.size() > 99 || !std::regex_match(name, std::regex(R"([A-Za-z]\w*)")))
+      throw InputError(std::format("expected 'name = number', not '{}' in '{}'; write decimals with a point",
+                                   definition, text));
+    if (std::regex_match(name, std::regex(R"(n?([xyz]|x\d+)|r|t|pi|Pi|PI|exact)")) ||
+        std::any_of(functions().begin(), functions().end(),
+                    [&](const Function &f) { return f.name == name; }))
+      throw InputError(std::format("'{}' is the name of a variable or function; choose another", name));
+    if (!constants.emplace(name, parse_number(definition.substr(equals + 1), constants)).second)
+      throw InputError(std::format("'{}' is defined twice", name));
+  }
   return constants;
 }
 

@@ -15,7 +15,6 @@ namespace dealnn
 namespace
 {
 namespace fs = std::filesystem;
-constexpr std::size_t max_file_bytes = std::size_t(1) << 28U;
 constexpr int max_nodes = 20000;
 constexpr double max_total_entries = 8e6;
 
@@ -25,7 +24,7 @@ public:
   Importer(const fs::path &file, const int dimension)
     : folder(fs::weakly_canonical(fs::absolute(file).parent_path()))
   {
-    require(model.ParseFromString(read_file(file, max_file_bytes)) && model.graph().output_size() > 0 &&
+    require(model.ParseFromString(read_file(file, max_model_bytes)) && model.graph().output_size() > 0 &&
                 model.opset_import_size() > 0,
             "it is not a whole ONNX model");
     for (const onnx::OperatorSetIdProto &set : model.opset_import())
@@ -109,7 +108,7 @@ private:
     require(external_files.count(path) != 0 || external_files.size() < 1000,
             "it names too many files of weights");
     if (external_files.count(path) == 0)
-      n_external_bytes += (external_files[path] = read_file(path, max_file_bytes - n_external_bytes)).size();
+      n_external_bytes += (external_files[path] = read_file(path, max_model_bytes - n_external_bytes)).size();
     const std::string_view bytes = external_files[path];
     return bytes.substr(
         std::min<std::size_t>(std::strtoull(keys["offset"].c_str(), nullptr, 10), bytes.size()));
@@ -118,7 +117,7 @@ private:
   template<typename Number, typename Listed>
   Tensor tensor_from(const onnx::TensorProto &proto, const Listed &listed)
   {
-    Tensor tensor{{proto.dims().begin(), proto.dims().end()}, {}};
+    Tensor tensor{{proto.dims().begin(), proto.dims().end()}, {}, Tensor::kind_of(proto.data_type())};
     const Index size = Tensor::size_of(tensor.shape);
     const std::string_view bytes = proto.data_location() == onnx::TensorProto::EXTERNAL
                                        ? external_bytes(proto)
@@ -212,7 +211,29 @@ private:
                                                   : attribute.f()}};
     std::vector<Tensor> results = operators.at(node.op_type())(call);
     for (int i = 0; i < std::min<int>(node.output_size(), static_cast<int>(results.size())); ++i)
-      store(node.output(i), std::move(results[i]));
+    {
+      Tensor &result = results[i];
+      if (!node.op_type().starts_with("Cast"))
+        result.kind = kind_of_result(node.op_type(), call);
+      // A quotient, mean or power of whole numbers is cut towards zero.
+      for (Expression &entry : result.entries)
+        if (const std::optional<double> number = entry.constant(); result.kind == Tensor::whole && number)
+          entry = std::trunc(*number);
+        else if (result.kind == Tensor::whole)
+          require(node.op_type() != "Div", "it divides whole numbers that depend on the point");
+      store(node.output(i), std::move(result));
+    }
+  }
+
+  static Tensor::Kind kind_of_result(const std::string &type, const Call &call)
+  {
+    if (type == "Shape" || call.attributes.contains("value_int") || call.attributes.contains("value_ints"))
+      return Tensor::whole;
+    if (type.starts_with("Less") || type.starts_with("Greater") || type == "Equal")
+      return Tensor::truth;
+    if (type.starts_with("Constant"))
+      return call.attributes.contains("value") ? call.attributes.at("value").kind : Tensor::real;
+    return call.input(type == "Where" ? 1 : 0).kind;
   }
 
   fs::path folder;

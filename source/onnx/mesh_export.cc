@@ -3,8 +3,7 @@
 #include "cell_index.h"
 #include "writer.h"
 
-#include <dealnn/domain/domain.h>
-#include <dealnn/onnx/export.h>
+#include <dealnn/onnx/mesh_export.h>
 
 #include <Eigen/LU>
 
@@ -15,6 +14,8 @@ namespace dealnn
 namespace
 {
 using Name = Writer::Name;
+
+constexpr const char *metadata_key = "dealnn.network";
 
 /// Newton's method runs in this many of the likeliest curved cells, for this many steps.
 constexpr Index n_likely_cells = 12;
@@ -230,7 +231,8 @@ private:
 };
 } // namespace
 
-std::string to_onnx(const Domain &domain, const Topology &elements, const int degree, const Matrix &values)
+std::string to_onnx(const Domain &domain, const Topology &elements, const int degree, const Matrix &values,
+                    const std::string &saved)
 {
   Writer w(domain.dimension());
   const Name u = MeshWriter(w, *domain.mesh()).write(elements, degree, values);
@@ -238,6 +240,43 @@ std::string to_onnx(const Domain &domain, const Topology &elements, const int de
   // As for other networks with several regions.
   for (int region = 0; region < domain.n_regions() && domain.n_regions() > 1; ++region)
     w.add_output("region_" + std::to_string(region), u, 1);
+  onnx::StringStringEntryProto &entry = *w.model.add_metadata_props();
+  entry.set_key(metadata_key);
+  entry.set_value(saved);
   return w.model.SerializeAsString();
+}
+
+std::string saved_network_in(const std::string &model)
+{
+  onnx::ModelProto parsed;
+  if (model.contains(metadata_key) && parsed.ParseFromString(model))
+    for (const onnx::StringStringEntryProto &entry : parsed.metadata_props())
+      if (entry.key() == metadata_key)
+        return entry.value();
+  return "";
+}
+
+bool have_same_graph(const std::string &a, const std::string &b)
+{
+  std::array<onnx::ModelProto, 2> models;
+  if (!models[0].ParseFromString(a) || !models[1].ParseFromString(b))
+    return false;
+  const auto taken = [](onnx::TensorProto &tensor)
+  {
+    Vector numbers(tensor.raw_data().size() / sizeof(double));
+    std::memcpy(numbers.data(), tensor.raw_data().data(), numbers.size() * sizeof(double));
+    tensor.clear_raw_data();
+    return numbers;
+  };
+  for (auto &&[own, other] : std::views::zip(*models[0].mutable_graph()->mutable_initializer(),
+                                             *models[1].mutable_graph()->mutable_initializer()))
+    if (const Vector x = taken(own), y = taken(other);
+        x.size() != y.size() ||
+        (y.size() > 0 &&
+         !((x - y).array().abs() <= 1e-11 * (y.array().abs() + y.cwiseAbs().cwiseMin(1).mean())).all()))
+      return false;
+  for (onnx::ModelProto &model : models)
+    model.clear_metadata_props();
+  return models[0].SerializeAsString() == models[1].SerializeAsString();
 }
 } // namespace dealnn

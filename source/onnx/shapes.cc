@@ -188,17 +188,21 @@ Tensor tile(const Call &node)
                           });
 }
 
-/// Everything is computed in double, so only a cast to integers does anything.
+/// Everything is computed in double, so a cast to a float or a double does nothing.
 Tensor cast(const Call &node)
 {
-  constexpr Index onnx_float = 1, onnx_double = 11;
   Tensor x = node.input(0);
-  if (const Index type = node.integer("to", onnx_double); type != onnx_float && type != onnx_double)
-  {
-    const Shape whole = x.integers();
-    std::transform(whole.begin(), whole.end(), x.entries.begin(),
-                   [](const Index value) { return static_cast<double>(value); });
-  }
+  const Tensor::Kind kind = node.has(1) ? node.input(1).kind : Tensor::kind_of(node.integer("to", 0));
+  if (kind == Tensor::whole && x.kind == Tensor::real)
+    std::ranges::transform(x.integers(), x.entries.begin(),
+                           [](const Index value) { return static_cast<double>(value); });
+  for (Expression &entry : x.entries)
+    if (kind == Tensor::truth && x.kind != Tensor::truth)
+    {
+      entry = 1. - Expression::apply(Operation::equal, {entry, 0.});
+      node.trace.n_comparisons += entry.constant() ? 0 : 1;
+    }
+  x.kind = kind;
   return x;
 }
 

@@ -5,6 +5,8 @@
 #include <dealnn/parameters/input_error.h>
 #include <dealnn/parameters/text.h>
 
+#include <onnx/onnx_pb.h>
+
 namespace dealnn
 {
 namespace
@@ -23,6 +25,17 @@ Index Tensor::size_of(const Shape &shape)
           std::format("a tensor of shape [{:.60}] is invalid, or past the limit of {:.0f} entries and 8 axes",
                       joined(shape, ", "), max_entries));
   return static_cast<Index>(size);
+}
+
+Tensor::Kind Tensor::kind_of(const Index type)
+{
+  using Proto = onnx::TensorProto;
+  if (type == Proto::FLOAT || type == Proto::DOUBLE)
+    return real;
+  if (type == Proto::INT32 || type == Proto::INT64)
+    return whole;
+  require(type == Proto::BOOL, "its type is none of float32, float64, int32, int64 and bool");
+  return truth;
 }
 
 Tensor Tensor::generate(const Shape &shape, const std::function<Expression(const Shape &)> &entry)

@@ -32,8 +32,20 @@ struct Tensor
   /// An axis that may count from the end.
   static int axis_of(Index axis, int rank);
 
+  /// All numbers are held as doubles, so only this is kept of their type.
+  enum Kind
+  {
+    real,
+    whole,
+    truth
+  };
+
+  /// Throws an InputError for one of ONNX's types that is not supported.
+  static Kind kind_of(Index type);
+
   Shape shape;
   std::vector<Expression> entries;
+  Kind kind = real;
 };
 
 /// A model's work on one point: elementwise expressions, with matrix products between them.

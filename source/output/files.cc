@@ -23,6 +23,15 @@ void require_writable(const fs::path &folder)
                                          folder.string(), existing.string()));
 }
 
+void set_aside(const fs::path &file)
+{
+  for (int number = 1; fs::exists(file); ++number)
+    if (const fs::path other = file.parent_path() / std::format("{}-{}{}", file.stem().string(), number,
+                                                                file.extension().string());
+        !fs::exists(other))
+      fs::rename(file, other);
+}
+
 void write_files(const fs::path &folder, const Files &files)
 {
   require_writable(folder);

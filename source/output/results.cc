@@ -75,11 +75,13 @@ std::string comparison_rows(const Summary &summary)
   for (std::size_t i = 0; i < std::min(summary.probes.size(), max_probes); ++i)
     text += vector_rows(std::format("at ({:.24})", std::format("{:n:g}", summary.probes[i].point)),
                         summary.probes[i].value, summary.probes[i].reference);
+  if (summary.probes.size() > max_probes)
+    text += std::format("  and {} more probes in result.json\n", summary.probes.size() - max_probes);
   for (const auto &[names, boundary] : summary.boundaries)
   {
-    const bool is_balanced = boundary.numbers.count("balanced_flux") != 0;
-    text += row("flux, " + names, cell(find(boundary.numbers, is_balanced ? "balanced_flux" : "flux")),
-                cell(find(boundary.numbers, "reference_flux")));
+    if (boundary.numbers.contains("flux"))
+      text += row("flux, " + names, cell(find(boundary.numbers, "flux")),
+                  cell(find(boundary.numbers, "reference_flux")));
     text += vector_rows("force, " + names, boundary.force, boundary.reference_force);
   }
   const auto seconds = [&](const char *name)
@@ -93,6 +95,14 @@ std::string listed(const std::string &label, const Numbers &numbers)
   for (const auto &[name, value] : numbers)
     entries.push_back(std::format("{} {:.3g}", name, value));
   return numbers.empty() ? "" : std::format("  {:<16}{}\n", label, joined(entries, ", "));
+}
+
+/// The verdict's "l2" is relative to the solution less its mean, and this one to the whole solution.
+Numbers relabelled(Numbers errors)
+{
+  if (auto entry = errors.extract("l2"))
+    errors["plain l2"] = entry.mapped();
+  return errors;
 }
 } // namespace
 
@@ -159,8 +169,8 @@ std::string history_csv(const std::vector<Progress> &history)
 std::string comparison_table(const Summary &summary)
 {
   return "\n" + comparison_rows(summary) + "\n" + listed("residuals", summary.residuals) +
-         listed("Theorem 2", summary.theorem2) + listed("from FEM", summary.reference_errors) +
-         listed("from exact", summary.exact_errors) + listed("error bound", summary.bound);
+         listed("Theorem 2", summary.theorem2) + listed("from FEM", relabelled(summary.reference_errors)) +
+         listed("from exact", relabelled(summary.exact_errors)) + listed("error bound", summary.bound);
 }
 
 std::string construction_table(const Summary &summary)

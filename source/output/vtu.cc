@@ -151,11 +151,10 @@ Files write(const std::string &name, const Domain &domain, const Domain &shown, 
       given.unit.is_simplex ? simplices_of(shown, *elements) : cubes_of(*elements, detail * wanted_points);
   alone([&] { evaluate(picture, domain, shown, *elements, source); });
   std::string text = vtu_text(picture.grid);
-  // An empty file removes the other kind, so that users cannot open an earlier run's.
   if (n_ranks() == 1)
-    return {{name + ".vtu", std::move(text)}, {name + ".pvtu", ""}};
+    return {{name + ".vtu", std::move(text)}};
 
-  Files files{{name + ".vtu", ""}};
+  Files files;
   std::vector<std::string> pieces;
   for (std::string &piece : dealii::Utilities::MPI::gather(communicator(), text))
     files[pieces.emplace_back(std::format("{}.{}.vtu", name, pieces.size()))] = std::move(piece);

@@ -179,10 +179,11 @@ void Parameters::read(const std::filesystem::path &file, const std::vector<std::
 {
   file_name = file.string();
   std::string unclosed;
-  std::string text = normalise(file, unclosed, 0);
+  const std::string text = normalise(file, unclosed, 0);
   if (!unclosed.empty())
     throw InputError(std::format("{}: 'subsection {}' has no 'end'", origins[unclosed], unclosed));
 
+  std::vector<std::tuple<std::string, Key, std::string>> settings;
   for (const std::string &setting : overrides)
     try
     {
@@ -193,8 +194,7 @@ void Parameters::read(const std::filesystem::path &file, const std::vector<std::
       const std::string section = slash == std::string::npos ? "" : open_section(path.substr(0, slash));
       const Key &key = find_key(section, path.substr(slash + 1));
       origins[path_of(section, key.name)] = "--set";
-      text += format_pattern(section.empty() ? "set {1} = {2}\n" : "subsection {0}\nset {1} = {2}\nend\n",
-                             section, key.name, value);
+      settings.emplace_back(section, key, value);
     }
     catch (const InputError &error)
     {
@@ -204,12 +204,18 @@ void Parameters::read(const std::filesystem::path &file, const std::vector<std::
   dealii::ParameterHandler handler;
   declare(handler, sections);
   handler.parse_input_from_string(text);
+  const auto text_of = [&](const std::string &section, const Key &key)
+  { return section.empty() ? handler.get(key.name) : handler.get({section}, key.name); };
+  for (const auto &[section, key, value] : settings)
+    handler.parse_input_from_string(
+        format_pattern(section.empty() ? "set {1} = {2}\n" : "subsection {0}\nset {1} = {2}\nend\n", section,
+                       key.name, key.merge ? key.merge(text_of(section, key), value) : value));
   for (const auto &[title, keys] : sections)
     for (const Key &key : keys)
       try
       {
         if (origins.count(path_of(title, key.name)) != 0)
-          key.assign(title.empty() ? handler.get(key.name) : handler.get({title}, key.name));
+          key.assign(text_of(title, key));
       }
       catch (const InputError &error)
       {

@@ -37,19 +37,22 @@ void FlowDistance::add_instant(const Vector &sums, const double weight)
   velocity_sums += weight * own.tail(d);
 }
 
+bool FlowDistance::is_uniform() const
+{
+  // The spread has only half the digits, so a uniform stream is recognised by its gradient.
+  return is_rounding(equation->length * std::sqrt(totals[slopes]), 100 * std::sqrt(totals[velocities]));
+}
+
 double FlowDistance::spread() const
 {
-  // The difference has only half the digits, so a uniform stream is recognised by its gradient.
-  const bool is_uniform =
-      divisor(equation->length * std::sqrt(totals[slopes]), 100 * std::sqrt(totals[velocities])) == 1;
-  return is_uniform ? 1
-                    : std::sqrt(std::max(totals[velocities] - velocity_sums.squaredNorm() / totals[volume],
-                                         1e-15 * totals[velocities]));
+  return is_uniform() ? 1
+                      : std::sqrt(std::max(totals[velocities] - velocity_sums.squaredNorm() / totals[volume],
+                                           1e-15 * totals[velocities]));
 }
 
 double FlowDistance::energy() const
 {
-  return std::sqrt(totals[slope_error] / (spread() == 1 ? 1 : totals[slopes]));
+  return std::sqrt(totals[slope_error] / (is_uniform() ? 1 : totals[slopes]));
 }
 
 double FlowDistance::plain_l2() const

@@ -66,7 +66,7 @@ public:
     const double best_constant = mass > 0 ? masses.cwiseProduct(rise).sum() / mass : 0;
     const double spread = l2_norm(rise.array() - mean, volumes),
                  whole = std::hypot(spread, (mean + equation.offset) * std::sqrt(volumes.sum()));
-    const bool is_constant = divisor(spread, whole) != spread;
+    const bool is_constant = is_rounding(spread, whole);
     reference.energy_error =
         std::sqrt(energies.sum() / (is_constant ? 1 : system.energies(rise.array() - best_constant).sum()));
     reference.l2_error = 2 * l2_norm(difference, volumes) / divisor(spread, whole);

@@ -81,7 +81,7 @@ void ConstructionOptions::check(const int dimension) const
   if (const double n = n_polynomials(dimension, smoothness - 1); n > max_polynomial_terms)
     throw InputError(
         "Construction/Smoothness",
-        std::format("{} terms in a local polynomial are past the limit of {:.0f}", n, max_polynomial_terms));
+        std::format("{:.0f} terms in a local polynomial are past the limit of {}", n, max_polynomial_terms));
   require_within("Construction/Difference order", difference_order, {2, 16});
   require_within("Construction/Xi", xi, {1e-3, 1.999});
   require_within("Construction/Zeta", zeta, {0});

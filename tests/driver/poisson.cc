@@ -236,6 +236,14 @@ TEST(Poisson, AConstantSolutionIsMet)
   }
 }
 
+TEST(Poisson, TheReferenceOutlivesTheEquation)
+{
+  const Solution solution = solve(PoissonEquation(unit_box(1), torsion(), 1e-2), {});
+  const PoissonEquation other(unit_box(2), torsion(), 1e-2);
+  EXPECT_NEAR(solution.reference->evaluate(Points(Matrix::Constant(1, 1, 0.5)), Channels::value)(0, 0), 0.125,
+              1e-12);
+}
+
 TEST(Poisson, ClaimsNothingWithoutEvidence)
 {
   Options options;

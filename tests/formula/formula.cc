@@ -87,5 +87,21 @@ TEST(Formula, RefusesWhatMuparserWouldMisread)
   EXPECT_REFUSED(parse_constants("x = 1"), "x");
   EXPECT_DOUBLE_EQ(parse_constants("a = 2, b = atan2(a, 1)/a").at("b"), std::atan2(2, 1) / 2);
 }
+
+TEST(Formula, RefusesChainedComparisons)
+{
+  for (const std::string text : {"0.4 < x < 0.6", "if(1 >= x + 1 > 0, 1, 0)", "0 < 2 < 1"})
+    EXPECT_REFUSED(parse_formula(text, {{}, 1}), "chained");
+  EXPECT_EQ(parse_formula("(1 < 2) + (2 < 3) < 3 && 2 * (1 < 2) > 1", {}).constant(), 1.);
+}
+
+TEST(Formula, HasZeroDerivativesOnAFlatBranch)
+{
+  const Expression curvature =
+      derivative(derivative(parse_formula("max(x - 0.5, 0)^1.75 + sqrt(max(x - 0.5, 0))", {{}, 1}), 0), 0);
+  const Matrix values = Points(Eigen::Vector2d(0.2, 1.5)).run(Program({curvature}));
+  EXPECT_EQ(values(0), 0);
+  EXPECT_CLOSE(values(1), 1.75 * 0.75 - 0.25, 1e-14);
+}
 } // namespace
 } // namespace dealnn

@@ -7,6 +7,7 @@
 #include <dealnn/field/formula_field.h>
 #include <dealnn/onnx/export.h>
 #include <dealnn/onnx/import.h>
+#include <dealnn/onnx/mesh_export.h>
 #include <dealnn/parameters/text.h>
 #include <dealnn/space/layered.h>
 #include <dealnn/space/window_tree.h>
@@ -39,6 +40,25 @@ protected:
 
   TemporaryFolder folder;
 };
+
+TEST_F(Onnx, WholeNumbersAndTruthsFollowTheSpecification)
+{
+  const auto cast = [](const std::string &from, const std::string &to, const int type)
+  { return node("Cast", from, to, std::format("attribute {{ name: 'to' type: INT i: {} }}", type)); };
+  const std::string numbers = integers("n", {-7}) + integers("m", {2}) + cast("'n'", "'p'", 11) +
+                              cast("'m'", "'q'", 11),
+                    product = node("Mul", "'a', 'f'", "'u'");
+  expect_same(numbers + node("Div", "'n', 'm'", "'w'") + cast("'w'", "'f'", 11) + product, "-3*x");
+  expect_same(numbers + node("Div", "'p', 'q'", "'f'") + product, "-3.5*x");
+  expect_same(numbers + node("Div", "'p', 'q'", "'w'") + node("CastLike", "'w', 'n'", "'v'") +
+                  cast("'v'", "'f'", 1) + product,
+              "-3*x");
+  expect_same(numbers + node("Div", "'q', 'p'", "'w'") + cast("'w'", "'v'", 9) + cast("'v'", "'f'", 1) +
+                  product,
+              "x");
+  EXPECT_REFUSED(read(cast("'a'", "'u'", 10)), "float32");
+  EXPECT_REFUSED(read(cast("'a'", "'v'", 9) + cast("'v'", "'u'", 1)), "may jump");
+}
 
 TEST_F(Onnx, EachFunctionHasItsDerivatives)
 {
@@ -212,13 +232,31 @@ TEST_F(Onnx, ExportsAgreeForWindowsOnTheMesh)
                       samples[1].x.transpose())
                          .finished(),
                  values = field.evaluate(Points(x.transpose()), Channels::value);
-    cases.push_back({{"file", folder.write(std::format("{}.onnx", cases.size()),
-                                           to_onnx(*elements.domain, *elements.topology, 3, field.values))},
-                     {"x", std::vector(x.data(), x.data() + x.size())},
-                     {"u", std::vector(values.data(), values.data() + values.size())},
-                     {"accuracy", 1e-10}});
+    cases.push_back(
+        {{"file", folder.write(std::format("{}.onnx", cases.size()),
+                               to_onnx(*elements.domain, *elements.topology, 3, field.values, ""))},
+         {"x", std::vector(x.data(), x.data() + x.size())},
+         {"u", std::vector(values.data(), values.data() + values.size())},
+         {"accuracy", 1e-10}});
   }
   expect_evaluator_agrees(folder, cases);
+}
+
+TEST_F(Onnx, AnAuditOfWindowsOnTheMeshChecksTheGraph)
+{
+  Dice dice(15);
+  PoissonProblem problem;
+  problem.source = "1";
+  problem.boundaries = {{"all", BoundaryType::robin, "0", "2"}};
+  const PoissonEquation equation(tetrahedral_box(2, 0, 0.05, dice, true), problem, 1e-2);
+  const Solution trained = solve(equation, {});
+  nlohmann::json saved = trained.save();
+  Options options;
+  options.network.file = folder.write("network.onnx", trained.to_onnx(saved.dump()));
+  EXPECT_CLOSE(solve(equation, options).summary.bound.at("upper"), trained.summary.bound.at("upper"), 0.02);
+  saved["parameters"][3] = 0.5;
+  options.network.file = folder.write("network.onnx", trained.to_onnx(saved.dump()));
+  EXPECT_REFUSED(solve(equation, options), "its graph is not");
 }
 
 TEST_F(Onnx, AnAuditOfAnExportRepeatsItsVerdict)
@@ -226,7 +264,7 @@ TEST_F(Onnx, AnAuditOfAnExportRepeatsItsVerdict)
   Dice dice(13);
   PoissonProblem problem;
   problem.source = "1";
-  problem.materials = {{"1", "5"}};
+  problem.materials = {{"1", "5"}, {"2", "1"}};
   problem.boundaries = {{"1, 2", BoundaryType::dirichlet}};
   const PoissonEquation equation(distorted_box(2, 2, 0, false, dice), problem, 1e-2);
   Options options;

@@ -54,7 +54,7 @@ protected:
   /// Prints what the run understood of its problem, and keeps it for the report.
   void announce(const std::string &problem);
 
-  /// Replaces the live line on a terminal, a few times a second at most.
+  /// Replaces the live line on a terminal, a few times a second at most, or adds one to a log.
   void show_progress(const std::string &line);
 
   Parameters parameters;
@@ -73,5 +73,6 @@ private:
   bool has_checkpoint = false;
   std::string name, purpose, directory, probes, understood;
   std::optional<std::chrono::steady_clock::time_point> last_shown;
+  std::chrono::steady_clock::time_point last_logged = std::chrono::steady_clock::now();
 };
 } // namespace dealnn

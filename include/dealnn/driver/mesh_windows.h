@@ -12,4 +12,8 @@ bool prefers_mesh_windows(const PoissonEquation &equation, const Options &option
 /// contents of a network.json to go on from.
 Solution solve_with_mesh_windows(const PoissonEquation &equation, const Options &options, PoissonJudge &judge,
                                  const nlohmann::json *saved);
+
+/// Judges a field of the domain's own cells, with a reference and a bound on its elements.
+Summary assess_on_its_elements(const PoissonEquation &equation, const ElementField &field,
+                               PoissonJudge &judge);
 } // namespace dealnn

@@ -23,8 +23,8 @@ struct Solution
   std::shared_ptr<const Topology> elements;
   /// The contents of network.json. Empty for an ONNX model.
   std::function<nlohmann::json()> save;
-  /// The bytes of network.onnx. Empty where they follow from network.json alone.
-  std::function<std::string()> to_onnx;
+  /// The bytes of network.onnx, given the text of network.json. Empty unless the windows follow the mesh.
+  std::function<std::string(const std::string &)> to_onnx;
 };
 
 /// Trains a network until it meets the tolerance or cannot go on, and judges it.

@@ -123,6 +123,8 @@ public:
   /// Whether no outflow fixes the pressure's level.
   bool pressure_floats = true;
   bool has_infinite_energy = false;
+  /// Where it does, and so where the force is infinite.
+  std::set<int> jumping_parts;
   /// The largest speed that the data show or drive, and the shortest side of the box.
   double speed = 1, length = 1;
 

@@ -81,6 +81,8 @@ public:
   bool floats = false;
   /// Whether the Dirichlet data jump, which makes the true energy infinite.
   bool has_infinite_energy = false;
+  /// Where they do, and so where the flux is infinite.
+  std::set<int> jumping_parts;
   /// Whether the data are those of a constant, to rounding. Errors are then absolute.
   bool has_constant_solution = false;
   /// A guess at the solution's level, and at how far it varies around it.

@@ -47,7 +47,8 @@ struct PoissonProblem
   Keys keys(const KeyBinder &bind);
 
   std::string constants;
-  std::string diffusion = "1", reaction = "0", source = "0";
+  /// If no section gives the diffusion, it is 1.
+  std::string diffusion, reaction = "0", source = "0";
   std::string exact_solution;
   /// If not, the exact solution only gives the data that are set to `exact`.
   bool exact_solution_judges = true;

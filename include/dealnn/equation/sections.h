@@ -21,9 +21,10 @@ std::vector<std::string> names_of(const Sections &sections)
   return names;
 }
 
-/// Whether data on some places of a mesh's boundary jump by more than a threshold, within a face or between
+/// The parts of a mesh's boundary at which its data jump by more than a threshold, within a face or between
 /// two.
-bool data_jump(const Domain &domain, const std::map<Place, Expression> &data, double threshold);
+std::set<int> parts_with_jumps(const Domain &domain, const std::map<Place, Expression> &data,
+                               double threshold);
 
 /// A user's formula, with the key that holds it.
 struct Formula

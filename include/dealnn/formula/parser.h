@@ -31,6 +31,9 @@ double parse_number(const std::string &text, const Constants &constants = {});
 /// Reads "a = 1, b = 2*a".
 Constants parse_constants(const std::string &text);
 
+/// One list of definitions in which the later ones take the place of earlier ones of the same name.
+std::string merged_constants(const std::string &before, const std::string &after);
+
 /// Reads "0, 1; 2, 3".
 std::vector<std::vector<double>> parse_rows(const std::string &text, const Constants &constants);
 } // namespace dealnn

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #pragma once
 
-#include <dealnn/algebra/matrix.h>
-
 #include <nlohmann/json_fwd.hpp>
 #include <string>
 
@@ -11,10 +9,4 @@ namespace dealnn
 /// The bytes of an ONNX model (opset 13, doubles) for the contents of a network.json. Its input x has a row
 /// of physical coordinates for each point. Empty for a network of more than double precision.
 std::string to_onnx(const nlohmann::json &network);
-
-class Domain;
-class Topology;
-
-/// The same for windows on the mesh, given the nodal values on each element.
-std::string to_onnx(const Domain &domain, const Topology &elements, int degree, const Matrix &values);
 } // namespace dealnn

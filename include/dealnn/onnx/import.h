@@ -8,6 +8,8 @@
 
 namespace dealnn
 {
+constexpr std::size_t max_model_bytes = std::size_t(1) << 28U;
+
 /// An ONNX model as a field with exact derivatives in double precision. `channels` gives the number of
 /// inputs.
 ///

@@ -16,4 +16,7 @@ void require_writable(const std::filesystem::path &folder);
 /// Writes all files under temporary names and only then renames them, so that a failure leaves earlier ones
 /// whole.
 void write_files(const std::filesystem::path &folder, const Files &files);
+
+/// Renames a file, if there is one, to the first free name among name-1.ext, name-2.ext and so on.
+void set_aside(const std::filesystem::path &file);
 } // namespace dealnn

@@ -22,6 +22,8 @@ struct Key
   std::function<std::string()> print;
   /// Stores what the user typed, or throws an InputError.
   std::function<void(const std::string &)> assign;
+  /// Joins an override to the text that it would replace. Empty if it simply replaces it.
+  std::function<std::string(const std::string &before, const std::string &after)> merge{};
 };
 
 using Keys = std::vector<Key>;

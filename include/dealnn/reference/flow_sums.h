@@ -43,6 +43,8 @@ public:
   double spread() const;
 
 private:
+  bool is_uniform() const;
+
   const FlowEquation *equation;
   int d;
   Eigen::Array<double, first_velocity, 1> totals = Eigen::Array<double, first_velocity, 1>::Zero();

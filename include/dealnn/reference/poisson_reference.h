@@ -40,10 +40,15 @@ std::optional<Reference> solve_reference(const PoissonEquation &equation, double
 /// The mesh after its global refinements, and with enough elements for an estimate to mean something.
 ElementMesh first_elements(const Domain &domain);
 
+inline bool is_rounding(const double norm, const double whole)
+{
+  return !(norm > 1e-11 * whole && norm > 1e-150);
+}
+
 /// A norm to divide by: one at the rounding level of the whole function is replaced by 1, for an absolute
 /// figure.
 inline double divisor(const double norm, const double whole)
 {
-  return norm > 1e-11 * whole && norm > 1e-150 ? norm : 1;
+  return is_rounding(norm, whole) ? 1 : norm;
 }
 } // namespace dealnn
