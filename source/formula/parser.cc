@@ -6,6 +6,7 @@
 
 #include <muParser.h>
 
+#include <algorithm>
 #include <charconv>
 #include <cmath>
 #include <format>

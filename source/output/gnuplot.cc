@@ -5,6 +5,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <array>
+#include <memory>
+
 #include <format>
 
 namespace dealnn
