@@ -81,4 +81,21 @@ void Program::run(const Inputs &inputs, const Index n_points, Matrix &results) c
     }
   }
 }
+
+Enclosures Program::enclose(const std::array<const Enclosure *, 3> &inputs) const
+{
+  Enclosures values(n_slots), results(n_outputs);
+  for (const auto &[operation, value, variable, arguments, slot, outputs] : instructions)
+  {
+    if (operation == Operation::constant)
+      values[slot] = value;
+    else if (operation == Operation::variable)
+      values[slot] = inputs.at(variable.kind)[variable.index];
+    else
+      values[slot] = dealnn::enclose(operation, values[arguments[0]], values[arguments[1]], values[arguments[2]]);
+    for (const int column : outputs)
+      results[column] = values[slot];
+  }
+  return results;
+}
 } // namespace dealnn

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <dealnn/algebra/matrix.h>
+#include <dealnn/formula/enclosure.h>
 #include <dealnn/formula/expression.h>
 
 #include <array>
@@ -21,6 +22,11 @@ public:
 
   /// A column per output.
   void run(const Inputs &inputs, Index n_points, Matrix &results) const;
+
+  /// The outputs on a box, given the coordinates, the normal and the jet there.
+  Enclosures enclose(const std::array<const Enclosure *, 3> &inputs) const;
+
+  std::size_t size() const { return instructions.size(); }
 
 private:
   struct Instruction
