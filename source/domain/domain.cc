@@ -246,14 +246,16 @@ Batches Domain::on_patches(const Place &place, const Partition &partition, const
 
 Batches Domain::batches(const Partitions &partitions) const
 {
-  if (outline && partitions.by_region.size() == 1)
+  if (outline && partitions.by_region.size() == 1 && partitions.on_boundary.empty())
     return outline->batches(partitions.of(0));
   Batches all;
-  std::map<std::pair<int, int>, Batches> candidates;
+  std::map<std::tuple<int, int, bool>, Batches> candidates;
   for (const auto &entry : patches)
   {
     const Place &place = entry.first;
-    const std::pair regions_involved(place.region, place.neighbour);
+    const bool is_shared = partitions.by_region.size() == 1;
+    const std::tuple regions_involved(is_shared ? 0 : place.region, is_shared ? 0 : place.neighbour,
+                                      place.is_boundary() && !partitions.on_boundary.empty());
     if (outline && candidates.count(regions_involved) == 0)
       candidates[regions_involved] = outline->batches(partitions.on(place));
     else if (!outline)
@@ -265,11 +267,11 @@ Batches Domain::batches(const Partitions &partitions) const
   return all;
 }
 
-Batches Domain::batches_by_cell(const Partition &partition, const int degree) const
+Batches Domain::batches_by_cell(const Partitions &partitions, const int degree) const
 {
   Batches all;
   for (const auto &entry : patches)
-    for (Points &points : on_patches(entry.first, partition, degree))
+    for (Points &points : on_patches(entry.first, partitions.on(entry.first), degree))
       all.push_back(std::move(points));
   return all;
 }

@@ -175,25 +175,44 @@ Partition Partition::in_first_axes(const int dimension) const
   return result;
 }
 
-Partition Partitions::on(const Place &place) const
+double Partition::finest_share() const
 {
-  return place.is_interface() && by_region.size() > 1 ? of(place.region).overlaid(of(place.neighbour))
-                                                      : of(place.region);
+  const Array whole = nodes[0].box.upper - nodes[0].box.lower;
+  double least = 1;
+  for (const Node &node : nodes)
+    least = std::min(least, ((node.box.upper - node.box.lower).array() / whole).minCoeff());
+  return least;
 }
 
-Partitions Partitions::overlaid(const Partition &data) const
+const Partition &Partitions::at(const Place &place) const
+{
+  return place.is_boundary() && !on_boundary.empty() ? on_boundary[on_boundary.size() == 1 ? 0 : place.region]
+                                                     : of(place.region);
+}
+
+Partition Partitions::on(const Place &place) const
+{
+  return place.is_interface() && by_region.size() > 1 ? of(place.region).overlaid(of(place.neighbour)) : at(place);
+}
+
+Partitions Partitions::overlaid(const Partitions &data) const
 {
   Partitions result = *this;
+  if (on_boundary.empty() && !data.on_boundary.empty())
+    result.on_boundary = by_region;
   for (Partition &partition : result.by_region)
-    partition = partition.overlaid(data);
+    partition = partition.overlaid(data.of(0));
+  for (Partition &partition : result.on_boundary)
+    partition = partition.overlaid(data.at({0, 0}));
   return result;
 }
 
 Partitions Partitions::enriched(const double factor, const int extra) const
 {
   Partitions result = *this;
-  for (Partition &partition : result.by_region)
-    partition = partition.enriched(factor, extra);
+  for (std::vector<Partition> *list : {&result.by_region, &result.on_boundary})
+    for (Partition &partition : *list)
+      partition = partition.enriched(factor, extra);
   return result;
 }
 } // namespace dealnn

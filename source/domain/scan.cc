@@ -1,170 +1,176 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
+#include "orders.h"
 
-#include <dealnn/algebra/polynomials.h>
-#include <dealnn/domain/cell.h>
-#include <dealnn/domain/scan.h>
-#include <dealnn/domain/shape.h>
-#include <dealnn/formula/program.h>
-
-#include <numeric>
-#include <queue>
+#include <algorithm>
+#include <deque>
+#include <ranges>
 
 namespace dealnn
 {
 namespace
 {
-constexpr int max_splits = 200;
+/// The interval of time is cut at most this often at seams, and this often elsewhere.
+constexpr int max_seams_in_time = 1000, max_cuts_in_time = 48;
 
-class Scanner
+/// The subject's patches. Faces are grouped by the axis and the sign that their normals are closest to.
+std::map<int, RoughTree::Supports> supports_of(const Subject &subject, const Domain &domain)
+{
+  const Mesh &mesh = *domain.mesh();
+  std::map<int, RoughTree::Supports> groups;
+  for (const Place &place : subject.places)
+    for (const Patch &patch : domain.patches_of(place) | std::views::keys)
+    {
+      const bool is_face = patch.face >= 0 && !subject.is_beside_faces;
+      int group = -2;
+      if (is_face)
+      {
+        const Vector normal = MappedRule::whole(mesh.cells[patch.cell], patch.face, 0).points.normals.row(0);
+        normal.cwiseAbs().maxCoeff(&group);
+        group = 2 * group + (normal[group] > 0 ? 1 : 0);
+      }
+      groups[group].push_back(
+          std::make_shared<RoughTree::Support>(mesh, is_face ? patch : Patch{patch.cell}, subject.uses_normal));
+    }
+  return groups;
+}
+
+/// Gives a partition the cuts and the orders of a tree, as seen along the axes from `first_axis` on.
+class Absorber
 {
 public:
-  Scanner(const Sampled &functions, const Box &box, const double accuracy)
-    : partition(box, 1), functions(functions), accuracy(accuracy), d(box.dimension()),
-      rule(gauss_rule(d == 3 ? 16 : 40))
+  Absorber(const Orders &from, Partition &into, const int first_axis)
+    : from(from), into(into), first_axis(first_axis), n(into[0].box.dimension())
   {
-    analysis =
-        (legendre_tables(static_cast<int>(rule.points.size()) - 1, rule.points, 0)[0].array().colwise() *
-         rule.weights)
-            .transpose();
-    seeds = unit_samples(Quadrature::monte_carlo, Index(d == 1 ? 4096 : 32768), d, RandomStream());
-    seeds = (seeds * (box.upper - box.lower).asDiagonal()).rowwise() + box.lower.transpose();
-    at_seeds = functions(Points(seeds));
-    at_seeds = at_seeds.array().isFinite().select(at_seeds, 0);
-    scales = ((at_seeds.rowwise() - at_seeds.colwise().mean()).colwise().stableNorm() +
-              1e-4 * at_seeds.colwise().stableNorm()) /
-             std::sqrt(seeds.rows());
-    std::vector<Index> rows(seeds.rows());
-    std::iota(rows.begin(), rows.end(), 0);
-    examine(0, std::move(rows));
-
-    for (int n = 0; n < max_splits && !open.empty(); ++n)
-    {
-      const Task task = open.top();
-      open.pop();
-      const double middle = partition[task.leaf].box.centre()[task.axis];
-      std::array<std::vector<Index>, 2> halves;
-      for (const Index row : task.rows)
-        halves.at(seeds(row, task.axis) > middle ? 1 : 0).push_back(row);
-      const auto children = partition.split(task.leaf, task.axis, middle);
-      examine(children[0], std::move(halves[0]));
-      examine(children[1], std::move(halves[1]));
-    }
   }
 
-  Partition partition;
+  /// False if it had to leave out cuts in time.
+  bool run()
+  {
+    if (from.tree.size() > 1 || from.tree[0].order > 3)
+      frame();
+    std::vector<int> leaves;
+    int n_left = max_cuts_in_time;
+    for (std::deque open{0}; !open.empty(); open.pop_front())
+    {
+      const Partition::Node &node = from.tree[open[0]];
+      if (node.is_leaf())
+      {
+        leaves.push_back(open[0]);
+        continue;
+      }
+      open.append_range(node.children);
+      const bool is_seam = from.seams.contains(open[0]);
+      if (const int axis = node.axis - first_axis; axis >= 0 && axis < n)
+      {
+        if (first_axis > 0 && (is_seam ? into.size() > 2 * max_seams_in_time : n_left <= 0))
+          n_left = -1;
+        else if (cut(seen(node.box), axis, node.position) && !is_seam)
+          --n_left;
+      }
+    }
+    for (const int leaf : leaves)
+      raise_orders(from.tree[leaf]);
+    return first_axis == 0 || n_left >= 0;
+  }
 
 private:
-  struct Task
+  Box seen(const Box &box) const { return {box.lower.segment(first_axis, n), box.upper.segment(first_axis, n)}; }
+
+  bool cut(const Box &box, const int axis, const double position)
   {
-    bool operator<(const Task &other) const { return urgency < other.urgency; }
-
-    double urgency;
-    int leaf, axis;
-    std::vector<Index> rows;
-  };
-
-  void examine(const int leaf, std::vector<Index> rows)
-  {
-    const Box box = partition[leaf].box;
-    Grid grid;
-    for (int axis = 0; axis < d; ++axis)
-      grid.emplace_back(box.lower[axis] + box.side(axis) * rule.points);
-    const Matrix values = functions(Points(points_of(grid)));
-    const Index n = rule.points.size();
-
-    // Everything is measured by its share in the L² norm, so a small leaf may be rough unless its values are
-    // large.
-    const double share = std::sqrt(box.volume() / partition[0].box.volume());
-    // The largest Legendre coefficient of each degree, a row, along each axis.
-    Matrix spectrum = Matrix::Zero(n, d);
-    double unseen = 0;
-    for (Index f = 0; f < values.cols(); ++f)
-    {
-      // Formulas need not have values outside the domain.
-      if (!values.col(f).allFinite())
-        continue;
-      const double highest = values.col(f).maxCoeff(), lowest = values.col(f).minCoeff();
-      const Array coefficients =
-          apply_tensor_product(std::vector<Matrix>(d, analysis), values.col(f)).array().abs();
-      scales[f] =
-          std::max({scales[f], share * coefficients.tail(coefficients.size() - 1).maxCoeff(), 1e-300});
-      const Array sizes = (coefficients - 1e-13 * coefficients.maxCoeff()) / scales[f];
-      for (Index i = 0; i < sizes.size(); ++i)
-        for (Index axis = 0, rest = i; axis < d; ++axis, rest /= n)
-          spectrum(rest % n, axis) = std::max(spectrum(rest % n, axis), sizes[i]);
-      for (const Index row : rows)
-        unseen = std::max(unseen, (std::abs(at_seeds(row, f) - (highest + lowest) / 2) - (highest - lowest)) /
-                                      scales[f]);
-    }
-
-    const double threshold = std::max(accuracy, 1e-11) / share;
-    Index degree = n - 1;
-    while (degree > 0 && spectrum.row(degree).maxCoeff() <= threshold)
-      --degree;
-    const bool is_resolved = degree < n - 4 && unseen <= threshold;
-    partition[leaf].order = static_cast<int>(is_resolved ? degree / 2 + 1 : 8);
-    if (is_resolved)
-      return;
-    int axis = 0;
-    const double tail = (spectrum.bottomRows(4).colwise().maxCoeff().transpose().array() *
-                         (box.upper - box.lower).array().sqrt())
-                            .maxCoeff(&axis);
-    if (unseen > threshold || tail == 0)
-      (box.upper - box.lower).maxCoeff(&axis);
-    const double urgency = share * std::max(unseen, spectrum.bottomRows(4).maxCoeff());
-    if (box.side(axis) > 1e4 * partition[0].box.resolution() && urgency > 1e-4 * accuracy)
-      open.push({urgency, leaf, axis, std::move(rows)});
+    const double margin = 10 * into[0].box.resolution();
+    const int size = into.size();
+    for (const int leaf : into.leaves_meeting(box))
+      if (into[leaf].box.lower[axis] + margin < position && position < into[leaf].box.upper[axis] - margin)
+        into.split(leaf, axis, position);
+    return into.size() > size;
   }
 
-  const Sampled &functions;
-  double accuracy;
-  int d;
-  const LineRule &rule;
-  Matrix analysis, seeds, at_seeds;
-  Vector scales;
-  std::priority_queue<Task> open;
+  /// A tree on a small part of the domain gets leaves of its own.
+  void frame()
+  {
+    const Box own = seen(from.tree[0].box), whole = into[0].box;
+    for (int axis = 0; axis < n; ++axis)
+      if (own.side(axis) < whole.side(axis) / 2 && own.side(axis) > 10 * whole.resolution())
+        for (const double position : {own.lower[axis], own.upper[axis]})
+          cut(own, axis, position);
+  }
+
+  void raise_orders(Partition::Node node)
+  {
+    node.order = first_axis > 0 ? static_cast<int>(node.degree) : node.order;
+    const Box own = seen(node.box);
+    const Array sides = own.upper - own.lower;
+    for (const int leaf : node.order > 1 ? into.leaves_meeting(own) : std::vector<int>())
+    {
+      const Array shares = (into[leaf].box.upper - into[leaf].box.lower).array() / sides;
+      const double share = (sides > 10 * into[0].box.resolution()).select(shares, 1e-3).maxCoeff();
+      into[leaf].order = std::max(into[leaf].order, node.order_for(std::min(share, node.order > 3 ? 2. : 1.)));
+    }
+  }
+
+  const Orders &from;
+  Partition &into;
+  int first_axis, n;
 };
+
+bool has_box_cells(const Mesh &mesh)
+{
+  return !mesh.unit().is_simplex &&
+         std::ranges::all_of(std::views::zip(mesh.cells, mesh.measures),
+                             [](const auto &entry)
+                             {
+                               const auto &[cell, measure] = entry;
+                               return cell.degree == 1 && measure > (1 - 1e-12) * Box::around(cell.nodes).volume();
+                             });
+}
 } // namespace
 
-Partition scan(const Sampled &functions, const Box &box, const double accuracy)
+Subject Subject::of(const std::vector<Expression> &formulas, std::set<Place> places, const double power)
 {
-  return Scanner(functions, box, accuracy).partition;
+  const auto program = std::make_shared<Program>(formulas);
+  const auto uses = [&](const Variable::Kind kind)
+  { return std::ranges::any_of(formulas, [&](const Expression &own) { return own.depends_on(kind); }); };
+  if (!uses(Variable::coordinate) && !uses(Variable::normal))
+    places.clear();
+  return {encloser_of(program), [program](const Points &points) { return points.run(*program); },
+          std::move(places), power, uses(Variable::normal)};
 }
 
-Partition scan(const std::vector<Expression> &formulas, const Box &box, const double accuracy)
+Subject Subject::load(const std::vector<Expression> &formulas, const std::set<Place> &places, const int dimension)
 {
-  std::vector<Expression> varying;
-  for (const Expression &node : sorted_nodes(formulas))
+  // Sobolev's exponents, for which Lᵖ lies in the dual of H¹.
+  const bool on_faces = !places.empty() && places.begin()->is_boundary();
+  return of(formulas, places, dimension < 3 ? 1 : (on_faces ? 4. / 3 : 6. / 5));
+}
+
+Scan scan(const std::vector<Subject> &subjects, const Domain &domain, const double tolerance,
+          const double end_time)
+{
+  Scan result{{domain.box(), 1}, {{Vector::Zero(1), Vector::Constant(1, end_time)}, 1}};
+  for (const Subject &subject : subjects)
   {
-    const auto is_node = [&](const Expression &formula) { return formula.identity() == node.identity(); };
-    const bool can_hide = node.operation() == Operation::exp || node.operation() == Operation::select;
-    if ((can_hide || std::any_of(formulas.begin(), formulas.end(), is_node)) &&
-        node.depends_on(Variable::coordinate) && !node.depends_on(Variable::normal))
+    if (subject.places.empty())
+      continue;
+    if (domain.mesh() == nullptr)
     {
-      varying.push_back(node);
-      // Wider copies of a peak draw the leaves towards it, and keep its flanks from hiding in a large one.
-      for (double flattening = 16; node.operation() == Operation::exp && flattening < 1e5; flattening *= 16)
-        varying.push_back(Expression::apply(Operation::exp, {node.arguments()[0] / flattening}));
+      result.is_complete = false;
+      continue;
+    }
+    const bool is_aligned = has_box_cells(*domain.mesh());
+    for (auto &[group, supports] : supports_of(subject, domain))
+    {
+      const RoughTree rough(subject, std::move(supports),
+                            {*domain.mesh(), is_aligned, group / 2, tolerance, end_time});
+      const Orders orders(subject, rough, domain.dimension(), std::min(1e-4, tolerance / 100));
+      Absorber(orders, result.partition, 0).run();
+      const bool has_all_times = end_time == 0 || Absorber(orders, result.in_time, domain.dimension()).run();
+      result.is_complete = result.is_complete && rough.is_complete && has_all_times;
+      result.is_smooth = result.is_smooth && !orders.is_sharp &&
+                         (orders.is_tame || (!subject.uses_normal &&
+                                             is_smooth_along_chords(subject.encloser, domain, end_time)));
     }
   }
-  if (varying.empty() || box.dimension() > 3)
-    return {box, 1};
-  const Program program(varying);
-  return scan([&](const Points &points) { return points.run(program); }, box, accuracy);
-}
-
-double jump_on_segment(const std::function<double(double)> &function)
-{
-  // A jump stands out of the second difference once the interval is short.
-  double a = 0, b = 1, fa = function(a), fb = function(b);
-  for (int step = 0; step < 40; ++step)
-  {
-    const double middle = (a + b) / 2, value = function(middle);
-    const double left = std::abs(fa + value - 2 * function((a + middle) / 2));
-    const double right = std::abs(value + fb - 2 * function((middle + b) / 2));
-    (left > right ? b : a) = middle;
-    (left > right ? fb : fa) = value;
-  }
-  return std::abs(fb - fa);
+  return result;
 }
 } // namespace dealnn

@@ -15,4 +15,10 @@ std::vector<std::vector<std::pair<int, int>>> Channels::pairs() const
         result.push_back({{i, j}});
   return result;
 }
+
+Encloser encloser_of(const std::shared_ptr<const Program> &program)
+{
+  return {[program](const Enclosure *x, const Enclosure *normal) { return program->enclose({x, normal}); },
+          static_cast<double>(program->size())};
+}
 } // namespace dealnn

@@ -17,9 +17,6 @@ inline Enclosure operator-(const Enclosure &a, const Enclosure &b)
   return a + -1. * b;
 }
 
-/// Adds a multiple of another function's rough part.
-void inherit(Enclosure &result, const Enclosure &from, double factor);
-
 /// Makes the range and the affine form agree, and keeps all numbers finite.
 Enclosure tightened(Enclosure a);
 

@@ -6,6 +6,8 @@
 #include <dealnn/algebra/scratch.h>
 #include <dealnn/formula/derivative.h>
 
+#include <ranges>
+
 namespace dealnn
 {
 TracedField::TracedField(Trace the_trace, const std::vector<Expression> &outputs, const Channels &channels,
@@ -13,9 +15,15 @@ TracedField::TracedField(Trace the_trace, const std::vector<Expression> &outputs
   : trace(std::move(the_trace)), channels(channels), n_regions(n_regions)
 {
   trace.stages.push_back({trace.shortened(outputs), {}, trace.n_registers});
-  for (const Trace::Stage &stage : trace.stages)
-    for (const Expression &node : sorted_nodes(stage.inputs))
-      has_kinks = has_kinks || node.operation() == Operation::select || node.operation() == Operation::abs;
+  }
+
+bool TracedField::is_smooth() const
+{
+  const Enclosures anywhere(channels.dimension, Enclosure::within(-1e9, 1e9, 1));
+  for (int region = 0; region < n_regions; ++region)
+    if (std::ranges::any_of(encloser(region, Channels::value)->on(anywhere.data(), nullptr), &Enclosure::may_break))
+      return false;
+  return true;
 }
 
 Program TracedField::compile(const std::vector<Expression> &expressions, const Channels::Kind kind) const
@@ -64,7 +72,7 @@ Program TracedField::compile(const std::vector<Expression> &expressions, const C
   return Program(columns);
 }
 
-Matrix TracedField::evaluate(const Points &points, const Channels::Kind kind) const
+const std::vector<Program> &TracedField::programs_for(const Channels::Kind kind) const
 {
   std::call_once(compiled.at(kind),
                  [&]
@@ -72,6 +80,46 @@ Matrix TracedField::evaluate(const Points &points, const Channels::Kind kind) co
                    for (const Trace::Stage &stage : trace.stages)
                      programs.at(kind).push_back(compile(stage.inputs, kind));
                  });
+  return programs.at(kind);
+}
+
+std::optional<Encloser> TracedField::encloser(const int region, const Channels::Kind kind) const
+{
+  // An operation on enclosures takes as long as so many weights of a product.
+  constexpr double weights_per_operation = 12;
+  const int size = Channels{channels.dimension, kind, channels.has_time}.size();
+  double cost = 0;
+  for (const auto &[stage, program] : std::views::zip(trace.stages, programs_for(kind)))
+    cost += static_cast<double>(program.size()) +
+            size * static_cast<double>(stage.weights.size()) / weights_per_operation;
+  const auto on = [=, this](const Enclosure *x, const Enclosure * /*normal*/)
+  {
+    Enclosures registers, results;
+    registers.reserve(std::size_t(size) * trace.n_registers);
+    for (const auto &[stage, program] : std::views::zip(trace.stages, programs.at(kind)))
+    {
+      results = program.enclose({x, nullptr, registers.data()});
+      if (stage.weights.size() == 0)
+        continue;
+      registers.append_range(results);
+      const std::size_t first = registers.size();
+      registers.resize(first + size * stage.weights.cols());
+      for (int channel = 0; channel < size; ++channel)
+        for (std::size_t i = first + channel;
+             const Enclosure &sum : product(Enclosures(std::from_range, results | std::views::drop(channel) |
+                                                                            std::views::stride(size)),
+                                            stage.weights))
+          registers[std::exchange(i, i + size)] = sum;
+    }
+    const Index n = std::ssize(results) / n_regions, first = is_piecewise() ? region * n : 0;
+    return Enclosures(results.begin() + first, results.begin() + first + n);
+  };
+  return Encloser{on, cost};
+}
+
+Matrix TracedField::evaluate(const Points &points, const Channels::Kind kind) const
+{
+  const std::vector<Program> &own_programs = programs_for(kind);
   const Index chunk = std::min<Index>(kind == Channels::value ? 256 : 64, points.size());
   const Index size = Channels{channels.dimension, kind, channels.has_time}.size(),
               n_columns = size * static_cast<Index>(trace.stages.back().inputs.size()) / n_regions;
@@ -83,7 +131,7 @@ Matrix TracedField::evaluate(const Points &points, const Channels::Kind kind) co
     const Matrix x = points.x.middleRows(start, n);
     for (std::size_t i = 0; i < trace.stages.size(); ++i)
     {
-      programs.at(kind)[i].run({x.data(), nullptr, registers.data()}, n, results);
+      own_programs[i].run({x.data(), nullptr, registers.data()}, n, results);
       const auto &[inputs, weights, first] = trace.stages[i];
       if (weights.size() == 0)
         continue;

@@ -17,16 +17,17 @@ public:
   TracedField(Trace trace, const std::vector<Expression> &outputs, const Channels &channels, int n_regions);
 
   Matrix evaluate(const Points &points, Channels::Kind kind) const override;
-  bool is_smooth() const override { return !has_kinks; }
+  bool is_smooth() const override;
+  std::optional<Encloser> encloser(int region, Channels::Kind kind) const override;
   bool is_piecewise() const override { return n_regions > 1; }
 
 private:
   Program compile(const std::vector<Expression> &expressions, Channels::Kind kind) const;
+  const std::vector<Program> &programs_for(Channels::Kind kind) const;
 
   Trace trace;
   Channels channels;
   int n_regions;
-  bool has_kinks = false;
   mutable std::array<std::vector<Program>, 4> programs;
   mutable std::array<std::once_flag, 4> compiled;
 };

@@ -114,7 +114,7 @@ Matrix ElementField::values_on(const ElementMesh &other, const int other_degree)
   return result;
 }
 
-Integrator ElementField::integrator(const Partition &partition, const int rule_degree) const
+Integrator ElementField::integrator(const Partitions &partitions, const int rule_degree) const
 {
   return [=, this](const Integrands &integrands)
   {
@@ -123,7 +123,7 @@ Integrator ElementField::integrator(const Partition &partition, const int rule_d
       programs.emplace(place, Program(expressions));
     const Index size = std::ssize(integrands.begin()->second);
     const Matrix sums = mesh.sums(
-        size, partition, rule_degree, this, Channels::gradient,
+        size, partitions, rule_degree, this, Channels::gradient,
         [&](Index /*element*/, const ElementRule &rule, const Matrix &jet)
         {
           return Vector(rule.points.run(programs.at(rule.points.place), jet)

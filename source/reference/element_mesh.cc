@@ -201,7 +201,7 @@ void ElementMesh::visit(const Partitions &partitions, const int degree, const Fi
       };
       for_each_rule(element, side,
                     place.is_interface() ? of_interfaces.at(std::minmax(place.region, place.neighbour))
-                                         : partitions.of(place.region),
+                                         : partitions.at(place),
                     degree, use);
     };
     for (Index element = first + g * group; element < std::min(last, first + (g + 1) * group); ++element)

@@ -40,6 +40,10 @@ public:
   /// The place of a side of any refinement of the mesh, as seen from its own element.
   Place place_of(const Side &side, const Topology &topology) const;
 
+  /// The cells or faces of a place. Interfaces are listed by the side of either region; the flag says that
+  /// the normal must be reversed.
+  const std::vector<std::pair<Patch, bool>> &patches_of(const Place &place) const { return patches.at(place); }
+
   /// The region that holds x, if any does.
   std::optional<int> locate(const Vector &x) const;
 
@@ -47,7 +51,7 @@ public:
   Batches batches(const Partitions &partitions) const;
 
   /// The same on each cell by itself, for fields that have kinks between cells.
-  Batches batches_by_cell(const Partition &partition, int degree) const;
+  Batches batches_by_cell(const Partitions &partitions, int degree) const;
 
   /// Sampled points of every place, a batch for each. The boundary and the interfaces share the second count.
   Batches samples(Quadrature kind, Index n_interior, Index n_boundary, const RandomStream &stream) const;
@@ -68,7 +72,6 @@ private:
   std::vector<Box> region_boxes;
   /// By cell and face.
   std::set<std::pair<int, int>> periodic_faces;
-  /// Interfaces are listed by the side of either region; the flag says that the normal must be reversed.
   std::map<Place, std::vector<std::pair<Patch, bool>>> patches;
   std::shared_ptr<const Outline> outline;
   std::map<Place, std::shared_ptr<const Sampler>> samplers;

@@ -49,6 +49,9 @@ public:
   /// The leaves that a box reaches into. The outer leaves have no end.
   std::vector<int> leaves_meeting(const Box &box) const;
 
+  /// The shortest side of any leaf, as a share of the whole's along that axis.
+  double finest_share() const;
+
   /// The rows of x that lie in each leaf.
   std::map<int, std::vector<Index>> sort(const Matrix &x) const;
 
@@ -71,19 +74,27 @@ private:
   std::vector<Node> nodes;
 };
 
-/// A partition for each region, or one for all.
+/// A partition for each region, or one for all. The boundary may have its own, so that a feature on a face
+/// costs no points inside.
 struct Partitions
 {
   Partitions(Partition only) : by_region{std::move(only)} {}
-  explicit Partitions(std::vector<Partition> by_region) : by_region(std::move(by_region)) {}
+  explicit Partitions(std::vector<Partition> by_region, std::vector<Partition> on_boundary = {})
+    : by_region(std::move(by_region)), on_boundary(std::move(on_boundary))
+  {
+  }
 
   const Partition &of(const int region) const { return by_region[by_region.size() == 1 ? 0 : region]; }
-  /// On an interface, the common refinement of both sides.
+  /// For an interior or a boundary.
+  const Partition &at(const Place &place) const;
+  /// The same or, on an interface, the common refinement of both sides.
   Partition on(const Place &place) const;
 
-  Partitions overlaid(const Partition &data) const;
+  /// The data have one partition for all regions.
+  Partitions overlaid(const Partitions &data) const;
   Partitions enriched(double factor, int extra) const;
 
-  std::vector<Partition> by_region;
+  /// The second is empty, or as long as the first.
+  std::vector<Partition> by_region, on_boundary;
 };
 } // namespace dealnn

@@ -1,22 +1,48 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #pragma once
 
-#include <dealnn/domain/partition.h>
-#include <dealnn/formula/expression.h>
+#include <dealnn/domain/domain.h>
+#include <dealnn/field/field.h>
 
 namespace dealnn
 {
-/// Several functions at once: a row per point, a column per function.
-using Sampled = std::function<Matrix(const Points &)>;
+/// Functions that are measured together, such as the components of a gradient.
+struct Subject
+{
+  static Subject of(const std::vector<Expression> &formulas, std::set<Place> places, double power);
 
-/// A partition on which the functions are polynomials to a relative accuracy, as far as a few hundred leaves
-/// allow. It closes in on narrow peaks, jumps and singular points.
-Partition scan(const Sampled &functions, const Box &box, double accuracy);
+  /// A source or a coefficient of u, inside or on faces. Its size is measured as it acts on the energy.
+  static Subject load(const std::vector<Expression> &formulas, const std::set<Place> &places, int dimension);
 
-/// The same for formulas in the coordinates. Their parts are scanned too, so that no background hides a
-/// peak's tail.
-Partition scan(const std::vector<Expression> &formulas, const Box &box, double accuracy);
+  Encloser encloser;
+  /// A row per point, a column per function.
+  std::function<Matrix(const Points &)> sample;
+  /// Either all are interiors, or all are on the boundary.
+  std::set<Place> places;
+  /// The p of the Lᵖ norm in which a feature counts.
+  double power = 2;
+  bool uses_normal = false;
+  /// Whether the cells at these faces are meant, and not the faces.
+  bool is_beside_faces = false;
+};
 
-/// The size of a jump of a scalar function on [0, 1], found by bisection; next to nothing if there is none.
-double jump_on_segment(const std::function<double(double)> &function);
+/// What enclosures show of some functions on a mesh.
+struct Scan
+{
+  /// Boxes on which the functions are polynomials, or on which what is left of them is negligible.
+  Partition partition;
+  /// The same for the interval of time, if there is one.
+  Partition in_time;
+  /// Whether that is certain of every box. If not, some are only sampled.
+  bool is_complete = true;
+  /// Whether nothing has a kink or a jump, nor a layer so thin that it is as good as one.
+  bool is_smooth = true;
+};
+
+/// Closes in on every peak, layer, jump and singular point that could matter at a tolerance. With an end
+/// time, the time is the last coordinate.
+Scan scan(const std::vector<Subject> &subjects, const Domain &domain, double tolerance, double end_time = 0);
+
+/// Whether enclosures along random chords meet no kink, jump or thin layer. It needs no mesh.
+bool is_smooth_along_chords(const Encloser &encloser, const Domain &domain, double end_time = 0);
 } // namespace dealnn

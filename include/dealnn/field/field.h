@@ -37,6 +37,16 @@ struct Channels
   bool has_time = false;
 };
 
+/// Encloses some functions on a box, given the coordinates and the normal there.
+struct Encloser
+{
+  std::function<Enclosures(const Enclosure *, const Enclosure *)> on;
+  /// The operations that one call takes.
+  double cost;
+};
+
+Encloser encloser_of(const std::shared_ptr<const Program> &program);
+
 /// A function with derivatives. It may have a piece for each region. Safe to evaluate from many threads.
 class Field
 {
@@ -51,5 +61,8 @@ public:
 
   /// Whether the field may jump between regions.
   virtual bool is_piecewise() const { return false; }
+
+  /// The jet of one region's piece on boxes, for a field that can do more than be sampled.
+  virtual std::optional<Encloser> encloser(int /*region*/, Channels::Kind /*kind*/) const { return std::nullopt; }
 };
 } // namespace dealnn

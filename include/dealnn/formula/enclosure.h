@@ -53,6 +53,9 @@ struct Enclosure
 
 using Enclosures = std::vector<Enclosure>;
 
+/// Adds a multiple of another function's rough part.
+void inherit(Enclosure &result, const Enclosure &from, double factor);
+
 /// One operation. Arguments with one address are the same function.
 Enclosure enclose(Operation operation, const Enclosure &a, const Enclosure &b, const Enclosure &c);
 

@@ -27,7 +27,7 @@ public:
   Matrix values_on(const ElementMesh &other, int other_degree) const;
 
   /// Integrates element by element, with rules for the partition times polynomials of a degree.
-  Integrator integrator(const Partition &partition, int rule_degree) const;
+  Integrator integrator(const Partitions &partitions, int rule_degree) const;
 
   const ElementMesh mesh;
   const int degree;

@@ -1,0 +1,51 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#include <dealnn/algebra/parallel.h>
+#include <dealnn/domain/scan.h>
+
+#include <algorithm>
+#include <atomic>
+
+namespace dealnn
+{
+namespace
+{
+constexpr Index n_chords = 96;
+/// A layer that is not tame on this share of a chord is too thin for samples.
+constexpr double least_share = 1. / 2048;
+
+bool is_smooth_on(const Encloser &encloser, const Vector &centre, const Vector &reach, const double share)
+{
+  Enclosures x;
+  for (Index axis = 0; axis < centre.size(); ++axis)
+    x.push_back(Enclosure::affine(centre[axis], {reach[axis], 0, 0, 0}));
+  const auto is_tame = [](const Enclosure &own)
+  { return !own.may_break && own.rough <= 1e-9 * own.magnitude(); };
+  if (std::ranges::all_of(encloser.on(x.data(), nullptr), is_tame))
+    return true;
+  return share > least_share && is_smooth_on(encloser, centre - reach / 2, reach / 2, share / 2) &&
+         is_smooth_on(encloser, centre + reach / 2, reach / 2, share / 2);
+}
+} // namespace
+
+bool is_smooth_along_chords(const Encloser &encloser, const Domain &domain, const double end_time)
+{
+  // From inside to the boundary, since samples of either kind alone keep to a thin shell in many dimensions.
+  std::array<Batches, 2> kinds;
+  for (Points &points : domain.samples(Quadrature::monte_carlo, n_chords, n_chords, RandomStream()))
+    kinds.at(points.place.is_interior() ? 0 : 1).emplace_back(std::move(points.x));
+  const Matrix inside = concatenate(kinds[0]).x, outside = concatenate(kinds[1]).x;
+  std::atomic is_smooth = true;
+  for_each_index(inside.rows(),
+                 [&](const Index i)
+                 {
+                   Vector from = i % 4 == 0 && domain.shape() ? domain.box().centre() : Vector(inside.row(i)),
+                          to = outside.row(i % outside.rows());
+                   if (end_time > 0)
+                     for (Vector *end : {&from, &to})
+                       *end = (Vector(end->size() + 1) << *end, end_time * RandomStream().uniform(i)).finished();
+                   if (is_smooth && !is_smooth_on(encloser, (from + to) / 2, 0.499 * (to - from), 1))
+                     is_smooth = false;
+                 });
+  return is_smooth;
+}
+} // namespace dealnn

@@ -1,0 +1,143 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#include <dealnn/domain/jump_search.h>
+
+#include <algorithm>
+#include <queue>
+
+namespace dealnn
+{
+namespace
+{
+/// The search keeps this far from the edges, where a formula may switch, and ends at boxes of this size.
+constexpr double inset = 1e-7, least_side = 1e-12;
+
+/// Finds a jump in the unit box, which may be flat along one axis.
+class JumpSearch
+{
+public:
+  /// A bound on the jumps in a box, and the values at a grid.
+  std::function<double(const Box &)> bound;
+  std::function<Matrix(const Grid &)> values;
+
+  std::optional<Vector> run(const Box &whole, const double threshold, int budget) const
+  {
+    // The largest bounds come first and, among similar ones, the smallest box.
+    using Rank = std::pair<int, int>;
+    const auto by_rank = [](const auto &a, const auto &b) { return a.first < b.first; };
+    std::priority_queue<std::pair<Rank, Box>, std::vector<std::pair<Rank, Box>>, decltype(by_rank)> open;
+    const auto add = [&](const Box &box, const int depth)
+    {
+      if (const double size = bound(box); size > threshold)
+        open.emplace(Rank(std::ilogb(std::min(size / threshold, 1e20)) / 2, depth), box);
+    };
+    for (add(whole, 0); !open.empty() && budget > 0; budget -= 2)
+    {
+      const auto [rank, box] = open.top();
+      open.pop();
+      int axis = 0;
+      if ((box.upper - box.lower).maxCoeff(&axis) > least_side)
+        for (const int side : {0, 1})
+          add(box.part(axis, box.centre()[axis], side), rank.second + 1);
+      // A root's change shrinks with the box, and a jump's does not.
+      else if (const double near = change(box, 3); near > threshold && near > 0.7 * change(box, 3000))
+        return box.centre();
+    }
+    return std::nullopt;
+  }
+
+private:
+  double change(const Box &box, const double growth) const
+  {
+    Grid grid;
+    for (int axis = 0; axis < box.dimension(); ++axis)
+      grid.emplace_back(box.centre()[axis] + growth * box.side(axis) * Eigen::Array2d(-0.53, 0.47));
+    const Matrix found = values(grid);
+    return found.allFinite() ? (found.colwise().maxCoeff() - found.colwise().minCoeff()).maxCoeff() : 0;
+  }
+};
+
+Box inner_unit_box(const int dimension)
+{
+  return {Vector::Constant(dimension, inset), Vector::Constant(dimension, 1 - inset)};
+}
+
+/// Each column, given on a grid of three points along each axis, as an affine form.
+std::array<Enclosure, 3> forms_of(const Matrix &values, const int n_axes)
+{
+  const Matrix offsets = points_of(Grid(n_axes, Array::LinSpaced(3, -1, 1)));
+  const Index middle = values.rows() / 2;
+  std::array<Enclosure, 3> forms;
+  for (Index i = 0; i < values.cols(); ++i)
+  {
+    Enclosure::Slopes slopes = Enclosure::Slopes::Zero();
+    for (Index axis = 0, stride = 1; axis < n_axes; ++axis, stride *= 3)
+      slopes[axis] = (values(middle + stride, i) - values(middle - stride, i)) / 2;
+    const double stray =
+        ((values.col(i) - offsets * slopes.head(n_axes).matrix()).array() - values(middle, i)).abs().maxCoeff();
+    forms.at(i) = Enclosure::affine(values(middle, i), slopes, 2 * stray);
+  }
+  return forms;
+}
+
+Enclosures coordinates_in(const Box &box)
+{
+  Enclosures x;
+  for (int axis = 0; axis < box.dimension(); ++axis)
+    x.push_back(Enclosure::affine(box.centre()[axis], Eigen::Vector4d::Unit(axis) * box.side(axis) / 2));
+  return x;
+}
+} // namespace
+
+bool jumps_in(const Program &formula, const Cell &cell, const int face, const double threshold, const int budget)
+{
+  const int d = cell.dimension();
+  Box whole = inner_unit_box(d);
+  if (face >= 0)
+    whole.lower[face / 2] = whole.upper[face / 2] = face % 2;
+  const auto points_at = [&](const Grid &grid)
+  { return MappedRule::at(cell, face, cell.unit().from_cube(points_of(grid))).points; };
+  const auto bound = [&](const Box &box)
+  {
+    Grid grid;
+    for (int axis = 0; axis < d; ++axis)
+      grid.emplace_back(Array::LinSpaced(3, box.lower[axis], box.upper[axis]));
+    const Points points = points_at(grid);
+    const std::array x = forms_of(points.x, d), normal = face < 0 ? x : forms_of(points.normals, d);
+    return formula.enclose({x.data(), normal.data()})[0].jump;
+  };
+  return JumpSearch{bound, [&](const Grid &grid) { return points_at(grid).run(formula); }}
+      .run(whole, threshold, budget)
+      .has_value();
+}
+
+bool may_jump_in(const Program &formula, const Box &box)
+{
+  const Enclosures normal(3, Enclosure::within(-1, 1, 1));
+  return formula.enclose({coordinates_in(box).data(), normal.data()})[0].jump > 0;
+}
+
+std::optional<Vector> find_jump(const Field &field, const Domain &domain, const int region, const double threshold)
+{
+  const Encloser encloser = field.encloser(region, Channels::value).value();
+  const Box &box = domain.region_box(region);
+  const Vector sides = box.upper - box.lower;
+  const auto placed = [&](const Vector &share) -> Vector { return box.lower + sides.cwiseProduct(share); };
+  const auto bound = [&](const Box &own)
+  {
+    const bool is_outside = own.longest_side() < 1e-3 && domain.locate(placed(own.centre())) != region;
+    double largest = 0;
+    for (const Enclosure &value :
+         is_outside ? Enclosures() : encloser.on(coordinates_in({placed(own.lower), placed(own.upper)}).data(), nullptr))
+      largest = std::max(largest, value.jump);
+    return largest;
+  };
+  const auto values = [&](const Grid &grid)
+  {
+    return field.evaluate(Points((points_of(grid) * sides.asDiagonal()).rowwise() + box.lower.transpose(), {region}),
+                          Channels::value);
+  };
+  return JumpSearch{bound, values}
+      .run(inner_unit_box(box.dimension()), threshold, static_cast<int>(std::clamp(2e7 / encloser.cost, 400., 2e4)))
+      .transform(placed);
+}
+} // namespace dealnn
