@@ -4,7 +4,7 @@
 #include <dealnn/algebra/ranks.h>
 #include <dealnn/domain/geometry.h>
 #include <dealnn/domain/raw_mesh.h>
-#include <dealnn/domain/stout_cells.h>
+#include <dealnn/domain/cutting.h>
 #include <dealnn/domain/triangulation.h>
 
 namespace dealnn

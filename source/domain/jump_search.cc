@@ -79,13 +79,6 @@ std::array<Enclosure, 3> forms_of(const Matrix &values, const int n_axes)
   return forms;
 }
 
-Enclosures coordinates_in(const Box &box)
-{
-  Enclosures x;
-  for (int axis = 0; axis < box.dimension(); ++axis)
-    x.push_back(Enclosure::affine(box.centre()[axis], Eigen::Vector4d::Unit(axis) * box.side(axis) / 2));
-  return x;
-}
 } // namespace
 
 bool jumps_in(const Program &formula, const Cell &cell, const int face, const double threshold, const int budget)
@@ -113,7 +106,7 @@ bool jumps_in(const Program &formula, const Cell &cell, const int face, const do
 bool may_jump_in(const Program &formula, const Box &box)
 {
   const Enclosures normal(3, Enclosure::within(-1, 1, 1));
-  return formula.enclose({coordinates_in(box).data(), normal.data()})[0].jump > 0;
+  return formula.enclose({box.coordinates().data(), normal.data()})[0].jump > 0;
 }
 
 std::optional<Vector> find_jump(const Field &field, const Domain &domain, const int region, const double threshold)
@@ -127,7 +120,7 @@ std::optional<Vector> find_jump(const Field &field, const Domain &domain, const 
     const bool is_outside = own.longest_side() < 1e-3 && domain.locate(placed(own.centre())) != region;
     double largest = 0;
     for (const Enclosure &value :
-         is_outside ? Enclosures() : encloser.on(coordinates_in({placed(own.lower), placed(own.upper)}).data(), nullptr))
+         is_outside ? Enclosures() : encloser.on(Box{placed(own.lower), placed(own.upper)}.coordinates().data(), nullptr))
       largest = std::max(largest, value.jump);
     return largest;
   };

@@ -13,6 +13,8 @@
 #include <boost/geometry/strategies/strategies.hpp>
 
 #include <mutex>
+#include <ranges>
+#include <algorithm>
 
 namespace dealnn
 {
@@ -72,6 +74,25 @@ Mesh::Mesh(std::vector<Cell> all_cells, std::shared_ptr<const Topology> topology
   for (const Side &side : this->topology->sides)
     if (side.neighbour < 0)
       boundary_names[std::to_string(side.boundary_id)] = {side.boundary_id};
+}
+
+bool Mesh::has_box_cells() const
+{
+  const auto is_box = [](const auto &entry)
+  {
+    const auto &[cell, measure] = entry;
+    return cell.degree == 1 && measure > (1 - 1e-9) * Box::around(cell.nodes).volume();
+  };
+  return !unit().is_simplex && std::ranges::all_of(std::views::zip(cells, measures), is_box);
+}
+
+Mesh Mesh::with_cells(std::vector<Cell> other_cells, std::shared_ptr<const Topology> other_topology) const
+{
+  Mesh result(std::move(other_cells), std::move(other_topology));
+  result.boundary_names = boundary_names;
+  result.material_names = material_names;
+  result.n_given_cells = n_given_cells;
+  return result;
 }
 
 std::optional<Mesh::Location> Mesh::locate(const Vector &x, const double slack, const int guess) const

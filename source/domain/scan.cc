@@ -114,16 +114,6 @@ private:
   int first_axis, n;
 };
 
-bool has_box_cells(const Mesh &mesh)
-{
-  return !mesh.unit().is_simplex &&
-         std::ranges::all_of(std::views::zip(mesh.cells, mesh.measures),
-                             [](const auto &entry)
-                             {
-                               const auto &[cell, measure] = entry;
-                               return cell.degree == 1 && measure > (1 - 1e-12) * Box::around(cell.nodes).volume();
-                             });
-}
 } // namespace
 
 Subject Subject::of(const std::vector<Expression> &formulas, std::set<Place> places, const double power)
@@ -157,7 +147,7 @@ Scan scan(const std::vector<Subject> &subjects, const Domain &domain, const doub
       result.is_complete = false;
       continue;
     }
-    const bool is_aligned = has_box_cells(*domain.mesh());
+    const bool is_aligned = domain.mesh()->has_box_cells();
     for (auto &[group, supports] : supports_of(subject, domain))
     {
       const RoughTree rough(subject, std::move(supports),

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 
 #include <dealnn/domain/topology.h>
+#include <dealnn/algebra/polynomials.h>
 
 #include <Eigen/LU>
 
@@ -24,5 +25,29 @@ Index Topology::element_at(const int cell, const UnitPoint &point) const
   while (cut->first_child >= 0)
     cut = &all[cut->first_child + (cut->normal.dot(point) > cut->offset ? 1 : 0)];
   return cut->element;
+}
+
+Cell Topology::shape_of(const Index element, const std::vector<Cell> &cells) const
+{
+  const Patch &patch = elements[element];
+  const Cell &cell = cells[patch.cell];
+  const Placement own = placement(element);
+  if (own == Placement())
+    return cell;
+  Cell part = cell;
+  if (cell.is_simplex)
+    part.nodes = cell.at(own.rows_to_cell(unit.nodes(cell.degree)));
+  else
+    part.nodes = cell.map(patch.grid(cell.dimension(), lobatto_points(cell.degree)));
+  return cell.degree == 1 ? part : part.simplified(10 * Box::around(part.nodes).resolution());
+}
+
+std::map<std::pair<int, int>, int> Topology::ids_on_boundary() const
+{
+  std::map<std::pair<int, int>, int> ids;
+  for (const Side &side : sides)
+    if (side.neighbour < 0)
+      ids[{side.element, side.face}] = side.boundary_id;
+  return ids;
 }
 } // namespace dealnn

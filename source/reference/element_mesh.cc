@@ -6,21 +6,6 @@
 
 namespace dealnn
 {
-namespace
-{
-Cell restricted(const Cell &cell, const Patch &patch, const Placement &placement)
-{
-  if (placement == Placement())
-    return cell;
-  Cell part = cell;
-  if (cell.is_simplex)
-    part.nodes = cell.at(placement.rows_to_cell(cell.unit().nodes(cell.degree)));
-  else
-    part.nodes = cell.map(patch.grid(cell.dimension(), lobatto_points(cell.degree)));
-  return cell.degree == 1 ? part : part.simplified(10 * Box::around(part.nodes).resolution());
-}
-} // namespace
-
 ElementMesh::ElementMesh(std::shared_ptr<const Domain> the_domain,
                          std::shared_ptr<const Topology> the_topology)
   : domain(std::move(the_domain)), topology(std::move(the_topology))
@@ -31,12 +16,7 @@ ElementMesh::ElementMesh(std::shared_ptr<const Domain> the_domain,
   else
   {
     std::vector<Cell> parts(size());
-    for_each_index(size(),
-                   [&](const Index element)
-                   {
-                     const Patch &patch = topology->elements[element];
-                     parts[element] = restricted(cells[patch.cell], patch, topology->placement(element));
-                   });
+    for_each_index(size(), [&](const Index element) { parts[element] = topology->shape_of(element, cells); });
     shapes = std::make_shared<std::vector<Cell>>(std::move(parts));
   }
   std::vector<std::vector<int>> outer(size());

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <dealnn/algebra/matrix.h>
+#include <dealnn/formula/enclosure.h>
 
 namespace dealnn
 {
@@ -40,6 +41,15 @@ struct Box
     Box result = *this;
     (side == 0 ? result.upper : result.lower)[axis] = position;
     return result;
+  }
+
+  /// The coordinates as functions on this box, or on a multiple of it around its centre.
+  Enclosures coordinates(const double factor = 1) const
+  {
+    Enclosures x;
+    for (int axis = 0; axis < dimension(); ++axis)
+      x.push_back(Enclosure::affine((lower[axis] + upper[axis]) / 2, Eigen::Vector4d::Unit(axis) * factor * side(axis) / 2));
+    return x;
   }
 
   Vector lower, upper;

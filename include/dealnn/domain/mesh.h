@@ -24,6 +24,12 @@ public:
   int dimension() const { return box.dimension(); }
   UnitCell unit() const { return topology->unit; }
 
+  /// Whether every cell is a box that is parallel to the axes.
+  bool has_box_cells() const;
+
+  /// The same geometry and names in other cells.
+  Mesh with_cells(std::vector<Cell> other_cells, std::shared_ptr<const Topology> other_topology) const;
+
   struct Location
   {
     int cell;

@@ -87,6 +87,12 @@ public:
   virtual const std::vector<Cut> &cuts() const = 0;
   Index element_at(int cell, const UnitPoint &point) const;
 
+  /// An element's own map: its cell's, restricted.
+  Cell shape_of(Index element, const std::vector<Cell> &cells) const;
+
+  /// By element and face.
+  std::map<std::pair<int, int>, int> ids_on_boundary() const;
+
   /// Rows of numbers from which the cells' own topology restores these elements, perhaps in another order.
   /// Throws an InputError if they describe no refinement.
   virtual Matrix record() const = 0;

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 
 #include <dealnn/algebra/polynomials.h>
-#include <dealnn/domain/stout_cells.h>
+#include <dealnn/domain/cutting.h>
 #include <dealnn/domain/triangulation.h>
 
 #include <deal.II/grid/tria.h>
@@ -51,8 +51,9 @@ Eigen::ArrayXXd parts_for(const Mesh &mesh)
   }
 }
 
+/// Cuts each axis of each cell into equal parts or, if its entry of `middles` is not ½, into two at that share.
 template<int dim>
-Mesh cut(const Mesh &mesh, const Eigen::ArrayXXd &parts, const Eigen::MatrixXi &corners)
+Mesh cut_in(const Mesh &mesh, const Eigen::ArrayXXd &parts, const Eigen::ArrayXXd &middles, const Eigen::MatrixXi &corners)
 {
   std::vector<dealii::Point<dim>> vertices;
   // A vertex is known by its weights on the old ones, which are exact.
@@ -75,6 +76,8 @@ Mesh cut(const Mesh &mesh, const Eigen::ArrayXXd &parts, const Eigen::MatrixXi &
       {
         patch.upper.at(axis) = (patch.lower.at(axis) = start[axis]) + 1 / parts(axis, parent);
         tables.push_back(lagrange_table(1, Eigen::Array2d(patch.lower.at(axis), patch.upper.at(axis))));
+        for (double *end : {&patch.lower.at(axis), &patch.upper.at(axis)})
+          *end = *end == 0.5 ? middles(axis, parent) : *end;
       }
       const Matrix weights = tensor_product(tables), x = whole.map(patch.grid(dim, lobatto_points(1)));
       connections.emplace_back();
@@ -95,9 +98,7 @@ Mesh cut(const Mesh &mesh, const Eigen::ArrayXXd &parts, const Eigen::MatrixXi &
     }
   }
 
-  std::map<std::pair<int, int>, int> boundary_ids;
-  for (const Side &side : mesh.topology->sides)
-    boundary_ids[{side.element, side.face}] = side.boundary_id;
+  const std::map boundary_ids = mesh.topology->ids_on_boundary();
   dealii::Triangulation<dim> triangulation;
   triangulation.create_triangulation(vertices, connections, {});
   for (const auto &cell : triangulation.active_cell_iterators())
@@ -105,11 +106,16 @@ Mesh cut(const Mesh &mesh, const Eigen::ArrayXXd &parts, const Eigen::MatrixXi &
       if (cell->at_boundary(face))
         cell->face(face)->set_boundary_id(boundary_ids.at({parents[cell->active_cell_index()], face}));
 
-  Mesh result(std::move(cells), topology_of(triangulation));
-  result.boundary_names = mesh.boundary_names;
-  result.material_names = mesh.material_names;
-  result.n_given_cells = mesh.n_given_cells;
-  return result;
+  return mesh.with_cells(std::move(cells), topology_of(triangulation));
+}
+
+/// Nothing if nodes hang.
+std::optional<Mesh> cut(const Mesh &mesh, const Eigen::ArrayXXd &parts, const Eigen::ArrayXXd &middles)
+{
+  const Numbering corners = mesh.topology->number(1);
+  if (corners.expansion.rows() != corners.expansion.cols())
+    return std::nullopt;
+  return std::array{cut_in<1>, cut_in<2>, cut_in<3>}.at(mesh.dimension() - 1)(mesh, parts, middles, corners.nodes);
 }
 } // namespace
 
@@ -120,9 +126,23 @@ Mesh with_stout_cells(Mesh mesh)
   const Eigen::ArrayXXd parts = parts_for(mesh);
   if (parts.maxCoeff() == 1)
     return mesh;
-  const Numbering corners = mesh.topology->number(1);
-  if (corners.expansion.rows() != corners.expansion.cols())
-    return mesh;
-  return (mesh.dimension() == 2 ? cut<2> : cut<3>)(mesh, parts, corners.nodes);
+  return cut(mesh, parts, Eigen::ArrayXXd::Constant(parts.rows(), parts.cols(), 0.5)).value_or(std::move(mesh));
+}
+
+std::optional<Mesh> cut_at_plane(const Mesh &mesh, const int axis, const double position)
+{
+  Eigen::ArrayXXd parts = Eigen::ArrayXXd::Ones(mesh.dimension(), std::ssize(mesh.cells)), middles = parts / 2;
+  for (Index cell = 0; cell < parts.cols(); ++cell)
+    for (int own = 0; own < parts.rows(); ++own)
+    {
+      const Matrix &nodes = mesh.cells[cell].nodes;
+      const double start = nodes(0, axis), end = nodes(1 << own, axis), margin = mesh.box.resolution();
+      if (std::min(start, end) + margin < position && position < std::max(start, end) - margin)
+      {
+        parts(own, cell) = 2;
+        middles(own, cell) = (position - start) / (end - start);
+      }
+    }
+  return cut(mesh, parts, middles);
 }
 } // namespace dealnn

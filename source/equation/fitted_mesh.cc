@@ -1,0 +1,254 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#include <dealnn/domain/cutting.h>
+#include <dealnn/domain/jump_search.h>
+#include <dealnn/equation/fitted_mesh.h>
+#include <dealnn/formula/derivative.h>
+#include <dealnn/parameters/input_error.h>
+
+#include <boost/pending/disjoint_sets.hpp>
+
+#include <algorithm>
+#include <ranges>
+
+namespace dealnn
+{
+namespace
+{
+constexpr int max_switches = 400;
+
+/// A node that is one thing where a level is negative, and another where it is positive.
+struct Switch
+{
+  Expression node, level;
+  std::array<Expression, 2> sides;
+};
+
+Points centre_of(const Cell &cell)
+{
+  return Points(cell.at(cell.unit().centre().head(cell.dimension()).transpose()));
+}
+
+/// While it works, a cell's material is its group.
+class Fitter
+{
+public:
+  Fitter(const Mesh &given, const std::vector<int> &numbers, const std::vector<std::vector<Expression>> &formulas)
+    : mesh(given), given(given), formulas(formulas),
+      most_cells(3 * std::ssize(given.cells) + (given.dimension() == 3 ? 30000 : 20000))
+  {
+    std::map<std::pair<int, int>, int> known;
+    for (const auto &[cell, region] : std::views::zip(mesh.cells, numbers))
+    {
+      const auto [entry, is_new] = known.emplace(std::pair(region, cell.material), groups.size());
+      if (is_new)
+        groups.push_back({{region, formulas[region]}, cell.material});
+      cell.material = entry->second;
+    }
+  }
+
+  std::optional<FittedMesh> run()
+  {
+    int n_switches = 0;
+    for (int group = 0; group < groups.size(); ++group)
+      while (const std::optional<Switch> next = first_switch(group))
+      {
+        if (++n_switches > max_switches || !cut(next->level, group))
+          return result();
+        divide(group, *next);
+      }
+    return result();
+  }
+
+private:
+  struct Group : FittedMesh::Region
+  {
+    int material;
+  };
+
+  auto cells_of(const int group)
+  {
+    return mesh.cells | std::views::filter([=](const Cell &cell) { return cell.material == group; });
+  }
+
+  /// The slopes of a level that is affine.
+  std::optional<Vector> slopes_of(const Expression &level) const
+  {
+    Vector slopes(mesh.dimension());
+    for (int axis = 0; axis < slopes.size(); ++axis)
+      slopes[axis] = derivative(level, axis).constant().value_or(NAN);
+    return slopes.allFinite() ? std::optional(slopes) : std::nullopt;
+  }
+
+  /// The innermost, whose level has no switch of its own.
+  std::optional<Switch> first_switch(const int group)
+  {
+    const Expression &formula = groups[group].formulas[0];
+    if (!may_jump_in(Program({formula}), mesh.box))
+      return std::nullopt;
+    for (const Expression &node : sorted_nodes({formula}))
+    {
+      const std::vector<Expression> &arguments = node.arguments();
+      switch (node.operation())
+      {
+        case Operation::less:
+        case Operation::less_equal: return Switch{node, arguments[0] - arguments[1], {1., 0.}};
+        case Operation::abs: return Switch{node, arguments[0], {-arguments[0], arguments[0]}};
+        case Operation::sign: return Switch{node, arguments[0], {-1., 1.}};
+        case Operation::floor: return stair(node, arguments[0], group);
+        case Operation::rint: return stair(node, arguments[0] + 0.5, group);
+        default: break;
+      }
+    }
+    return std::nullopt;
+  }
+
+  /// The middle step of a staircase.
+  std::optional<Switch> stair(const Expression &node, const Expression &height, const int group)
+  {
+    if (!slopes_of(height))
+      return std::nullopt;
+    const Program program({height});
+    double least = INFINITY, most = -INFINITY;
+    for (const Cell &cell : cells_of(group))
+    {
+      const Matrix values = Points(cell.nodes).run(program);
+      least = std::min(least, std::floor(values.minCoeff() + 1e-9));
+      most = std::max(most, std::floor(values.maxCoeff() - 1e-9));
+    }
+    return least >= most ? Switch{node, 1., {least, least}}
+                         : Switch{node, height - std::ceil((least + most) / 2), {node, node}};
+  }
+
+  bool cut(const Expression &level, const int group)
+  try
+  {
+    const Program program({level});
+    const auto is_crossed = [&](const Cell &cell)
+    {
+      const Enclosure own =
+          program.enclose({box_around(cell, {}).coordinates(cell.degree > 1 ? 1.02 : 1 - 1e-10).data()})[0];
+      return own.lower < 0 && own.upper > 0;
+    };
+    if (std::ranges::none_of(cells_of(group), is_crossed))
+      return true;
+
+    std::optional<Mesh> finer;
+    if (const std::optional<Vector> slopes = slopes_of(level);
+        slopes && (slopes->array() != 0).count() == 1 && mesh.has_box_cells())
+    {
+      int axis = 0;
+      slopes->cwiseAbs().maxCoeff(&axis);
+      const Vector start = mesh.box.centre();
+      finer = cut_at_plane(mesh, axis, start[axis] - Points(start.transpose()).run(program)(0, 0) / (*slopes)[axis]);
+    }
+    else if (std::optional<Mesh> simplices = mesh.unit().is_simplex ? mesh : as_simplices(mesh))
+      if (std::optional<LevelCut> done = cut_at_zero(std::move(*simplices), level, group, most_cells))
+      {
+        finer = std::move(done->mesh);
+        misfit = std::max(misfit, done->misfit);
+      }
+    if (!finer || std::ssize(finer->cells) > 2 * most_cells)
+      return false;
+    mesh = std::move(*finer);
+    return true;
+  }
+  catch (const InputError &)
+  {
+    // A sliver has no volume.
+    return false;
+  }
+
+  void divide(const int group, const Switch &at)
+  {
+    const Group whole = groups[group];
+    const Program program({at.level});
+    std::array numbers{-1, -1};
+    for (Cell &cell : mesh.cells)
+    {
+      if (cell.material != group)
+        continue;
+      const int side = centre_of(cell).run(program)(0, 0) < 0 ? 0 : 1;
+      if (numbers.at(side) < 0)
+      {
+        numbers.at(side) = numbers.at(1 - side) < 0 ? group : static_cast<int>(groups.size());
+        (numbers.at(side) == group ? groups[group] : groups.emplace_back(whole)).formulas = substitute(
+            whole.formulas, [&](const Expression &node)
+            { return node.identity() == at.node.identity() ? std::optional(at.sides.at(side)) : std::nullopt; });
+      }
+      cell.material = numbers.at(side);
+    }
+  }
+
+  /// A region is a connected set of cells with the same formulas, or all of a given region that is not divided.
+  std::optional<FittedMesh> result() const
+  {
+    const auto are_alike = [](const Group &a, const Group &b)
+    {
+      return a.origin == b.origin &&
+             std::ranges::equal(a.formulas, b.formulas, {}, &Expression::identity, &Expression::identity);
+    };
+    std::set<int> divided;
+    for (const Group &a : groups)
+      for (const Group &b : groups)
+        if (a.origin == b.origin && a.formulas[0].identity() != b.formulas[0].identity())
+          divided.insert(a.origin);
+    if (divided.empty())
+      return std::nullopt;
+
+    const auto group_of = [&](const std::size_t cell) -> const Group & { return groups[mesh.cells[cell].material]; };
+    boost::disjoint_sets_with_storage<> sets(mesh.cells.size());
+    for (const Side &side : mesh.topology->sides)
+      if (side.neighbour >= 0 && are_alike(group_of(side.element), group_of(side.neighbour)))
+        sets.union_set(side.element, side.neighbour);
+    FittedMesh fitted{mesh, {}, {}, misfit};
+    std::map<Index, int> numbers;
+    for (std::size_t cell = 0; cell < mesh.cells.size(); ++cell)
+    {
+      const Group &group = group_of(cell);
+      const bool is_divided = divided.contains(group.origin);
+      const auto [entry, is_new] =
+          numbers.emplace(is_divided ? static_cast<Index>(sets.find_set(cell)) : -1 - group.origin, numbers.size());
+      if (is_new)
+        fitted.regions.push_back({group.origin, is_divided ? group.formulas : formulas[group.origin]});
+      fitted.numbers.push_back(entry->second);
+      fitted.mesh.cells[cell].material = group.material;
+    }
+    const double growth = static_cast<double>(mesh.cells.size()) / static_cast<double>(given.cells.size());
+    fitted.mesh.refinements = std::max(0, given.refinements - std::ilogb(growth) / mesh.dimension());
+    return is_faithful(fitted) ? std::optional(std::move(fitted)) : std::nullopt;
+  }
+
+  /// A layer that is hardly thicker than the misfit would have moved off its formula.
+  bool is_faithful(const FittedMesh &fitted) const
+  {
+    std::vector<Program> both;
+    for (const FittedMesh::Region &region : fitted.regions)
+      both.emplace_back(std::vector{region.formulas[0], formulas[region.origin][0]});
+    Array balance = Array::Zero(std::ssize(both));
+    for (const auto &[cell, region] : std::views::zip(fitted.mesh.cells, fitted.numbers))
+    {
+      const Points points = MappedRule::whole(cell, -1, 5).points;
+      const Eigen::ArrayXXd values = points.run(both[region]);
+      balance[region] += ((values.col(0) - values.col(1)).abs() <= 1e-9 * values.col(1).abs())
+                             .select(1e-4 * points.weights.array(), -points.weights.array())
+                             .sum();
+    }
+    return (balance > 0).all();
+  }
+
+  Mesh mesh;
+  const Mesh &given;
+  const std::vector<std::vector<Expression>> &formulas;
+  Index most_cells;
+  std::vector<Group> groups;
+  double misfit = 0;
+};
+} // namespace
+
+std::optional<FittedMesh> fit_to_jumps(const Mesh &mesh, const std::vector<int> &numbers,
+                                       const std::vector<std::vector<Expression>> &formulas)
+{
+  const auto may_jump = [&](const auto &own) { return may_jump_in(Program({own[0]}), mesh.box); };
+  return std::ranges::any_of(formulas, may_jump) ? Fitter(mesh, numbers, formulas).run() : std::nullopt;
+}
+} // namespace dealnn
