@@ -193,9 +193,9 @@ Result<dim> solve(const dealii::Triangulation<dim> &triangulation, const dealii:
 {
   const auto shared = shared_work_for(triangulation);
   options.check();
-  const auto equation =
-      std::make_shared<PoissonEquation>(mesh_of(triangulation, mapping), problem, options.tolerance);
-  const Solution solution = solve(*equation, options);
+  const Options timed = with_clock(options);
+  const auto equation = std::make_shared<PoissonEquation>(mesh_of(triangulation, mapping), problem, options.tolerance, wants_fitted_mesh(problem, options));
+  const Solution solution = solve(*equation, timed);
   return {{solution.network, equation},
           solution.summary,
           [save = solution.save](const std::filesystem::path &file)
@@ -216,22 +216,23 @@ Summary assess(const dealii::Function<dim> &function, const dealii::Triangulatio
     throw InputError("the function must have one component");
   const BlasThreads serial_blas(1);
   const Stopwatch stopwatch;
-  const PoissonEquation equation(mesh_of(triangulation, mapping), problem, options.tolerance);
+  const auto *own = dynamic_cast<const NetworkFunction<dim> *>(&function);
+  const bool has_mesh_windows = own != nullptr && dynamic_cast<const ElementField *>(own->field.get()) != nullptr;
+  const PoissonEquation equation(mesh_of(triangulation, mapping), problem, options.tolerance, has_mesh_windows);
   PoissonJudge judge(equation, options);
 
   Summary summary;
-  const auto *own = dynamic_cast<const NetworkFunction<dim> *>(&function);
   const auto *network = own != nullptr ? dynamic_cast<const Network *>(own->field.get()) : nullptr;
   if (network != nullptr &&
       (!network->is_piecewise() || own->equation->domain.has_regions_of(equation.domain)))
-    summary = judge.assess({*network, network->partitions_for_judging()});
+    summary = judge.assess(final_candidate(*network, equation.domain, options.tolerance));
   else if (const auto moved = own != nullptr ? on_same_cells(*own->field, equation.domain) : nullptr)
     summary = assess_on_its_elements(equation, *moved, judge);
   else
   {
     const FunctionField<dim> field(function, *equation.domain.mesh());
     check_gradient(field, *equation.domain.mesh());
-    summary = judge.assess({field, partition_for(field, equation.domain), true});
+    summary = judge.assess({field, probed_partition(field, equation.domain), true, false});
   }
   summary.seconds["total"] = stopwatch.seconds();
   return summary;

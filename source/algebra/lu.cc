@@ -49,7 +49,7 @@ std::unique_ptr<Inverse> sparse_lu(SparseMatrix &&matrix)
     return lu(Matrix());
   const BlasThreads threads(matrix.nonZeros() > 5000000 ? n_threads() : 0);
   // MUMPS is the faster on large matrices, but only one thread of a program may call it.
-  if (n_ranks() > 1 || (is_work_shared() && matrix.nonZeros() > 500000))
+  if (n_ranks() > 1 || ((is_work_shared() || is_mpi_offered()) && matrix.nonZeros() > 500000))
     return factor_over_ranks(matrix, false);
   auto inverse = std::make_unique<SparseLu>();
   inverse->matrix = matrix;

@@ -3,6 +3,7 @@
 #include "epetra.h"
 
 #include <dealnn/algebra/parallel.h>
+#include <dealnn/algebra/ranks.h>
 
 #include <deal.II/lac/solver_cg.h>
 #include <deal.II/lac/trilinos_precondition.h>
@@ -127,16 +128,9 @@ private:
 };
 } // namespace
 
-bool mpi_has_started()
-{
-  int started = 0, ended = 0;
-  MPI_Initialized(&started);
-  MPI_Finalized(&ended);
-  return started != 0 && ended == 0;
-}
-
 std::unique_ptr<Inverse> multigrid(SparseMatrix &&symmetric, const double accuracy)
 {
+  start_offered_mpi();
   return std::make_unique<Multigrid>(std::move(symmetric), accuracy);
 }
 } // namespace dealnn

@@ -105,6 +105,7 @@ private:
 
 std::unique_ptr<Inverse> factor_over_ranks(const SparseMatrix &part, const bool is_lower)
 {
+  start_offered_mpi();
   auto inverse = std::make_unique<Mumps>(part, is_lower);
   if (const int code = inverse->failure; code != 0)
   {

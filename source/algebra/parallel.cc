@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 
 #include <dealnn/algebra/parallel.h>
+#include <dealnn/algebra/abort.h>
 
 #include <tbb/global_control.h>
 #include <tbb/parallel_for.h>
@@ -8,6 +9,23 @@
 
 namespace dealnn
 {
+namespace
+{
+void run_in_parallel(const Index first, const Index last, const std::function<void(Index)> &work)
+{
+  tbb::parallel_for(tbb::blocked_range(first, last),
+                    [&](const tbb::blocked_range<Index> &range)
+                    {
+                      for (Index i = range.begin(); i < range.end(); ++i)
+                      {
+                        if ((i - range.begin()) % 8 == 0)
+                          Abortable::poll();
+                        work(i);
+                      }
+                    });
+}
+} // namespace
+
 int n_threads()
 {
   return static_cast<int>(tbb::global_control::active_value(tbb::global_control::max_allowed_parallelism));
@@ -15,12 +33,12 @@ int n_threads()
 
 void for_each_index(const Index n, const std::function<void(Index)> &work)
 {
-  alone([&] { tbb::parallel_for(Index(0), n, work); });
+  alone([&] { run_in_parallel(0, std::max<Index>(n, 0), work); });
 }
 
 void for_own_indices(const Index n, const std::function<void(Index)> &work)
 {
-  on_each_rank([&, own = own_share(n)] { tbb::parallel_for(own.first, own.second, work); });
+  on_each_rank([&, own = own_share(n)] { run_in_parallel(own.first, own.second, work); });
 }
 
 namespace
@@ -52,7 +70,12 @@ void reduce_range(Index next, const Index n, const std::function<Step(Index)> &w
 
 void reduce_in_order(const Index n, const std::function<Step(Index)> &work)
 {
-  on_each_rank([&, own = own_share(n)] { reduce_range(own.first, own.second, work); });
+  const auto polled = [&](const Index i)
+  {
+    Abortable::poll();
+    return work(i);
+  };
+  on_each_rank([&, own = own_share(n)] { reduce_range(own.first, own.second, polled); });
 }
 
 Vector sum_in_order(const Index n, const Index size, const std::function<Vector(Index)> &work)

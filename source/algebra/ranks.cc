@@ -13,6 +13,8 @@ namespace
 MPI_Comm shared = MPI_COMM_SELF;
 int size = 1, rank = 0, size_on_machine = 1;
 std::atomic<int> n_loops = 0;
+std::atomic<bool> is_guarded = false;
+std::function<void()> mpi_starter;
 
 void share_among(MPI_Comm ranks)
 {
@@ -111,6 +113,30 @@ void join_bytes(const void *own, const std::size_t n_items, const std::size_t it
   MPI_Type_free(&item);
 }
 
+bool has_mpi()
+{
+  int started = 0, ended = 0;
+  MPI_Initialized(&started);
+  MPI_Finalized(&ended);
+  return is_mpi_offered() || (started != 0 && ended == 0);
+}
+
+void offer_mpi(std::function<void()> start)
+{
+  mpi_starter = std::move(start);
+}
+
+bool is_mpi_offered()
+{
+  return static_cast<bool>(mpi_starter);
+}
+
+void start_offered_mpi()
+{
+  if (mpi_starter)
+    mpi_starter();
+}
+
 void alone(const std::function<void()> &work)
 {
   if (n_ranks() == 1)
@@ -121,6 +147,11 @@ void alone(const std::function<void()> &work)
     ~Loop() { --n_loops; }
   } loop;
   work();
+}
+
+bool may_throw_alone()
+{
+  return size == 1 || is_guarded;
 }
 
 void on_each_rank(const std::function<void()> &work)
@@ -139,6 +170,7 @@ void on_each_rank(const std::function<void()> &work)
   } own, worst;
   std::exception_ptr failure;
   std::array<char, 512> message{};
+  is_guarded = true;
   try
   {
     alone(work);
@@ -149,6 +181,7 @@ void on_each_rank(const std::function<void()> &work)
     own.kind = dynamic_cast<const std::domain_error *>(&error) != nullptr ? recoverable : fatal;
     std::string_view(error.what()).copy(message.data(), message.size() - 1);
   }
+  is_guarded = false;
   MPI_Allreduce(&own, &worst, 1, MPI_2INT, MPI_MAXLOC, shared);
   if (worst.kind == none)
     return;

@@ -11,6 +11,8 @@
 #include <Epetra_Vector.h>
 #include <Ifpack.h>
 
+#include <dealnn/algebra/ranks.h>
+
 namespace dealnn
 {
 namespace
@@ -141,6 +143,7 @@ private:
 std::unique_ptr<Inverse> saddle_point(SparseMatrix &&part, const Index n_velocities,
                                       const bool pressure_floats)
 {
+  start_offered_mpi();
   auto inverse = std::make_unique<SaddlePoint>(std::move(part), n_velocities, pressure_floats);
   return inverse->exists ? std::move(inverse) : nullptr;
 }

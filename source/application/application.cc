@@ -102,6 +102,7 @@ void Application::add_solver_sections(std::string &constants_text, const Keys &e
 Geometry Application::prepare_solver()
 {
   options.check();
+  options = with_clock(options);
   if (!options.network.file.empty())
     options.network.file = case_file.parent_path() / options.network.file;
   std::signal(SIGINT, on_interrupt);

@@ -4,10 +4,12 @@
 #include <dealnn/algebra/shared_work.h>
 
 #include <optional>
+#include <mutex>
 
 namespace dealnn
 {
-/// Starts MPI, which Trilinos needs even on one process, and shares the work among all ranks.
+/// Under mpirun, starts MPI and shares the work among all ranks. Otherwise MPI starts only once a solver of
+/// Trilinos or MUMPS needs it.
 class MpiSession
 {
 public:
@@ -23,6 +25,9 @@ public:
   void fail(const std::optional<std::string> &message) const;
 
 private:
+  void start();
+
+  std::once_flag started;
   std::optional<SharedWork> shared;
   /// Apart from the work's own, in which the other ranks may be waiting.
   MPI_Comm for_failures = MPI_COMM_NULL;

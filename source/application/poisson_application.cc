@@ -2,6 +2,7 @@
 
 #include <dealnn/application/poisson_application.h>
 #include <dealnn/output/results.h>
+#include <dealnn/driver/mesh_windows.h>
 
 namespace dealnn
 {
@@ -20,7 +21,8 @@ PoissonApplication::PoissonApplication(std::string name, std::string purpose,
 
 Application::Outcome PoissonApplication::run()
 {
-  const PoissonEquation equation(prepare_solver(), problem, options.tolerance);
+  const Geometry given = prepare_solver();
+  const PoissonEquation equation(given, problem, options.tolerance, wants_fitted_mesh(problem, options));
   announce(describe(equation));
   const Solution solution = solve(equation, options);
   const ColumnSource columns =

@@ -86,13 +86,14 @@ Comparison comparison_of(const PoissonEquation &equation, const Vector &s)
   const double spread = root(s[second] - s[first] * s[first] / s[volume]);
   const double whole = std::hypot(spread, (equation.offset + s[first] / s[volume]) * std::sqrt(s[volume]));
   Comparison result;
-  result.is_constant = is_rounding(spread, whole) || s[stiffness] == 0;
+  result.is_constant = is_rounding(spread, whole) || (s[stiffness] == 0 && equation.least_energy_size == 0);
   result.energy_distance = std::sqrt(s[error_energy]);
   result.l2_distance = root(s[error_square] - (equation.floats ? s[error] * s[error] / s[volume] : 0));
   result.energy_size =
       result.is_constant
           ? 1
           : root(s[stiffness] + s[mass_second] - (s[mass] > 0 ? s[mass_first] * s[mass_first] / s[mass] : 0));
+  result.energy_size = std::max(result.energy_size, equation.least_energy_size);
   result.l2_spread = result.is_constant ? 1 : spread;
   result.l2_size = equation.floats ? result.l2_spread : divisor(whole, 0);
   return result;

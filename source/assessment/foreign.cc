@@ -1,98 +1,85 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-
-#include <dealnn/algebra/parallel.h>
-#include <dealnn/algebra/polynomials.h>
 #include <dealnn/assessment/foreign.h>
+#include <dealnn/domain/scan.h>
+#include <dealnn/onnx/traced_network.h>
 
 namespace dealnn
 {
 namespace
 {
-constexpr int n_probes = 8;
-constexpr int max_leaves = 20000;
-
-/// The largest Legendre coefficient of the two highest degrees, and the range of the values.
-std::pair<double, double> roughness(const Field &field, const Domain &domain, const Patch &patch)
+/// The derivatives in space of every component.
+Subject gradient_of(const Field &field, const Domain &domain, const int region, const bool has_time)
 {
-  const int d = domain.dimension();
-  const LineRule &rule = gauss_rule(n_probes);
-  static const Matrix analysis =
-      (legendre_tables(n_probes - 1, rule.points, 0)[0].array().colwise() * rule.weights).transpose();
-  const Matrix values =
-      field.evaluate(Points(domain.mesh()->cells[patch.cell].map(patch.grid(d, rule.points)),
-                            {domain.region_of(patch.cell)}),
-                     Channels::value);
-  const Array is_high =
-      (points_of(Grid(d, Array::LinSpaced(n_probes, 0, n_probes - 1))).rowwise().maxCoeff().array() >=
-       n_probes - 2)
-          .cast<double>();
-  return {
-      (apply_tensor_product(std::vector(d, analysis), values).array().colwise() * is_high).abs().maxCoeff(),
-      (values.colwise().maxCoeff() - values.colwise().minCoeff()).maxCoeff()};
-}
-
-std::vector<Patch> halved(const Patch &patch, const int dimension)
-{
-  std::vector<Patch> parts{patch};
-  for (int axis = 0; axis < dimension; ++axis)
-    for (const Patch &whole : std::exchange(parts, {}))
-      for (const int side : {0, 1})
-        parts.push_back(whole.part(axis, whole.lower.at(axis) + whole.size(axis) / 2, side));
-  return parts;
-}
-
-void refine_around(Partition &partition, const Box &box)
-{
-  for (bool changed = true; changed;)
+  const int d = domain.dimension(), size = 1 + d + (has_time ? 1 : 0);
+  const auto is_wanted = [=](const Index column) { return column % size >= 1 && column % size <= d; };
+  const Encloser jet = field.encloser(region, Channels::gradient).value();
+  Subject subject;
+  subject.encloser = {[=](const Enclosure *x, const Enclosure *normal)
+                      {
+                        Enclosures wanted;
+                        for (Index column = 0; const Enclosure &own : jet.on(x, normal))
+                          if (is_wanted(column++))
+                            wanted.push_back(own);
+                        return wanted;
+                      },
+                      jet.cost};
+  subject.sample = [=, &field](const Points &points)
   {
-    changed = false;
-    for (const int leaf : partition.leaves_meeting(box))
-    {
-      int axis = 0;
-      const Box own = partition[leaf].box;
-      if ((own.upper - own.lower).maxCoeff(&axis) > 1.01 * box.longest_side() &&
-          partition.size() < 2 * max_leaves)
-      {
-        partition.split(leaf, axis, own.centre()[axis]);
-        changed = true;
-      }
-    }
-  }
+    const Matrix all = field.evaluate(Points(points.x, {region}), Channels::gradient);
+    std::vector<Index> columns;
+    for (Index column = 0; column < all.cols(); ++column)
+      if (is_wanted(column))
+        columns.push_back(column);
+    return Matrix(all(Eigen::all, columns));
+  };
+  for (int own = 0; own < domain.n_regions(); ++own)
+    if (own == region || !field.is_piecewise())
+      subject.places.insert({own});
+  subject.uses_time = has_time;
+  return subject;
+}
+
+std::vector<Scan> scans_of(const Field &field, const Domain &domain, const double tolerance, const double end_time)
+{
+  std::vector<Scan> scans;
+  for (int region = 0; region < (field.is_piecewise() ? domain.n_regions() : 1); ++region)
+    scans.emplace_back(domain, tolerance, end_time).add(gradient_of(field, domain, region, end_time > 0));
+  return scans;
 }
 } // namespace
 
-Partition partition_for(const Field &field, const Domain &domain)
+ExaminedField::ExaminedField(const Field &field, const Domain &domain, const double tolerance,
+                             const double end_time)
+  : partitions(std::vector<Partition>()), field(field)
 {
-  const Mesh &mesh = *domain.mesh();
-  const int d = domain.dimension();
-  std::vector<Patch> patches = mesh.topology->elements;
-  while (patches.size() << d <= (d == 3 ? 1000 : 5000))
-    for (const Patch &patch : std::exchange(patches, {}))
-      for (const Patch &part : halved(patch, d))
-        patches.push_back(part);
-
-  Partition partition(domain.box(), d == 3 ? 16 : 32);
-  double scale = 0;
-  for (int level = 0; level < 12 && !patches.empty() && (level == 0 || patches.size() < max_leaves); ++level)
+  // Squares need twice the points, and a good field's error is finer than anything that a scan resolves.
+  const Partition least(domain.box(), domain.dimension() == 3 ? 16 : 32);
+  for (Scan &scan : scans_of(field, domain, tolerance, end_time))
   {
-    std::vector<std::pair<double, double>> found(patches.size());
-    for_each_index(static_cast<Index>(patches.size()),
-                   [&](const Index i) { found[i] = roughness(field, domain, patches[i]); });
-    for (const auto &entry : found)
-      scale = std::max(scale, entry.second);
-    std::vector<Patch> rough;
-    for (std::size_t i = 0; i < patches.size(); ++i)
-      if (found[i].first > 1e-5 * scale)
-        for (const Patch &part : halved(patches[i], d))
-        {
-          rough.push_back(part);
-          refine_around(partition, box_around(mesh.cells[part.cell], part));
-        }
-    patches.swap(rough);
+    for (int node = 0; node < scan.partition.size(); ++node)
+    {
+      Partition::Node &own = scan.partition[node];
+      own.order = std::max(2 * own.order - 1,
+                           least[0].order_for(own.box.longest_side() / domain.box().longest_side()));
+    }
+    partitions.by_region.push_back(scan.partition);
+    in_time = scan.in_time;
+    is_enclosed = is_enclosed && scan.is_complete;
+    is_shown_smooth = is_shown_smooth && scan.is_smooth;
   }
-  for (int node = 0; node < partition.size(); ++node)
-    partition[node].order = std::max(
-        n_probes, partition[0].order_for(partition[node].box.longest_side() / domain.box().longest_side()));
-  return partition;
+}
+
+Candidate final_candidate(const Network &network, const Domain &domain, const double tolerance)
+{
+  Candidate candidate{network, network.partitions_for_judging()};
+  if (network.space().is_linear() || domain.mesh() == nullptr)
+    return candidate;
+  for (int region = 0; const Scan &scan : scans_of(*traced(network), domain, tolerance, 0))
+  {
+    Partition &own = candidate.partitions.by_region[region++];
+    own = own.overlaid(scan.partition);
+    candidate.is_enclosed = candidate.is_enclosed && scan.is_complete;
+  }
+  return candidate;
 }
 } // namespace dealnn

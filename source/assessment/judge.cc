@@ -5,6 +5,16 @@
 
 namespace dealnn
 {
+double JudgeOptions::elapsed() const
+{
+  return started ? std::chrono::duration<double>(std::chrono::steady_clock::now() - *started).count() : 0;
+}
+
+bool JudgeOptions::is_due(const double share) const
+{
+  return should_stop() || elapsed() >= share * time_limit;
+}
+
 Batches locate_probes(const Domain &domain, const std::vector<std::vector<double>> &probes,
                       const double end_time)
 {

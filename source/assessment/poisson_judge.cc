@@ -29,15 +29,15 @@ void require_within_bound(const Formula &exact, const Comparison &comparison, co
 } // namespace
 
 PoissonJudge::PoissonJudge(const PoissonEquation &equation, JudgeOptions the_options)
-  : equation(equation), options(std::move(the_options)),
+  : equation(equation), options(with_clock(std::move(the_options))),
     probes(locate_probes(equation.domain, options.probes))
 {
   options.use_bound = options.use_bound && !equation.has_infinite_energy && !equation.has_term();
 }
 
-Effort PoissonJudge::effort(const bool is_needed, const Index max_unknowns) const
+Effort PoissonJudge::effort(const bool is_needed, const Index max_unknowns, const double share_of_time) const
 {
-  Effort result = options.effort(0);
+  Effort result = options.effort(0, share_of_time);
   result.max_unknowns = max_unknowns / (equation.domain.dimension() == 3 ? 4 : 1) / (is_needed ? 1 : 4);
   // A lower-order term takes direct solves, which fill in fast.
   result.reserve = is_needed && !equation.has_term() ? 3 * n_ranks() : 1;
@@ -61,7 +61,7 @@ const Reference *PoissonJudge::reference()
     {
       if (options.use_reference && equation.domain.mesh() != nullptr)
         if (!(*solved_reference =
-                  solve_reference(equation, options.tolerance, effort(!equation.exact, 400000))))
+                  solve_reference(equation, options.tolerance, effort(!equation.exact, 400000, JudgeOptions::reference_share))))
           notes.emplace_back("No FEM reference: the mesh does not fit in the memory.");
     }
     catch (const std::domain_error &error)
@@ -89,9 +89,9 @@ Integrator PoissonJudge::integrator(const Candidate &candidate, const bool is_fi
       candidate.partitions.overlaid(equation.data_rule).overlaid(equation.exact_rule);
   if (const auto *of_elements = dynamic_cast<const ElementField *>(&candidate.field))
     return of_elements->integrator(
-        partitions.of(0), 2 * of_elements->degree + (equation.has_constant_data && !equation.exact ? 0 : 4));
+        partitions, 2 * of_elements->degree + (equation.has_constant_data && !equation.exact ? 0 : 4));
   const Partitions finer = partitions.enriched(is_final ? 1.2 : 1, is_final ? 3 : 1);
-  return integrator_for(candidate.field, candidate.follows_cells ? domain.batches_by_cell(finer.of(0), 8)
+  return integrator_for(candidate.field, candidate.follows_cells ? domain.batches_by_cell(finer, 8)
                                                                  : domain.batches(finer));
 }
 
@@ -194,13 +194,27 @@ void PoissonJudge::find_bound(const Candidate &candidate, const Integrator &of_f
   if (equation.has_constant_solution)
     summary.bound = {{"upper", bound->upper}, {"lower", bound->lower}};
   else if (const double least = std::max(size - doubt, known.least); least > 0)
-    summary.bound = {{"upper", bound->upper / least},
-                     {"lower", bound->lower / std::min(size + doubt, known.most)}};
+    summary.bound = {{"upper", bound->upper / least + equation.error_of_cuts},
+                     {"lower", std::max(0., bound->lower / std::min(size + doubt, known.most) - equation.error_of_cuts)}};
   else
     summary.notes.emplace_back(
         "No error bound: it is larger than the network itself, so it says nothing of the relative error.");
   if (bound->confidence && !summary.bound.empty())
     summary.bound["confidence"] = *bound->confidence;
+  summary.bound_doubt = doubt_about(candidate);
+}
+
+std::string PoissonJudge::doubt_about(const Candidate &candidate) const
+{
+  // Above this, the cuts miss by more than a billionth.
+  constexpr double slight_error_of_cuts = 1e-4;
+  if (equation.domain.mesh() == nullptr)
+    return "there is no mesh";
+  if (!equation.is_enclosed)
+    return "enclosures could not cover all of the data";
+  if (!candidate.is_enclosed)
+    return "enclosures could not cover all of the function";
+  return equation.error_of_cuts > slight_error_of_cuts ? "the mesh follows a curved jump of k only closely" : "";
 }
 
 void PoissonJudge::add_integrals(const Field &field, const Integrator &of_field, Summary &summary) const
@@ -286,7 +300,7 @@ Summary PoissonJudge::assess(const Candidate &candidate)
         {"energy", fem->energy},
         {"integral", fem->integral},
         {"estimated_error", equation.has_infinite_energy ? fem->l2_error : fem->energy_error}};
-    energy = Figure::from_reference("energy", distance.energy(), fem->energy_error, tolerance);
+    energy = Figure::from_reference("energy", distance.energy(), fem->energy_error + equation.error_of_cuts, tolerance);
     l2 = Figure::from_reference("l2", distance.l2(), fem->l2_error, tolerance);
   }
   find_bound(candidate, of_field, n_samples(true), fem != nullptr ? summary.reference_errors.at("energy") : 0,
@@ -308,6 +322,7 @@ Summary PoissonJudge::assess(const Candidate &candidate)
   }
   summary.figures = equation.has_infinite_energy ? std::vector{l2} : std::vector{energy, l2};
   summary.decide();
+  summary.note_doubt();
 
   add_integrals(candidate.field, of_field, summary);
   if (equation.has_infinite_energy)

@@ -19,6 +19,12 @@ void Summary::decide()
   status = any_short || figures.at(0).evidence == Evidence::none ? Status::not_met : Status::met;
 }
 
+void Summary::note_doubt()
+{
+  if (!bound.empty() && !bound_doubt.empty())
+    notes.push_back("The bound rests on samples and is not guaranteed, because " + bound_doubt + ".");
+}
+
 double Summary::shortfall() const
 {
   double worst = 0;

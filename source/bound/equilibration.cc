@@ -126,7 +126,7 @@ Matrix Equilibration::aim(const Index element, const Vector &whole)
   const auto pairs = axis_pairs(d);
   std::vector<Sampled> all;
   Vector mean = Vector::Zero(std::ssize(pairs));
-  mesh.for_each_rule(element, -1, equation.coefficient_rule, 2 * degree,
+  mesh.for_each_rule(element, -1, equation.coefficient_rule.of(0), 2 * degree,
                      [&](ElementRule &&rule)
                      {
                        const Array k = coefficients.at(rule.points, {}).col(Residual::diffusion),

@@ -3,8 +3,7 @@
 #include <dealnn/algebra/parallel.h>
 #include <dealnn/algebra/polynomials.h>
 #include <dealnn/bound/lifting.h>
-#include <dealnn/domain/scan.h>
-#include <dealnn/formula/derivative.h>
+#include <dealnn/domain/jump_search.h>
 
 namespace dealnn
 {
@@ -93,7 +92,7 @@ void Lifting::add_sources(const PoissonEquation &equation, const LagrangeSpace &
     }
   for (const auto &[g, mark] : marks)
     sources.push_back({std::make_shared<FormulaField>(g, equation.domain.dimension()), 0, linear.spread(mark),
-                       may_jump(g) ? std::optional(Program({g})) : std::nullopt});
+                       may_jump_in(Program({g}), equation.domain.box()) ? std::optional(Program({g})) : std::nullopt});
   // No formula may rule the whole of another's face.
   for (const auto &[side, own] : dirichlet_sides)
     for (std::size_t other = 0; other < marks.size(); ++other)
@@ -138,15 +137,9 @@ Vector Lifting::prepare(const Index element, const std::vector<int> &owners)
     const Vector values = evaluate(source, x, Channels::value);
     differences[element].emplace_back(i, dependence.expand(values - piece(region)));
     is_too_coarse[element] += differences[element].back().second.allFinite() ? 0 : 1;
-    const Matrix corners = source.jumping
-                               ? mesh.shape(element).map(Grid(x.cols(), Array::LinSpaced(2, 1e-6, 1 - 1e-6)))
-                               : Matrix();
-    for (Index a = 0, b = corners.rows() - 1; a < b; ++a, --b)
-      if (jump_on_segment(
-              [&](const double t)
-              { return Points((1 - t) * corners.row(a) + t * corners.row(b)).run(*source.jumping)(0, 0); }) >
-          1e-6 * (values.maxCoeff() - values.minCoeff()) + 1e-14 * values.norm())
-        is_too_coarse[element] = 1;
+    if (source.jumping && jumps_in(*source.jumping, mesh.shape(element), -1,
+                                   1e-6 * (values.maxCoeff() - values.minCoeff()) + 1e-14 * values.norm(), 300))
+      is_too_coarse[element] = 1;
   }
 
   Vector gaps = Vector::Zero(x.rows());

@@ -25,7 +25,21 @@ MeshBounder::MeshBounder(const PoissonEquation &equation, Effort the_effort, con
 }
 
 std::optional<Bound> MeshBounder::operator()(const Field &field, const Partitions &partitions)
-try
+{
+  std::optional<Bound> best;
+  try
+  {
+    const Abortable abortable([&] { return best && effort.is_due(); });
+    improve(field, partitions, best);
+  }
+  catch (const std::domain_error &error)
+  {
+    obstacle = error.what();
+  }
+  return best;
+}
+
+void MeshBounder::improve(const Field &field, const Partitions &partitions, std::optional<Bound> &best)
 {
   const Mesh &cells = *equation.domain.mesh();
   const int d = cells.dimension();
@@ -48,19 +62,18 @@ try
   };
   obstacle = "the mesh does not fit in the memory";
   if (mesh.size() > in_memory)
-    return std::nullopt;
+    return;
   obstacle = "the Dirichlet data depend on the normal";
   for (const auto &[place, condition] : equation.conditions)
     if (condition.is_essential && equation.g(place).depends_on(Variable::normal))
-      return std::nullopt;
+      return;
 
   obstacle = "its integrals did not settle on the finest mesh that it may use";
   if (!guide)
     mesh = mesh.resolving(partitions, 2.1, max_elements(false) / 2);
   // For a field of the guide's own elements, a finer mesh would mostly raise the lower bound.
   const ElementField *of_elements = guide ? made_of(guide->mesh, &field) : nullptr;
-  const Partitions with_data = partitions.overlaid(equation.data_rule);
-  std::optional<Bound> best;
+  const Partitions with_data = partitions.overlaid(equation.bound_rule);
   for (int n_futile = 0; n_futile < 8;)
   {
     if (!system || system->space.mesh.topology != mesh.topology)
@@ -104,11 +117,5 @@ try
       break;
     mesh = std::move(*finer);
   }
-  return best;
-}
-catch (const std::domain_error &error)
-{
-  obstacle = error.what();
-  return std::nullopt;
 }
 } // namespace dealnn

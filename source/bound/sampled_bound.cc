@@ -3,7 +3,7 @@
 #include <dealnn/bound/bound.h>
 #include <dealnn/bound/eigenvalues.h>
 #include <dealnn/field/formula_field.h>
-#include <dealnn/formula/derivative.h>
+#include <dealnn/domain/scan.h>
 #include <dealnn/formula/program.h>
 
 namespace dealnn
@@ -39,7 +39,8 @@ public:
     {
       const Expression &g = equation.g(place);
       if (condition.is_essential &&
-          (data.value_or(g).identity() != g.identity() || may_jump(g) || g.depends_on(Variable::normal)))
+          (data.value_or(g).identity() != g.identity() || g.depends_on(Variable::normal) ||
+ !is_smooth_along_chords(encloser_of(std::make_shared<Program>(std::vector{g})), equation.domain)))
         return std::nullopt;
       data = condition.is_essential ? g : data;
     }
@@ -195,7 +196,7 @@ private:
 std::optional<Bound> sampled_bound(const PoissonEquation &equation, const Field &field, const Index n_samples,
                                    const RandomStream &stream)
 {
-  if (!field.is_smooth() || may_jump(equation.k(0)) || equation.domain.dimension() < 2)
+  if (!field.is_smooth() || !equation.has_smooth_diffusion || equation.domain.dimension() < 2)
     return std::nullopt;
   return SampledBounder(equation, field, n_samples, stream).run();
 }

@@ -35,7 +35,7 @@ Orders::Orders(const Subject &subject, const RoughTree &rough, const int n_spati
   int n_axes = 0;
   for (int axis = 0; axis < tree[0].box.dimension(); ++axis)
     n_axes += rough.is_flat(axis) ? 0 : 1;
-  n_points = n_axes < 3 ? 40 : (n_axes == 3 ? 16 : 14);
+  n_points = n_axes < 3 ? 40 : (n_axes == 4 ? 14 : (tree[0].box.dimension() > n_spatial ? 24 : 16));
   survey();
   settle(0, 0);
 }
@@ -78,6 +78,9 @@ void Orders::settle(const int source, const int node)
   const Array sides = sides_of(tree[node].box);
   const bool is_small = (sides <= small_share * sides_of(tree[0].box)).all() ||
                         (source >= 0 && rough.looks[source].measure < std::pow(small_share, 3));
+  if (source >= 0 && rough.looks[source].is_bounded)
+    noise = 1e-13 * std::ranges::fold_left(rough.looks[source].values, 0., [](const double most, const Enclosure &own)
+                                           { return std::max(most, own.rough > 0 ? 0 : own.magnitude()); });
   // A grid has only one normal, and so misses how the subject varies with it.
   const bool has_many_normals = subject.uses_normal && rough.normals.longest_side() > 1e-9;
   if (source >= 0 && !is_end(source))
@@ -146,7 +149,7 @@ int Orders::fit(const int node, const int n)
   if (sizes.size() > 1)
     scale = std::max(scale, share * sizes.tail(sizes.size() - 1).maxCoeff());
   // The highest degree along each axis whose Legendre coefficient matters.
-  const double threshold = std::max(accuracy * scale / share, 1e-13 * sizes.maxCoeff());
+  const double threshold = std::max({accuracy * scale / share, 1e-13 * sizes.maxCoeff(), noise});
   Eigen::ArrayXi degrees = Eigen::ArrayXi::Zero(d);
   Array tails = Array::Zero(d);
   for (Index i = 0; i < sizes.size(); ++i)

@@ -40,6 +40,8 @@ private:
   const RoughTree &rough;
   int n_spatial, n_points;
   double accuracy, scale;
+  /// The rounding errors in the present box: terms may cancel, as in a source that is derived.
+  double noise = 0;
   std::vector<Below> below;
   int n_spare_splits = 200;
 };

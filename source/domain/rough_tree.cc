@@ -74,7 +74,7 @@ RoughTree::RoughTree(const Subject &subject, Supports supports, const Setting &s
   };
   for (bool goes_on = looks[0].mass > 0; goes_on;)
   {
-    threshold = std::pow(std::clamp(setting.tolerance, 1e-10, 1e-2), subject.power) / leaves_per_feature *
+    threshold = std::pow(std::clamp(setting.tolerance, 1e-10, 1e-2), subject.power * (subject.is_squared ? 2 : 1)) / leaves_per_feature *
                 variation(subject.power);
     // A pole along a curve never ends, and must not starve the other features.
     const bool has_few_poles =

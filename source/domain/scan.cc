@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #include "orders.h"
 
+#include <dealnn/field/formula_field.h>
+
 #include <algorithm>
 #include <deque>
 #include <ranges>
@@ -15,6 +17,8 @@ constexpr int max_seams_in_time = 1000, max_cuts_in_time = 48;
 /// The subject's patches. Faces are grouped by the axis and the sign that their normals are closest to.
 std::map<int, RoughTree::Supports> supports_of(const Subject &subject, const Domain &domain)
 {
+  if (domain.mesh() == nullptr)
+    return {};
   const Mesh &mesh = *domain.mesh();
   std::map<int, RoughTree::Supports> groups;
   for (const Place &place : subject.places)
@@ -124,7 +128,7 @@ Subject Subject::of(const std::vector<Expression> &formulas, std::set<Place> pla
   if (!uses(Variable::coordinate) && !uses(Variable::normal))
     places.clear();
   return {encloser_of(program), [program](const Points &points) { return points.run(*program); },
-          std::move(places), power, uses(Variable::normal)};
+          std::move(places), power, false, uses(Variable::normal)};
 }
 
 Subject Subject::load(const std::vector<Expression> &formulas, const std::set<Place> &places, const int dimension)
@@ -134,33 +138,38 @@ Subject Subject::load(const std::vector<Expression> &formulas, const std::set<Pl
   return of(formulas, places, dimension < 3 ? 1 : (on_faces ? 4. / 3 : 6. / 5));
 }
 
-Scan scan(const std::vector<Subject> &subjects, const Domain &domain, const double tolerance,
-          const double end_time)
+Subject Subject::gradient(const Expression &formula, const std::set<Place> &places, const int dimension)
 {
-  Scan result{{domain.box(), 1}, {{Vector::Zero(1), Vector::Constant(1, end_time)}, 1}};
-  for (const Subject &subject : subjects)
+  const std::vector<Expression> jet = jet_of(formula, {dimension, Channels::gradient});
+  return of({jet.begin() + 1, jet.end()}, places, 2);
+}
+
+Scan::Scan(const Domain &domain, const double tolerance, const double end_time)
+  : partition(domain.box(), 1), in_time({Vector::Zero(1), Vector::Constant(1, end_time)}, 1), domain(&domain),
+    tolerance(tolerance)
+{
+}
+
+void Scan::add(const Subject &subject)
+{
+  if (subject.places.empty())
+    return;
+  const double end_time = subject.uses_time ? in_time[0].box.upper[0] : 0;
+  const Mesh *mesh = domain->mesh();
+  bool is_tame = mesh != nullptr;
+  is_complete = is_complete && mesh != nullptr;
+  const bool is_aligned = mesh != nullptr && mesh->has_box_cells();
+  for (auto &[group, supports] : supports_of(subject, *domain))
   {
-    if (subject.places.empty())
-      continue;
-    if (domain.mesh() == nullptr)
-    {
-      result.is_complete = false;
-      continue;
-    }
-    const bool is_aligned = domain.mesh()->has_box_cells();
-    for (auto &[group, supports] : supports_of(subject, domain))
-    {
-      const RoughTree rough(subject, std::move(supports),
-                            {*domain.mesh(), is_aligned, group / 2, tolerance, end_time});
-      const Orders orders(subject, rough, domain.dimension(), std::min(1e-4, tolerance / 100));
-      Absorber(orders, result.partition, 0).run();
-      const bool has_all_times = end_time == 0 || Absorber(orders, result.in_time, domain.dimension()).run();
-      result.is_complete = result.is_complete && rough.is_complete && has_all_times;
-      result.is_smooth = result.is_smooth && !orders.is_sharp &&
-                         (orders.is_tame || (!subject.uses_normal &&
-                                             is_smooth_along_chords(subject.encloser, domain, end_time)));
-    }
+    const RoughTree rough(subject, std::move(supports), {*mesh, is_aligned, group / 2, tolerance, end_time});
+    const Orders orders(subject, rough, domain->dimension(), std::min(tolerance / 100, 1e-3));
+    Absorber(orders, partition, 0).run();
+    const bool has_all_times = end_time == 0 || Absorber(orders, in_time, domain->dimension()).run();
+    is_complete = is_complete && rough.is_complete && has_all_times;
+    is_smooth = is_smooth && !orders.is_sharp;
+    is_tame = is_tame && orders.is_tame;
   }
-  return result;
+  is_smooth = is_smooth &&
+              (is_tame || (!subject.uses_normal && is_smooth_along_chords(subject.encloser, *domain, end_time)));
 }
 } // namespace dealnn

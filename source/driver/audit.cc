@@ -9,6 +9,7 @@
 #include <dealnn/onnx/mesh_export.h>
 #include <dealnn/parameters/text.h>
 #include <dealnn/reference/element_file.h>
+#include <dealnn/domain/jump_search.h>
 
 #include <nlohmann/json.hpp>
 
@@ -27,6 +28,15 @@ void require_finite(const Field &field, const Batches &batches, const Options &o
       if (!jets[i].row(q).allFinite())
         throw InputError("Network/File", std::format("'{}' or its gradient is not finite at {}",
                                                      options.network.file, small[i].describe(q)));
+}
+
+/// The threshold is far below any error that matters, and far above rounding.
+void require_continuous(const Field &field, const Domain &domain, const double scale, const Options &options)
+{
+  for (int region = 0; region < domain.n_regions() && domain.mesh() != nullptr; ++region)
+    if (const std::optional<Vector> x = find_jump(field, domain, region, std::max(1e-4 * options.tolerance, 1e-11) * scale))
+      throw InputError("Network/File", std::format("'{}' jumps at {}, and a jump has infinite energy",
+                                                   options.network.file, Points(x->transpose()).describe(0)));
 }
 
 /// Null unless the model is our own export of windows on the mesh.
@@ -76,8 +86,9 @@ Solution solve_by_audit(const PoissonEquation &equation, const Options &options,
   const std::shared_ptr<const Field> field =
       read_onnx(options.network.file, {domain.dimension()}, 1, domain.n_regions());
   require_finite(*field, domain.survey(8), options);
-  solution.summary = judge.assess(
-      {*field, domain.mesh() != nullptr ? partition_for(*field, domain) : Partition(domain.box(), 1)});
+  require_continuous(*field, domain, equation.scale + 1e-2 * std::abs(equation.offset), options);
+  const ExaminedField examined(*field, domain, options.tolerance);
+  solution.summary = judge.assess({examined, examined.partitions, false, examined.is_enclosed});
   describe_audit(field, solution);
   return solution;
 }
@@ -87,14 +98,14 @@ FlowSolution solve_by_audit(const FlowEquation &equation, const Options &options
   const std::shared_ptr<const Field> field =
       read_onnx(options.network.file, equation.channels(Channels::value), equation.d + 1);
   const LineRule &unit = gauss_rule(equation.is_unsteady() ? 16 : 1);
-  const LineRule times{equation.end_time * unit.points,
-                       (equation.is_unsteady() ? equation.end_time : 1) * unit.weights};
-  require_finite(*field, equation.extruded(equation.domain.survey(6), times.points, times.weights), options);
+  require_finite(*field, equation.extruded(equation.domain.survey(6), equation.end_time * unit.points, unit.weights), options);
+  if (!equation.is_unsteady())
+    require_continuous(*field, equation.domain, equation.speed, options);
+  const ExaminedField examined(*field, equation.domain, options.tolerance, equation.end_time);
+
   FlowSolution solution;
   solution.summary = judge.assess(
-      {*field,
-       partition_for(Snapshot(*field, equation.is_unsteady(), equation.end_time / 2), equation.domain),
-       times});
+      {examined, examined.partitions.of(0), equation.is_unsteady() ? equation.rule_in_time(examined.in_time.enriched(2, 0).overlaid({examined.in_time[0].box, 16})) : unit});
   describe_audit(field, solution);
   return solution;
 }

@@ -137,7 +137,7 @@ double FlowTask::solve_in_linear_space(Network &network, const Form form, const 
   const auto solve = [&](NonlinearSystem &system)
   {
     last_viscosity = continue_in_viscosity(system, unknowns, last_viscosity, equation.viscosity, safe,
-                                           accuracy, [&] { return options.must_stop(); });
+                                           accuracy, [&] { return options.must_stop(Options::training_share); });
   };
   double loss = NAN;
   if (form == Form::galerkin)

@@ -6,6 +6,9 @@
 #include <dealnn/onnx/mesh_export.h>
 #include <dealnn/reference/element_file.h>
 #include <dealnn/reference/grading.h>
+#include <dealnn/driver/audit.h>
+#include <dealnn/onnx/import.h>
+#include <dealnn/parameters/text.h>
 
 #include <nlohmann/json.hpp>
 
@@ -16,10 +19,10 @@ namespace
 using Json = nlohmann::json;
 
 /// The first key that asks for something that only boxes offer. Empty if there is none.
-std::string key_for_boxes(const PoissonEquation &equation, const Options &options)
+std::string key_for_boxes(const bool has_term, const Options &options)
 {
   const TrainingOptions &training = options.training;
-  const Form own_form = equation.has_term() ? Form::galerkin : Form::ritz;
+  const Form own_form = has_term ? Form::galerkin : Form::ritz;
   for (const auto &[key, is_set] : std::initializer_list<std::pair<const char *, bool>>{
            {"Network/Windows", options.network.windows || options.network.window_kind == WindowKind::boxes},
            {"Network/Step", options.network.step.has_value()},
@@ -27,10 +30,19 @@ std::string key_for_boxes(const PoissonEquation &equation, const Options &option
            {"Training/Optimizer",
             training.optimizer.value_or(OptimizerType::gauss_newton) != OptimizerType::gauss_newton},
            {training.samples ? "Training/Samples" : "Training/Quadrature",
-            training.is_sampled(equation.domain)}})
+            training.quadrature.value_or(training.samples ? Quadrature::sobol : Quadrature::mesh) != Quadrature::mesh}})
     if (is_set)
       return key;
   return "";
+}
+
+/// Whether the options ask for windows on the mesh, or leave the choice free.
+bool allows_mesh_windows(const bool has_term, const Options &options)
+{
+  const NetworkOptions &wanted = options.network;
+  return wanted.window_kind == WindowKind::mesh ||
+         (wanted.type.value_or(NetworkType::windowed) == NetworkType::windowed && !wanted.degree &&
+          key_for_boxes(has_term, options).empty());
 }
 
 int automatic_degree(const PoissonEquation &equation, const double tolerance)
@@ -118,7 +130,7 @@ public:
         caution *= summary->shortfall() * options.tolerance / estimate();
       }
       obstacle =
-          options.reason_to_stop(progress.iteration - first_iteration, progress.seconds + reference_seconds);
+          reason_to_stop();
       if (!obstacle.empty() || !(obstacle = grow(summary.has_value())).empty())
         break;
     }
@@ -146,6 +158,8 @@ private:
                     reference.l2_error * caution_without_bound / caution_if_singular) /
            2;
   }
+
+  std::string reason_to_stop() const { return options.reason_to_stop(progress.iteration - first_iteration); }
 
   double estimate() const { return caution * distance(); }
 
@@ -191,12 +205,14 @@ private:
     }
     if (!finer)
       return "The mesh cannot be refined any further in this memory. Loosen Tolerance, or use more machines.";
+    const Abortable abortable([this] { return options.ends_training(); });
     train_on(*finer);
     return "";
   }
   catch (const std::domain_error &error)
   {
-    return std::format("The network cannot grow any further: {}.", error.what());
+    const std::string reason = reason_to_stop();
+    return reason.empty() ? std::format("The network cannot grow any further: {}.", error.what()) : reason;
   }
 
   Summary assess()
@@ -255,20 +271,33 @@ private:
 };
 } // namespace
 
+bool wants_fitted_mesh(const PoissonProblem &problem, const Options &options)
+try
+{
+  if (options.network.file.empty())
+    return allows_mesh_windows(problem.term != nullptr, options);
+  return is_audit(options) ? !saved_network_in(read_file(options.network.file, max_model_bytes)).empty()
+                           : has_mesh_windows(read_saved_network(options.network));
+}
+catch (const InputError &)
+{
+  // The run says what is wrong with the file, once the problem is checked.
+  return false;
+}
+
 bool prefers_mesh_windows(const PoissonEquation &equation, const Options &options)
 {
   // Below this, a smooth solution is cheaper in a few boxes of high degree.
   constexpr double tight_tolerance = 1e-4;
   // Above this, boxes that cut through hexahedra need too many points.
   constexpr std::size_t many_cells = 500;
-  const NetworkOptions &wanted = options.network;
-  if (wanted.window_kind == WindowKind::mesh)
+  if (options.network.window_kind == WindowKind::mesh)
     return true;
   const Mesh *mesh = equation.domain.mesh();
-  if (mesh == nullptr || equation.domain.shape() ||
-      wanted.type.value_or(NetworkType::windowed) != NetworkType::windowed || wanted.degree ||
-      !key_for_boxes(equation, options).empty())
+  if (mesh == nullptr || equation.domain.shape() || !allows_mesh_windows(equation.has_term(), options))
     return false;
+  if (equation.needs_mesh_windows || (!equation.has_term() && (!equation.has_smooth_diffusion || (equation.has_rough_data && mesh->dimension() == 3))))
+    return true;
   const bool is_simplex = mesh->unit().is_simplex;
   // Boxes get Newton's method started more surely, so they are kept where they are cheap.
   const auto is_rough = [&] { return !equation.has_term() && equation.has_kinks_or_corners(); };
@@ -286,7 +315,7 @@ Solution solve_with_mesh_windows(const PoissonEquation &equation, const Options 
     throw InputError("Network/Windows", "there is no mesh above dimension 3");
   options.network.check(options.network.type.value_or(NetworkType::windowed));
   options.training.check(equation.domain);
-  if (const std::string key = key_for_boxes(equation, options); !key.empty())
+  if (const std::string key = key_for_boxes(equation.has_term(), options); !key.empty())
     throw InputError(key,
                      "windows that follow the mesh are found by one linear solve, and take no such setting");
   require_within("Network/Degree", options.network.degree.value_or(1), {1, max_mesh_degree});

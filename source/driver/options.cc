@@ -99,18 +99,18 @@ Keys Options::keys(const KeyBinder &bind)
 {
   return {bind("Tolerance", tolerance, "The wanted relative error, in the energy norm and in L2."),
           bind("Time limit", time_limit,
-               "Seconds of training; then the best network so far is assessed and written."),
+               "Seconds for the whole run. Training stops early enough for its best network to be judged."),
           bind("Seed", seed, "The same seed, thread count and machine give the same result.")};
 }
 
-std::string Options::reason_to_stop(const int iterations, const double seconds) const
+std::string Options::reason_to_stop(const int iterations) const
 {
   if (training.iterations && iterations >= *training.iterations)
     return std::format("Training reached its cap of {} iterations. Raise Training/Iterations.",
                        *training.iterations);
-  if (must_stop())
+  if (on_any_rank(should_stop()))
     return "Training was interrupted. Set Network/File to the saved network to go on.";
-  if (on_any_rank(seconds >= time_limit))
+  if ((iterations > 0 || time_limit == 0) && must_stop(training_share))
     return "Training reached its time limit. Raise Time limit, or set Network/File to the saved network to "
            "go on.";
   return "";

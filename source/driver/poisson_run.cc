@@ -5,6 +5,7 @@
 #include <dealnn/driver/poisson_task.h>
 #include <dealnn/driver/trainer.h>
 #include <dealnn/reference/element_file.h>
+#include <dealnn/assessment/foreign.h>
 
 #include <nlohmann/json.hpp>
 
@@ -23,7 +24,7 @@ Solution solve_by_training(const PoissonEquation &equation, const Options &optio
   Trainer trainer(task, options);
   Solution solution;
   solution.summary = train_and_assess(trainer, options.tolerance, [&](const Network &network)
-                                      { return judge.assess({network, network.partitions_for_judging()}); });
+                                      { return judge.assess(final_candidate(network, equation.domain, options.tolerance)); });
   if (task.has_diverged && solution.summary.status == Status::not_met)
     solution.summary.notes.emplace_back(
         "Newton's method did not converge. The equation may have no solution.");

@@ -2,7 +2,6 @@
 
 #include <dealnn/driver/poisson_task.h>
 #include <dealnn/form/poisson_forms.h>
-#include <dealnn/formula/derivative.h>
 #include <dealnn/training/objective_system.h>
 
 namespace dealnn
@@ -23,7 +22,7 @@ Form PoissonTask::choose_form(const std::optional<Form> wanted, const bool is_li
   // Strong residuals converge to a wrong answer where the solution has no square-integrable second
   // derivatives.
   return wanted ? *wanted
-                : (is_linear || may_jump(equation.k(0)) || equation.has_kinks_or_corners() ? Form::ritz
+                : (is_linear || !equation.has_smooth_diffusion || equation.has_kinks_or_corners() ? Form::ritz
                                                                                            : Form::pinn);
 }
 
@@ -53,7 +52,7 @@ double PoissonTask::solve_in_linear_space(Network &network, const Form form, con
   if (form != Form::galerkin)
     system.set_viscosity(1);
   has_diverged = !(form == Form::galerkin
-                       ? continue_in_strength(system, unknowns, accuracy, [&] { return options.must_stop(); })
+                       ? continue_in_strength(system, unknowns, accuracy, [&] { return options.must_stop(Options::training_share); })
                        : newton(system, unknowns, accuracy));
   return system.loss(network.parameters = unknowns);
 }

@@ -9,8 +9,9 @@ namespace dealnn
 {
 /// Audits, constructs or trains a network, as the options say. `complete` adds what only the judge has.
 template<typename Judge, typename Equation, typename Train, typename Complete>
-auto run(const Equation &equation, const Options &options, const Train &train, const Complete &complete)
+auto run(const Equation &equation, const Options &given, const Train &train, const Complete &complete)
 {
+  const Options options = with_clock(given);
   options.check();
   const BlasThreads serial_blas(1);
   const Stopwatch stopwatch;

@@ -184,7 +184,7 @@ private:
   {
     if (domain.mesh() != nullptr)
       return domain.batches(
-          Partition(domain.box(), domain.dimension() == 3 ? 20 : 64).overlaid(equation.data_rule));
+          Partitions(Partition(domain.box(), domain.dimension() == 3 ? 20 : 64)).overlaid(equation.data_rule));
     return domain.samples(Quadrature::sobol, static_cast<Index>(n), static_cast<Index>(n), stream.child(1));
   }
 

@@ -47,7 +47,7 @@ void Trainer::prepare()
 bool Trainer::may_go_on()
 {
   if (obstacle.empty())
-    obstacle = options.reason_to_stop(progress.iteration - first_iteration, loop_seconds);
+    obstacle = options.reason_to_stop(progress.iteration - first_iteration);
   return obstacle.empty();
 }
 
@@ -82,8 +82,10 @@ bool Trainer::solve_linear()
   for (int attempt = 0; attempt < 12; ++attempt)
   {
     std::optional<double> loss;
+    try
     {
       const Stopwatch stopwatch(progress.seconds);
+      const Abortable abortable([&] { return std::isfinite(best_progress.error) && options.ends_training(); });
       if (task.is_nonlinear())
         loss = task.solve_in_linear_space(
             network, form, PointSource(task, options, network, form, optimizer_type, density).at(0));
@@ -93,6 +95,13 @@ bool Trainer::solve_linear()
         loss = solve_quadratic(*objective, network.parameters,
                                options.tolerance * (objective->is_least_squares() ? 1e-5 : 5e-3));
       }
+    }
+    catch (const std::domain_error &)
+    {
+      objective.reset();
+      if (may_go_on())
+        throw;
+      return false;
     }
     if (loss)
     {
@@ -217,11 +226,8 @@ bool Trainer::train_until(const double target)
     resume();
   state_at_end.reset();
   while (best_progress.error > target && may_go_on())
-  {
-    const Stopwatch stopwatch(loop_seconds);
     if (!advance(target))
       break;
-  }
   if (!history.empty() && std::isnan(history.back().error) && stage.n_steps > 0)
   {
     state_at_end = std::make_shared<nlohmann::json>(state());

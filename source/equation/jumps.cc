@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 
-#include <dealnn/domain/scan.h>
+#include <dealnn/domain/jump_search.h>
 #include <dealnn/equation/sections.h>
-#include <dealnn/formula/derivative.h>
 #include <dealnn/formula/program.h>
 
 #include <ranges>
@@ -28,8 +27,11 @@ std::set<int> parts_with_jumps(const Domain &domain, const std::map<Place, Expre
   if (d == 1 || data.empty())
     return {};
   std::map<Place, Program> programs;
+  std::set<Place> may_jump;
   for (const auto &[place, formula] : data)
-    programs.emplace(place, Program({formula}));
+    if (may_jump_in(programs.emplace(place, Program({formula})).first->second, mesh.box))
+      may_jump.insert(place);
+  const int budget = std::max(400, static_cast<int>(8000 / mesh.cells.size()));
   // Faces are compared at their corners or, in three dimensions, at the middles of their edges.
   const Numbering numbering = mesh.topology->number(d - 1);
   const UnitCell unit = mesh.unit();
@@ -53,23 +55,9 @@ std::set<int> parts_with_jumps(const Domain &domain, const std::map<Place, Expre
             parts.insert({part, place.part});
         seen.emplace(numbering.nodes(node, side.element), std::pair(value, place.part));
       }
-    const int n_segments =
-        may_jump(data.at(place)) ? std::clamp(static_cast<int>(2000 / mesh.cells.size()), 1, 63) : 0;
-    // In three dimensions the lines run along both axes of the face.
-    for (int line = 0; line < (d == 2 ? 1 : 2 * (n_segments / 4 + 1)); ++line)
-      for (int i = 0; i < n_segments && !parts.contains(place.part); ++i)
-      {
-        Vector point = Vector::Constant(d, (std::floor(line / 2.) + 0.47) / std::floor(n_segments / 4. + 1));
-        const int axis = (side.face / 2 + 1 + line % 2) % d;
-        point[side.face / 2] = side.face % 2;
-        if (jump_on_segment(
-                [&](const double t)
-                {
-                  point[axis] = (i + t) / n_segments;
-                  return value_at(unit.from_cube(point.transpose()));
-                }) > threshold)
-          parts.insert(place.part);
-      }
+    if (!parts.contains(place.part) && may_jump.contains(place) &&
+        jumps_in(programs.at(place), mesh.cells[side.element], side.face, threshold, budget))
+      parts.insert(place.part);
   }
   return parts;
 }

@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 
-#include <dealnn/domain/scan.h>
+#include <dealnn/equation/fitted_mesh.h>
 #include <dealnn/equation/poisson.h>
 #include <dealnn/field/formula_field.h>
 #include <dealnn/formula/derivative.h>
 #include <dealnn/parameters/text.h>
+
+#include <ranges>
 
 namespace dealnn
 {
@@ -67,7 +69,7 @@ std::string description_of(const PoissonProblem::Boundary &boundary)
 }
 } // namespace
 
-Domain PoissonEquation::make_domain(const Geometry &geometry, const PoissonProblem &problem)
+Domain PoissonEquation::make_domain(Geometry geometry, const PoissonProblem &problem, const bool fits_mesh)
 {
   if (!geometry.periodic.empty())
     throw InputError("Domain/Periodic", "only flow problems can be periodic");
@@ -91,7 +93,9 @@ Domain PoissonEquation::make_domain(const Geometry &geometry, const PoissonProbl
   const std::map<int, int> sections =
       claim_ids("Material", names_of(problem.materials), geometry.material_names);
   require_every_diffusion(geometry, problem, sections);
-  const std::vector<int> sides = geometry.mesh ? sides_of_slits(*geometry.mesh) : std::vector{0};
+  const Slits slits = geometry.mesh ? find_slits(*geometry.mesh) : Slits{{0}};
+  const std::vector<int> &sides = slits.sides;
+  needs_mesh_windows = !slits.are_all_parted;
   const auto key_of = [&](const std::size_t cell)
   { return std::pair(sections.at(geometry.mesh ? geometry.mesh->cells[cell].material : 0), sides[cell]); };
   std::map<std::pair<int, int>, int> numbers;
@@ -104,12 +108,40 @@ Domain PoissonEquation::make_domain(const Geometry &geometry, const PoissonProbl
       laws.push_back(of_section[entry->first.first]);
     regions[cell] = entry->second;
   }
+  origins.assign_range(std::views::iota(0, static_cast<int>(laws.size())));
+  if (fits_mesh && !geometry.shape)
+    fit_mesh(geometry, regions);
   return {geometry, regions, claim_ids("Boundary", names_of(problem.boundaries), geometry.boundary_names)};
 }
 
+void PoissonEquation::fit_mesh(Geometry &geometry, std::vector<int> &regions)
+{
+  std::vector<std::vector<Expression>> formulas;
+  formulas.reserve(laws.size());
+  for (const Law &law : laws)
+    formulas.push_back({law.diffusion.expression, law.reaction.expression, law.source.expression});
+  std::optional<FittedMesh> fitted = fit_to_jumps(*geometry.mesh, regions, formulas);
+  if (!fitted)
+    return;
+  origins.clear();
+  for (const std::vector<Law> given = std::exchange(laws, {}); const auto &[origin, own] : fitted->regions)
+  {
+    origins.push_back(origin);
+    Law &law = laws.emplace_back(given[origin]);
+    law.diffusion.expression = own[0];
+    law.reaction.expression = own[1];
+    law.source.expression = own[2];
+  }
+  // The gradient is wrong by its own size in a sliver, whose share of the body is at most 2d times the misfit.
+  error_of_cuts = std::sqrt(2 * geometry.box.dimension() * fitted->misfit);
+  needs_mesh_windows = true;
+  regions = std::move(fitted->numbers);
+  geometry.mesh = std::make_shared<Mesh>(std::move(fitted->mesh));
+}
+
 PoissonEquation::PoissonEquation(const Geometry &geometry, const PoissonProblem &problem,
-                                 const double tolerance)
-  : domain(make_domain(geometry, problem))
+                                 const double tolerance, const bool fits_mesh)
+  : domain(make_domain(geometry, problem, fits_mesh))
 {
   if (problem.term)
   {
@@ -131,32 +163,14 @@ PoissonEquation::PoissonEquation(const Geometry &geometry, const PoissonProblem 
     check_keys(boundary);
     parts.push_back({boundary.names, description_of(boundary)});
   }
-  // At values with no pattern, so that no factor of the term vanishes.
-  std::vector<Expression> some_jet(1 + domain.dimension());
-  for (std::size_t i = 0; i < some_jet.size(); ++i)
-    some_jet[i] = std::sqrt(0.37 + static_cast<double>(i));
-  std::vector<Expression> data{lower_order(some_jet)}, coefficients;
   for (const auto &[place, measure] : domain.places())
-  {
     if (place.is_boundary())
       add_condition(place, boundaries[place.part], scope_of(geometry, problem, true));
-    coefficients.insert(coefficients.end(), {k(place.region), mass(place)});
-    data.insert(data.end(), {k(place.region), mass(place), place.is_boundary() ? g(place) : load(place)});
-  }
-
-  has_constant_data =
-      std::ranges::all_of(data, [](const Expression &own) { return own.constant().has_value(); });
-  const double accuracy = std::min(1e-4, tolerance / 100);
-  data_rule = scan(data, domain.box(), accuracy);
-  coefficient_rule = scan(coefficients, domain.box(), accuracy);
-  exact_rule =
-      exact && domain.mesh() != nullptr
-          ? scan(jet_of(exact->expression, {domain.dimension(), Channels::gradient}), domain.box(), 1e-3)
-          : data_rule;
+  scan_data(tolerance);
 
   const Batches batches =
       domain.mesh() != nullptr
-          ? domain.batches(Partition(domain.box(), has_constant_data && !exact ? 1 : 12).overlaid(data_rule))
+          ? domain.batches(Partitions(Partition(domain.box(), has_constant_data && !exact ? 1 : 12)).overlaid(data_rule))
           : domain.survey(16);
   check_data(batches);
   check_anchors(batches);
@@ -167,6 +181,8 @@ PoissonEquation::PoissonEquation(const Geometry &geometry, const PoissonProblem 
   if (floats)
     balance(batches, tolerance);
   estimate_size(batches);
+  if (domain.mesh() != nullptr)
+    examine_bodies(batches);
   if (domain.mesh() != nullptr)
     jumping_parts = parts_with_jumps(
         domain, dirichlet_data(), std::clamp(tolerance / 10, 1e-8, 1e-4) * scale + 1e-13 * std::abs(offset));

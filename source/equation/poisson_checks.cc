@@ -51,6 +51,7 @@ void PoissonEquation::check_anchors(const Batches &batches)
   std::set<int> loose(pieces.begin(), pieces.end());
   if (loose.size() == 1)
     return;
+  require_no_contact(pieces);
   for (const Side &side : mesh.topology->sides)
     if (anchors.count(domain.place_of(side, *mesh.topology)) +
             anchors.count({domain.region_of(side.element)}) >
@@ -73,7 +74,7 @@ void PoissonEquation::balance(const Batches &batches, const double tolerance)
   const Vector sums = integrate(integrands, batches);
   // The last digits of the sums are those of the quadrature.
   const Vector again = integrate(
-      integrands, domain.mesh() != nullptr ? domain.batches(Partition(domain.box(), 19).overlaid(data_rule))
+      integrands, domain.mesh() != nullptr ? domain.batches(Partitions(Partition(domain.box(), 19)).overlaid(data_rule))
                                            : domain.survey(23));
   const double doubt =
       10 * (sums - again).head(2).cwiseAbs().sum() +

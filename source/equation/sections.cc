@@ -6,6 +6,8 @@
 
 #include <boost/pending/disjoint_sets.hpp>
 
+#include <ranges>
+
 namespace dealnn
 {
 std::map<int, int> claim_ids(const std::string &word, const std::vector<std::string> &sections,
@@ -73,7 +75,7 @@ void check_values(const Formula &formula, const Sign sign, const Batches &batche
   }
 }
 
-std::vector<int> sides_of_slits(const Mesh &mesh)
+Slits find_slits(const Mesh &mesh)
 {
   constexpr std::size_t max_planes = 6;
   const double grain = 1e3 * mesh.box.resolution();
@@ -89,17 +91,17 @@ std::vector<int> sides_of_slits(const Mesh &mesh)
       rounded[axis] = std::llround((centre.x(0, axis) - mesh.box.lower[axis]) / grain);
     const auto holds_centre = [&](const Points &plane)
     { return std::abs((centre.x - plane.x).cwiseProduct(plane.normals).sum()) < grain; };
-    if (!centres.insert(rounded).second && planes.size() < max_planes &&
+    if (!centres.insert(rounded).second && planes.size() <= max_planes &&
         std::none_of(planes.begin(), planes.end(), holds_centre))
       planes.push_back(centre);
   }
   std::vector<int> sides(mesh.cells.size());
-  for (const Points &plane : planes)
+  for (const Points &plane : planes | std::views::take(max_planes))
     for (std::size_t cell = 0; cell < sides.size(); ++cell)
       sides[cell] =
           2 * sides[cell] +
           ((mesh.cells[cell].nodes.colwise().mean() - plane.x).cwiseProduct(plane.normals).sum() > 0 ? 1 : 0);
-  return sides;
+  return {sides, planes.size() <= max_planes};
 }
 
 bool has_reentrant_corner(const Mesh &mesh)

@@ -11,6 +11,7 @@
 #include <cmath>
 #include <format>
 #include <regex>
+#include <algorithm>
 
 namespace dealnn
 {

@@ -15,11 +15,6 @@ using Shape = Tensor::Shape;
 using Entries = std::vector<Expression>;
 using Formula = std::function<Expression(const Entries &, const Call &)>;
 
-Expression sigmoid(const Expression &a)
-{
-  return 0.5 + 0.5 * call(Operation::tanh, 0.5 * a);
-}
-
 Expression softplus(const Expression &a)
 {
   return call(Operation::softplus, a);
@@ -28,9 +23,7 @@ Expression softplus(const Expression &a)
 Expression gelu(const Expression &a, const Call &node)
 {
   const bool is_approximate = node.texts.count("approximate") != 0 && node.texts.at("approximate") == "tanh";
-  return 0.5 * a *
-         (1. + (is_approximate ? call(Operation::tanh, std::sqrt(M_2_PI) * (a + 0.044715 * a * a * a))
-                               : call(Operation::erf, M_SQRT1_2 * a)));
+  return a * (is_approximate ? sigmoid(2 * std::sqrt(M_2_PI) * (a + 0.044715 * a * a * a)) : normal_distribution(a));
 }
 
 Expression counted(const Expression &comparison, const Call &node)
@@ -253,8 +246,12 @@ Operators arithmetic_operators()
     all[name] = [reduce = reduce](const Call &node)
     {
       const Shape axes = node.list("axes", 1);
+      // Over no axis, each entry is reduced by itself.
+      const auto alone = [&](const Entries &x, const Call &) { return reduce({x[0]}); };
+      Call unary = node;
+      unary.inputs.resize(1);
       return std::vector{axes.empty() && node.integer("noop_with_empty_axes", 0) != 0
-                             ? node.input(0)
+                             ? elementwise(unary, alone)
                              : reduced(node.input(0), axes, node.integer("keepdims", 1) != 0, reduce)};
     };
   return all;

@@ -95,7 +95,8 @@ Tensor slice(const Call &node)
     if (step == 0)
       throw InputError("a step is zero");
     const auto within = [&](const Index at) { return std::clamp(at < 0 ? at + n : at, -back, n - back); };
-    const Index start = within(starts[i]);
+    // Going backwards, only the end may lie before the first entry.
+    const Index start = std::max<Index>(within(starts[i]), std::min<Index>(0, n - 1));
     x = strided(x, axis, start, step,
                 std::max<Index>(0, (within(ends.at(i)) - start + step + 2 * back - 1) / step));
   }

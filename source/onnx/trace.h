@@ -107,6 +107,16 @@ using Operators = std::map<std::string, std::function<std::vector<Tensor>(const 
 Operators arithmetic_operators();
 Operators shape_operators();
 
+inline Expression sigmoid(const Expression &a)
+{
+  return 0.5 + 0.5 * call(Operation::tanh, 0.5 * a);
+}
+
+inline Expression normal_distribution(const Expression &a)
+{
+  return 0.5 + 0.5 * call(Operation::erf, M_SQRT1_2 * a);
+}
+
 /// The common shape of broadcast tensors.
 Tensor::Shape broadcast(const Tensor::Shape &a, const Tensor::Shape &b);
 

@@ -5,6 +5,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include <ranges>
+
 namespace dealnn
 {
 namespace
@@ -126,7 +128,7 @@ Json to_json(const Summary &summary)
                  {"norm", summary.figures[0].name},
                  {"evidence", name_of(summary.figures[0].evidence)}});
   if (!summary.bound.empty())
-    json["bound"]["norm"] = summary.bound_norm;
+    json["bound"].update({{"norm", summary.bound_norm}, {"guaranteed", summary.bound_doubt.empty()}});
   if (const auto &network = summary.network)
     json["network"] = {{"type", network->type},
                        {"parameters", network->parameters > 0 ? Json(network->parameters) : Json()},
@@ -228,12 +230,18 @@ std::string describe(const PoissonEquation &equation)
 {
   const Domain &domain = equation.domain;
   std::string text = domain_line(domain);
+  // By the regions as they were given, each with one of its parts.
+  std::map<int, std::pair<int, double>> given;
   for (int region = 0; region < domain.n_regions(); ++region)
+    given.try_emplace(equation.origins[region], region, 0).first->second.second += domain.places().at({region});
+  for (const auto &[region, measure] : given | std::views::values)
     text += std::format(
         "  -div(k grad u) + c u{} = f with k = {:.60}, c = {:.60}, f = {:.60}{}\n",
         equation.term_text.empty() ? "" : " + " + equation.term_text, equation.laws[region].diffusion.text,
         equation.laws[region].reaction.text, equation.laws[region].source.text,
-        domain.n_regions() > 1 ? std::format(" (measure {:.6g})", domain.places().at({region})) : "");
+        given.size() > 1 ? std::format(" (measure {:.6g})", measure) : "");
+  if (given.size() < domain.n_regions())
+    text += std::format("  The mesh is cut where k jumps, into {} regions.\n", domain.n_regions());
   for (int part = 0; part < equation.parts.size(); ++part)
     if (const auto &[names, description] = equation.parts[part];
         !names.empty() || domain.boundary_measure(part) > 0)

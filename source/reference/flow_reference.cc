@@ -163,7 +163,7 @@ FlowReference solve_reference(const FlowEquation &equation, const double toleran
            (equation.is_unsteady() ? 2 + steps / 24. : 1);
   };
   const double budget = std::min(static_cast<double>(effort.max_unknowns),
-                                 d == 3 && !mpi_has_started() ? 40000 : INFINITY * 1.);
+                                 d == 3 && !has_mpi() ? 40000 : INFINITY * 1.);
   while (degree > 3 && cost(mesh.size(), n_steps) > budget / 3)
     --degree;
   if (cost(mesh.size(), n_steps) > std::min(4 * budget, memory_limit() / (d == 3 ? 25e3 : 12e3)))

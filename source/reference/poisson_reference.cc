@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 
+#include "unresolved.h"
+
 #include <dealnn/algebra/dense.h>
 #include <dealnn/algebra/parallel.h>
 #include <dealnn/algebra/remembered.h>
@@ -60,7 +62,10 @@ public:
   void estimate(const ElementField &lower, Reference &reference) const
   {
     const Matrix difference = rise.array() - (lower.values_on(mesh, degree).array() - equation.offset);
-    const Vector energies = 4 * system.energies(difference).cwiseMax(0) + unresolved_source();
+    const BoundaryMiss miss = boundary_miss(equation, *solution);
+    Vector energies = 4 * system.energies(difference).cwiseMax(0) + unresolved_source() + miss.energies;
+    if (!equation.has_smooth_diffusion)
+      energies += unresolved_diffusion(equation, mesh).cwiseProduct(system.energies(rise));
     const Vector volumes = system.volumes.colwise().sum();
     const double mass = masses.sum(), mean = system.volumes.cwiseProduct(rise).sum() / volumes.sum();
     const double best_constant = mass > 0 ? masses.cwiseProduct(rise).sum() / mass : 0;
@@ -68,8 +73,8 @@ public:
                  whole = std::hypot(spread, (mean + equation.offset) * std::sqrt(volumes.sum()));
     const bool is_constant = is_rounding(spread, whole);
     reference.energy_error =
-        std::sqrt(energies.sum() / (is_constant ? 1 : system.energies(rise.array() - best_constant).sum()));
-    reference.l2_error = 2 * l2_norm(difference, volumes) / divisor(spread, whole);
+        std::sqrt(energies.sum() / (is_constant ? 1 : std::max(system.energies(rise.array() - best_constant).sum(), std::pow(equation.least_energy_size, 2))));
+    reference.l2_error = std::hypot(2 * l2_norm(difference, volumes), miss.l2) / divisor(spread, whole);
     // The L² error spreads far from its cause, whereas the energy times an element's size squared stays
     // there.
     const bool is_for_l2 = equation.has_infinite_energy || reference.l2_error > reference.energy_error;
@@ -174,7 +179,7 @@ private:
         if (const Place place = mesh.place_of(side); equation.is_essential(place) ||
                                                      !equation.load(place).is_zero() ||
                                                      !equation.mass(place).is_zero())
-          mesh.for_each_rule(element, side, equation.data_rule, degree + 1,
+          mesh.for_each_rule(element, side, equation.data_rule.at(place), degree + 1,
                              [&](const ElementRule &rule) { add(element, rule); });
 
     Array total = Array::Zero(hats.n_unknowns());
@@ -260,6 +265,7 @@ std::optional<Reference> solve_reference(const PoissonEquation &equation, const 
     double error = INFINITY;
     try
     {
+      const Abortable abortable([&] { return last && effort.is_due(); });
       if (last)
         last->system.reset();
       last = reference_above(

@@ -1,16 +1,13 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 
-#include <dealnn/formula/derivative.h>
 #include <dealnn/reference/residual.h>
 
 namespace dealnn
 {
 Residual::Residual(const PoissonEquation &equation, const Field *field, const bool may_be_strong)
-  : field(field), is_strong(field == nullptr || (may_be_strong && field->is_smooth()))
+  : field(field), is_strong(field == nullptr || (may_be_strong && field->is_smooth() && equation.has_smooth_diffusion))
 {
   const int d = equation.domain.dimension();
-  for (int region = 0; region < equation.laws.size(); ++region)
-    is_strong = is_strong && (field == nullptr || !may_jump(equation.k(region)));
   const std::vector<Expression> zero(d + 2);
   const std::vector<Expression> v = field != nullptr ? unknown_jet({d, Channels::laplacian}) : zero;
   const std::vector<Expression> other = field != nullptr ? unknown_jet({d, Channels::gradient}, 1 + d) : zero;

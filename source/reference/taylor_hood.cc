@@ -120,7 +120,7 @@ bool TaylorHood::step(Vector &unknowns, const bool renew)
                   });
   sum_over_ranks(total);
   if (renew && total.allFinite())
-    inverse = size() > max_direct && mpi_has_started()
+    inverse = size() > max_direct && has_mpi()
                   ? saddle_point(std::move(jacobians).assembled(false), d * velocity.n_unknowns(),
                                  equation.pressure_floats)
                   : std::move(jacobians).factored(false);

@@ -107,7 +107,7 @@ void TwoLevel::set_up_linear(const bool floats)
 
   ElementSum sum = sum_over(linear, numbers, kept.cols(),
                             [&](const Index element) { return stiffness.linear_matrix(element); });
-  linear_inverse = kept.cols() > most_for_factors && mpi_has_started()
+  linear_inverse = kept.cols() > most_for_factors && has_mpi()
                        ? multigrid(std::move(sum).assembled(false), 1e-8)
                        : replicated_cholesky(std::move(sum).assembled(true));
 }

@@ -41,7 +41,7 @@ double true_error(const PoissonEquation &equation, const Field &field)
   return compare_with_exact(
              equation,
              integrator_for(field, equation.domain.batches(
-                                       Partition(equation.domain.box(), 24).overlaid(equation.data_rule))))
+                                       Partitions(Partition(equation.domain.box(), 24)).overlaid(equation.data_rule))))
       .energy_distance;
 }
 

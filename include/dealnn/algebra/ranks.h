@@ -56,6 +56,14 @@ void join_over_ranks(std::vector<Plain> &items)
              [&](const std::size_t n) { return (items = std::vector<Plain>(n)).data(); });
 }
 
+/// Whether MPI runs, or a program has offered to start it. The library never starts it by itself.
+bool has_mpi();
+/// `start` is called when a solver first needs MPI. An empty one takes the offer back.
+void offer_mpi(std::function<void()> start);
+bool is_mpi_offered();
+/// Takes up the offer, if there is one.
+void start_offered_mpi();
+
 /// Runs work during which this rank is alone.
 void alone(const std::function<void()> &work);
 
@@ -67,6 +75,9 @@ inline void on_first_rank(const std::function<void()> &work)
 {
   on_each_rank(this_rank() == 0 ? work : [] {});
 }
+
+/// Whether an exception would leave no other rank waiting: there is none, or this is within `on_each_rank`.
+bool may_throw_alone();
 
 struct FailedElsewhere : std::runtime_error
 {

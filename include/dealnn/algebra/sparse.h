@@ -40,12 +40,11 @@ std::vector<int> elimination_order(const SparseMatrix &lower);
 std::unique_ptr<Inverse> lu(Matrix matrix);
 std::unique_ptr<Inverse> sparse_lu(SparseMatrix &&matrix);
 
+/// The last three need MPI, and so `has_mpi()`.
+
 /// MUMPS's factors, which take the place of the sparse ones above on several ranks, and of large LU factors
 /// on one.
 std::unique_ptr<Inverse> factor_over_ranks(const SparseMatrix &part, bool is_lower);
-
-/// Trilinos cannot run before the program has started MPI, and the library never starts it.
-bool mpi_has_started();
 
 /// Conjugate gradients with Trilinos' algebraic multigrid, for a nodal stiffness matrix.
 std::unique_ptr<Inverse> multigrid(SparseMatrix &&symmetric, double accuracy);

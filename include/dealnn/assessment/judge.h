@@ -13,20 +13,40 @@ namespace dealnn
 {
 struct JudgeOptions
 {
-  bool must_stop() const { return on_any_rank(should_stop()); }
+  /// Whether this rank was interrupted, or has used this share of the time limit.
+  bool is_due(double share) const;
+  /// The same for any rank.
+  bool must_stop(const double share) const { return on_any_rank(is_due(share)); }
+  double elapsed() const;
+
   /// Each rank adds to the size that finite elements may have.
-  Effort effort(const Index unknowns_per_rank) const
+  Effort effort(const Index unknowns_per_rank, const double share_of_time) const
   {
-    return {unknowns_per_rank * n_ranks(), [this] { return must_stop(); }};
+    return {unknowns_per_rank * n_ranks(), [=, this] { return is_due(share_of_time); }};
   }
+
+  /// The shares of the time limit at which the reference and the training stop, so that the bound has the rest.
+  static constexpr double reference_share = 0.6, training_share = 0.8;
+
   double tolerance = 1e-2;
   int seed = 0;
   bool use_reference = true, use_bound = true;
   /// A row for each.
   std::vector<std::vector<double>> probes;
-  /// Asked between the refinements of the reference and the bound, which then make do with what they have.
+  /// Seconds for the whole run, from `started`. Without that, they count from when the run is called.
+  double time_limit = 600;
+  std::optional<std::chrono::steady_clock::time_point> started;
+  /// Asked a few times a second, on the caller's thread. The run then makes do with what it has.
   std::function<bool()> should_stop = [] { return false; };
 };
+
+/// The same options with the clock running.
+template<typename AnyOptions>
+AnyOptions with_clock(AnyOptions options)
+{
+  options.started = options.started.value_or(std::chrono::steady_clock::now());
+  return options;
+}
 
 /// A field with what it needs of quadrature.
 struct Candidate
@@ -35,6 +55,8 @@ struct Candidate
   Partitions partitions;
   /// Whether it may have kinks between the cells of the mesh.
   bool follows_cells = false;
+  /// Whether the partitions are known to miss nothing of it.
+  bool is_enclosed = true;
 };
 
 /// Adds the seconds for which it lives to a total.

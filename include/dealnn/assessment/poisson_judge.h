@@ -36,7 +36,8 @@ private:
   /// Points that no training sees. The last assessment has its own.
   Integrator integrator(const Candidate &candidate, bool is_final) const;
   Index n_samples(bool is_final) const;
-  Effort effort(bool is_needed, Index max_unknowns) const;
+  Effort effort(bool is_needed, Index max_unknowns, double share_of_time = 1) const;
+  std::string doubt_about(const Candidate &candidate) const;
   /// Bounds on the energy norm of the solution less its best constant, from a coarse finite element solution.
   Limits solution_size();
   /// `from_reference` is the candidate's relative distance in energy from the reference, if there is one.

@@ -60,6 +60,8 @@ struct Summary
 {
   /// Sets the status from the figures, of which the first leads.
   void decide();
+  /// Says so in a note if the bound is not guaranteed.
+  void note_doubt();
 
   /// The largest figure with evidence, as a multiple of what it is allowed.
   double shortfall() const;
@@ -92,6 +94,8 @@ struct Summary
   /// Theorem 2's bounds on the residuals of a constructed flow.
   Numbers theorem2;
   std::string bound_norm = "energy";
+  /// Why the bound is not guaranteed. Empty if it is.
+  std::string bound_doubt;
 
   struct Probe
   {

@@ -43,6 +43,8 @@ public:
   std::string obstacle;
 
 private:
+  void improve(const Field &field, const Partitions &partitions, std::optional<Bound> &best);
+
   const PoissonEquation &equation;
   Effort effort;
   ElementMesh mesh;

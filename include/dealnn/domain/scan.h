@@ -14,6 +14,8 @@ struct Subject
   /// A source or a coefficient of u, inside or on faces. Its size is measured as it acts on the energy.
   static Subject load(const std::vector<Expression> &formulas, const std::set<Place> &places, int dimension);
 
+  static Subject gradient(const Expression &formula, const std::set<Place> &places, int dimension);
+
   Encloser encloser;
   /// A row per point, a column per function.
   std::function<Matrix(const Points &)> sample;
@@ -21,14 +23,23 @@ struct Subject
   std::set<Place> places;
   /// The p of the Lᵖ norm in which a feature counts.
   double power = 2;
-  bool uses_normal = false;
+  /// Whether a feature's norm is the square of the error that it causes.
+  bool is_squared = false;
+  /// The time is the coordinate after those of space.
+  bool uses_normal = false, uses_time = false;
   /// Whether the cells at these faces are meant, and not the faces.
   bool is_beside_faces = false;
 };
 
-/// What enclosures show of some functions on a mesh.
-struct Scan
+/// Closes in on every peak, layer, jump and singular point that could matter at a tolerance, by enclosures.
+class Scan
 {
+public:
+  /// The domain must outlive it.
+  Scan(const Domain &domain, double tolerance, double end_time = 0);
+
+  void add(const Subject &subject);
+
   /// Boxes on which the functions are polynomials, or on which what is left of them is negligible.
   Partition partition;
   /// The same for the interval of time, if there is one.
@@ -37,11 +48,11 @@ struct Scan
   bool is_complete = true;
   /// Whether nothing has a kink or a jump, nor a layer so thin that it is as good as one.
   bool is_smooth = true;
-};
 
-/// Closes in on every peak, layer, jump and singular point that could matter at a tolerance. With an end
-/// time, the time is the last coordinate.
-Scan scan(const std::vector<Subject> &subjects, const Domain &domain, double tolerance, double end_time = 0);
+private:
+  const Domain *domain;
+  double tolerance;
+};
 
 /// Whether enclosures along random chords meet no kink, jump or thin layer. It needs no mesh.
 bool is_smooth_along_chords(const Encloser &encloser, const Domain &domain, double end_time = 0);

@@ -5,6 +5,10 @@
 
 namespace dealnn
 {
+/// Whether the mesh should be cut where k jumps. That is for windows on the mesh alone: other networks would
+/// fall into pieces.
+bool wants_fitted_mesh(const PoissonProblem &problem, const Options &options);
+
 /// Whether a network without a file gets windows that follow the mesh, by the options or by default.
 bool prefers_mesh_windows(const PoissonEquation &equation, const Options &options);
 

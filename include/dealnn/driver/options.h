@@ -96,10 +96,11 @@ struct Options : JudgeOptions
   Keys keys(const KeyBinder &bind);
   void check() const;
 
-  /// Why training may not go on after so many iterations and seconds of this run. Empty if it may.
-  std::string reason_to_stop(int iterations, double seconds) const;
+  /// Why training may not go on after so many iterations of this run. Empty if it may.
+  std::string reason_to_stop(int iterations) const;
+  /// Whether this rank wants to give up the iteration that is under way.
+  bool ends_training() const { return is_due(training_share); }
 
-  double time_limit = 600;
   NetworkOptions network;
   TrainingOptions training;
   ConstructionOptions construction;

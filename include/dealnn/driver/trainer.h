@@ -73,7 +73,6 @@ private:
   int n_futile_stages = 0;
 
   Progress progress, best_progress;
-  double loop_seconds = 0;
   int first_iteration = 0;
   bool has_started = false;
   /// Of the parameters, for the optimizers that do not find their own.

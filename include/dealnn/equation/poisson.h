@@ -32,8 +32,8 @@ public:
   };
 
   /// Throws an InputError for whatever is wrong with the problem. Data are integrated well enough for the
-  /// tolerance.
-  PoissonEquation(const Geometry &geometry, const PoissonProblem &problem, double tolerance);
+  /// tolerance. With `fits_mesh`, the mesh is cut where a diffusion jumps, and each side is a region.
+  PoissonEquation(const Geometry &geometry, const PoissonProblem &problem, double tolerance, bool fits_mesh = false);
 
   const Expression &k(const int region) const { return laws[region].diffusion.expression; }
   const Expression &c(const int region) const { return laws[region].reaction.expression; }
@@ -68,13 +68,24 @@ public:
   Expression load(const Place &place) const;
 
   std::vector<Law> laws;
+  /// For each region, the one that it was cut from.
+  std::vector<int> origins;
+  /// The relative error in energy that is allowed for, because curved cuts miss the jumps a little.
+  double error_of_cuts = 0;
+  /// Whether the solution may jump or bend where other networks cannot.
+  bool needs_mesh_windows = false;
   Domain domain;
   std::vector<Part> parts;
   std::map<Place, Condition> conditions;
   std::optional<Formula> exact;
 
-  /// Where all data, the coefficients alone, and the exact solution need quadrature points.
-  Partition data_rule, coefficient_rule, exact_rule;
+  /// Where all data, the coefficients alone, and the exact solution need quadrature points. The bound also
+  /// extends the Dirichlet data into the cells.
+  Partitions data_rule{Partition()}, coefficient_rule = data_rule, exact_rule = data_rule, bound_rule = data_rule;
+  /// Whether enclosures show that these miss nothing of the data.
+  bool is_enclosed = false;
+  /// Both speak of kinks, jumps and very thin layers within a region. The second leaves out Dirichlet data.
+  bool has_smooth_diffusion = true, has_rough_data = false;
   /// Whether all data are numbers, though they may differ between regions and parts.
   bool has_constant_data = false;
   /// Whether nothing fixes the solution's level, so that the one with mean zero is meant.
@@ -87,10 +98,14 @@ public:
   bool has_constant_solution = false;
   /// A guess at the solution's level, and at how far it varies around it.
   double offset = 0, scale = 1;
+  /// Errors in energy are relative to at least this, since separate bodies may each have a constant solution.
+  double least_energy_size = 0;
   std::string term_text;
 
 private:
-  Domain make_domain(const Geometry &geometry, const PoissonProblem &problem);
+  Domain make_domain(Geometry geometry, const PoissonProblem &problem, bool fits_mesh);
+  void fit_mesh(Geometry &geometry, std::vector<int> &regions);
+  void scan_data(double tolerance);
   void add_condition(const Place &place, const PoissonProblem::Boundary &boundary, const Scope &scope);
   std::vector<Expression> exact_jet(const Formula &needed_for) const;
 
@@ -99,6 +114,10 @@ private:
   void balance(const Batches &batches, double tolerance);
   void check_exact_solution(const Batches &batches, double tolerance) const;
   void estimate_size(const Batches &batches);
+  /// `bodies` has each cell's connected piece of the mesh.
+  void require_no_contact(const std::vector<int> &bodies) const;
+  bool is_constant_on_each(const std::vector<int> &bodies) const;
+  void examine_bodies(const Batches &batches);
 
   /// In the unknown's own jet.
   Expression term;

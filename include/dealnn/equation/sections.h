@@ -51,8 +51,14 @@ enum class Sign
 void check_values(const Formula &formula, Sign sign, const Batches &batches,
                   const std::function<bool(const Place &)> &applies);
 
-/// A number for each cell, which differs between the two lips of a slit. One function of x cannot jump there.
-std::vector<int> sides_of_slits(const Mesh &mesh);
+/// One function of x cannot jump across a slit, so the planes of the first few divide the mesh.
+struct Slits
+{
+  /// A number for each cell, which differs between the two sides of each such plane.
+  std::vector<int> sides;
+  bool are_all_parted = true;
+};
+Slits find_slits(const Mesh &mesh);
 
 /// Whether the boundary turns inwards at a corner or an edge, where solutions are singular.
 bool has_reentrant_corner(const Mesh &mesh);

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <dealnn/domain/mesh.h>
+#include <dealnn/algebra/ranks.h>
+#include <dealnn/algebra/abort.h>
 
 #include <functional>
 
@@ -15,9 +17,11 @@ struct Effort
     return static_cast<double>(max_unknowns) * (is_undecided ? reserve : 1);
   }
 
+  bool should_stop() const { return on_any_rank(is_due()); }
+
   Index max_unknowns;
-  /// Asked between refinements.
-  std::function<bool()> should_stop = [] { return false; };
+  /// Whether this rank wants to stop. The first solve is always finished.
+  std::function<bool()> is_due = [] { return false; };
   /// A factor on the unknowns, for as long as the verdict hangs on more of them.
   double reserve = 1;
 };
