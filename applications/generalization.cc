@@ -28,12 +28,14 @@ private:
     const Study study = study_generalization(prepare_solver(), problem, options, settings);
 
     nlohmann::json result = to_json(study.summary);
-    result["gap"] = {{"sizes", study.sizes}, {"measured", study.gaps}, {"slope", study.gap_slope}};
-    if (!study.bounds.empty())
+    if (!study.gaps.empty())
+      result["gap"] = {{"sizes", study.sizes}, {"measured", study.gaps}, {"slope", study.gap_slope}};
+    if (!study.gaps.empty() && !study.bounds.empty())
       result["gap"].update({{"bound", study.bounds}, {"constant", study.constant}});
-    result["trained"] = {
-        {"sizes", study.sizes}, {"gap", study.trained_gaps}, {"error", study.trained_errors}};
-    if (!study.penalties.empty())
+    if (!study.trained_gaps.empty())
+      result["trained"] = {
+          {"sizes", study.sizes}, {"gap", study.trained_gaps}, {"error", study.trained_errors}};
+    if (study.penalties.size() > 1)
       result["penalty"] = {
           {"values", study.penalties}, {"distance", study.distances}, {"slope", study.penalty_slope}};
     return {result, {}, table(study), verdict(study.summary)};
@@ -44,11 +46,15 @@ private:
     std::string text = std::format("\n  {:>8} {:>12} {:>12} {:>12} {:>14}\n", "n", "gap", "bound",
                                    "trained gap", "trained error");
     for (std::size_t i = 0; i < study.sizes.size(); ++i)
-      text += std::format("  {:>8} {:>12.4g} {:>12} {:>12.4g} {:>14.4g}\n", study.sizes[i], study.gaps[i],
-                          study.bounds.empty() ? "-" : std::format("{:.4g}", study.bounds[i]),
-                          study.trained_gaps[i], study.trained_errors[i]);
-    text += std::format("  The gap falls as n^{:.3f}.\n", study.gap_slope);
-    if (study.penalties.empty())
+    {
+      const auto entry = [&](const std::vector<double> &list)
+      { return list.empty() ? "-" : std::format("{:.4g}", list[i]); };
+      text += std::format("  {:>8} {:>12} {:>12} {:>12} {:>14}\n", study.sizes[i], entry(study.gaps),
+                          entry(study.bounds), entry(study.trained_gaps), entry(study.trained_errors));
+    }
+    if (!study.gaps.empty())
+      text += std::format("  The gap falls as n^{:.3f}.\n", study.gap_slope);
+    if (study.penalties.size() < 2)
       return text;
     text += std::format("\n  {:>8} {:>38}\n", "lambda", "L2 distance to the Dirichlet solution");
     for (std::size_t i = 0; i < study.penalties.size(); ++i)

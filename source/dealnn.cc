@@ -194,7 +194,8 @@ Result<dim> solve(const dealii::Triangulation<dim> &triangulation, const dealii:
   const auto shared = shared_work_for(triangulation);
   options.check();
   const Options timed = with_clock(options);
-  const auto equation = std::make_shared<PoissonEquation>(mesh_of(triangulation, mapping), problem, options.tolerance, wants_fitted_mesh(problem, options));
+  const auto equation = std::make_shared<PoissonEquation>(
+      mesh_of(triangulation, mapping), problem, options.tolerance, wants_fitted_mesh(problem, options));
   const Solution solution = solve(*equation, timed);
   return {{solution.network, equation},
           solution.summary,
@@ -217,8 +218,10 @@ Summary assess(const dealii::Function<dim> &function, const dealii::Triangulatio
   const BlasThreads serial_blas(1);
   const Stopwatch stopwatch;
   const auto *own = dynamic_cast<const NetworkFunction<dim> *>(&function);
-  const bool has_mesh_windows = own != nullptr && dynamic_cast<const ElementField *>(own->field.get()) != nullptr;
-  const PoissonEquation equation(mesh_of(triangulation, mapping), problem, options.tolerance, has_mesh_windows);
+  const bool has_mesh_windows =
+      own != nullptr && dynamic_cast<const ElementField *>(own->field.get()) != nullptr;
+  const PoissonEquation equation(mesh_of(triangulation, mapping), problem, options.tolerance,
+                                 has_mesh_windows);
   PoissonJudge judge(equation, options);
 
   Summary summary;

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 
-#include <dealnn/algebra/parallel.h>
 #include <dealnn/algebra/abort.h>
+#include <dealnn/algebra/parallel.h>
 
 #include <tbb/global_control.h>
 #include <tbb/parallel_for.h>

@@ -3,8 +3,8 @@
 
 #include <dealnn/algebra/shared_work.h>
 
-#include <optional>
 #include <mutex>
+#include <optional>
 
 namespace dealnn
 {

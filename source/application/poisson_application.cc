@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 
 #include <dealnn/application/poisson_application.h>
-#include <dealnn/output/results.h>
 #include <dealnn/driver/mesh_windows.h>
+#include <dealnn/output/results.h>
 
 namespace dealnn
 {

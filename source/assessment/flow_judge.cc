@@ -7,6 +7,8 @@
 #include <dealnn/parameters/text.h>
 #include <dealnn/reference/taylor_hood.h>
 
+#include <ranges>
+
 namespace dealnn
 {
 namespace
@@ -54,16 +56,22 @@ FlowCandidate FlowCandidate::followed_by(const FlowCandidate &slab, const double
   const auto joined = [](const Array &a, const Array &b)
   { return (Array(a.size() + b.size()) << a, b).finished(); };
   FlowCandidate result{field,
-                       slab.partition.size() >= partition.size() ? slab.partition : partition,
+                       slab.partition,
                        {joined(times.points, slab.times.points), joined(times.weights, slab.times.weights)},
                        is_galerkin,
-                       slab_ends};
-  result.slab_ends.push_back(end);
+                       slabs};
+  result.slabs[end] = slab.partition;
   return result;
 }
 
+const Partition &FlowCandidate::partition_at(const double time) const
+{
+  const auto slab = slabs.lower_bound(time);
+  return slab == slabs.end() ? partition : slab->second;
+}
+
 FlowJudge::FlowJudge(const FlowEquation &equation, JudgeOptions the_options)
-  : equation(equation), options(std::move(the_options)),
+  : equation(equation), options(with_clock(std::move(the_options))),
     probes(locate_probes(equation.domain, options.probes, equation.end_time))
 {
 }
@@ -80,7 +88,8 @@ const FlowReference *FlowJudge::reference()
         *solved_reference =
             solve_reference(equation, options.tolerance,
                             options.effort(equation.exact.empty() ? (equation.d == 3 ? 120000 : 150000)
-                                                                  : (equation.d == 3 ? 13333 : 50000)));
+                                                                  : (equation.d == 3 ? 13333 : 50000),
+                                           JudgeOptions::reference_share));
     }
     catch (const std::domain_error &error)
     {
@@ -90,10 +99,24 @@ const FlowReference *FlowJudge::reference()
   return *solved_reference ? &**solved_reference : nullptr;
 }
 
-Batches FlowJudge::points_for(const FlowCandidate &candidate, const int extra) const
+Batches FlowJudge::points_for(const Partition &partition, const int extra) const
 {
-  return in_batches_of(
-      1024, equation.domain.batches(candidate.partition.overlaid(equation.data_rule).enriched(1, extra)));
+  return in_batches_of(1024,
+                       equation.domain.batches(partition.overlaid(equation.data_rule).enriched(1, extra)));
+}
+
+void FlowJudge::for_each_instant(const FlowCandidate &candidate, const int extra,
+                                 const std::function<void(double, double, const Batches &)> &use) const
+{
+  const Partition *present = nullptr;
+  Batches points;
+  for (Index i = 0; i < candidate.times.points.size(); ++i)
+  {
+    if (const Partition *own = &candidate.partition_at(candidate.times.points[i]);
+        std::exchange(present, own) != own)
+      points = points_for(*own, extra);
+    use(candidate.times.points[i], candidate.times.weights[i], points);
+  }
 }
 
 Snapshot FlowJudge::snapshot(const Field &field, const bool has_time, const double time,
@@ -110,16 +133,15 @@ Snapshot FlowJudge::snapshot(const Field &field, const bool has_time, const doub
   return result;
 }
 
-FlowDistance FlowJudge::from_exact(const FlowCandidate &candidate, const Batches &points) const
+FlowDistance FlowJudge::from_exact(const FlowCandidate &candidate, const int extra) const
 {
   const bool has_time = equation.is_unsteady();
   const FormulaField exact(equation.exact, equation.channels(Channels::value).dimension, has_time);
   FlowDistance distance(equation);
-  for (Index i = 0; i < candidate.times.points.size(); ++i)
+  const auto add = [&](const double time, const double weight, const Batches &points)
   {
     // Both levels are taken at one point, so that a large one costs no digits.
-    Snapshot v(candidate.field, has_time, candidate.times.points[i]),
-        u(exact, has_time, candidate.times.points[i]);
+    Snapshot v(candidate.field, has_time, time), u(exact, has_time, time);
     for (Snapshot *own : {&v, &u})
       own->level =
           equation.pressure_floats ? own->evaluate(points[0].subset({0}), Channels::value)(0, equation.d) : 0;
@@ -133,8 +155,9 @@ FlowDistance FlowJudge::from_exact(const FlowCandidate &candidate, const Batches
                                                                    u.evaluate(own, Channels::gradient))
                                                    : Vector::Zero(distance.n_sums());
                                       }),
-                         candidate.times.weights[i]);
-  }
+                         weight);
+  };
+  for_each_instant(candidate, extra, add);
   return distance;
 }
 
@@ -151,7 +174,8 @@ FlowDistance FlowJudge::from_reference(const FlowCandidate &candidate, const Flo
             ? (v.evaluate(middle, Channels::value) - u->evaluate(middle, Channels::value))(0, equation.d)
             : 0;
     const Matrix sums = history.mesh.sums(
-        distance.n_sums(), candidate.partition, 2 * history.degree, &v, Channels::gradient,
+        distance.n_sums(), candidate.partition_at(candidate.times.points[i]), 2 * history.degree, &v,
+        Channels::gradient,
         [&](const Index element, const ElementRule &rule, const Matrix &jet)
         {
           return rule.side < 0 ? distance.sums(rule.points.weights, jet, u->jet(element, rule)) : Vector();
@@ -165,7 +189,7 @@ std::optional<double> FlowJudge::estimate(const FlowCandidate &candidate)
 {
   if (!equation.exact.empty())
   {
-    const FlowDistance distance = from_exact(candidate, points_for(candidate, 1));
+    const FlowDistance distance = from_exact(candidate, 1);
     return leading(distance.energy(), distance.l2(), distance.pressure());
   }
   const FlowReference *fem = reference();
@@ -181,7 +205,7 @@ std::optional<double> FlowJudge::estimate(const FlowCandidate &candidate)
                  with(fem->pressure_error, 10 * tolerance, distance.pressure()));
 }
 
-void FlowJudge::add_residuals(const FlowCandidate &candidate, const Batches &points, Summary &summary) const
+void FlowJudge::add_residuals(const FlowCandidate &candidate, Summary &summary) const
 {
   const FlowJet u(equation.channels(Channels::laplacian));
   Integrands integrands{{Place(),
@@ -190,12 +214,15 @@ void FlowJudge::add_residuals(const FlowCandidate &candidate, const Batches &poi
   for (const int part : equation.used_parts)
     integrands[{0, part}] = {0., 0., squared_norm(equation.boundary_residual(part, u, equation.viscosity))};
   Vector squares = Vector::Zero(3);
-  for (Index i = 0; i < candidate.times.points.size(); ++i)
-    squares += integrate_field(integrands,
-                               equation.extruded(points, candidate.times.points.segment(i, 1),
-                                                 candidate.times.weights.segment(i, 1)),
-                               &candidate.field, Channels::laplacian)
-                   .values;
+  for_each_instant(candidate, 3,
+                   [&](const double time, const double weight, const Batches &points)
+                   {
+                     squares += integrate_field(integrands,
+                                                equation.extruded(points, Array::Constant(1, time),
+                                                                  Array::Constant(1, weight)),
+                                                &candidate.field, Channels::laplacian)
+                                    .values;
+                   });
   summary.residuals = {{"divergence", std::sqrt(squares[1])}, {"boundary", std::sqrt(squares[2])}};
   if (candidate.field.is_smooth())
     summary.residuals["momentum"] = std::sqrt(squares[0]);
@@ -205,8 +232,10 @@ void FlowJudge::add_residuals(const FlowCandidate &candidate, const Batches &poi
   for (int a = 0; a < equation.d; ++a)
     gaps[a] = gaps[a] - Variable{Variable::jet, a};
   const Snapshot start(candidate.field, true, 0);
-  summary.residuals["initial"] = std::sqrt(
-      integrate_field({{Place(), {squared_norm(gaps)}}}, points, &start, Channels::value).values[0]);
+  summary.residuals["initial"] =
+      std::sqrt(integrate_field({{Place(), {squared_norm(gaps)}}}, points_for(candidate.partition_at(0), 3),
+                                &start, Channels::value)
+                    .values[0]);
 }
 
 void FlowJudge::add_end_state(const FlowCandidate &candidate, const Batches &points,
@@ -262,8 +291,7 @@ void FlowJudge::add_end_state(const FlowCandidate &candidate, const Batches &poi
   }
 }
 
-void FlowJudge::add_probes(const FlowCandidate &candidate, const Batches &points, const FlowHistory *history,
-                           Summary &summary) const
+void FlowJudge::add_probes(const FlowCandidate &candidate, const FlowHistory *history, Summary &summary) const
 {
   std::map<double, std::pair<std::vector<std::size_t>, Batches>> by_time;
   for (std::size_t i = 0; i < probes.size(); ++i)
@@ -277,7 +305,9 @@ void FlowJudge::add_probes(const FlowCandidate &candidate, const Batches &points
   {
     const auto fem = history != nullptr ? levelled(equation, *history, time) : nullptr;
     const std::vector<Summary::Probe> found = evaluate_probes(
-        members.second, snapshot(candidate.field, equation.is_unsteady(), time, points), fem.get());
+        members.second,
+        snapshot(candidate.field, equation.is_unsteady(), time, points_for(candidate.partition_at(time), 3)),
+        fem.get());
     for (std::size_t i = 0; i < found.size(); ++i)
       summary.probes[members.first[i]] = {options.probes[members.first[i]], found[i].value,
                                           found[i].reference};
@@ -286,7 +316,6 @@ void FlowJudge::add_probes(const FlowCandidate &candidate, const Batches &points
 
 Summary FlowJudge::assess(const FlowCandidate &candidate)
 {
-  const Batches points = points_for(candidate, 3);
   const FlowReference *fem = reference();
   const double tolerance = options.tolerance;
   Summary summary;
@@ -316,7 +345,7 @@ Summary FlowJudge::assess(const FlowCandidate &candidate)
   }
   if (!equation.exact.empty())
   {
-    const FlowDistance distance = from_exact(candidate, points);
+    const FlowDistance distance = from_exact(candidate, 3);
     summary.exact_errors = numbers_of(distance);
     summary.figures = {{"energy", tolerance, Evidence::exact, distance.energy()},
                        {"l2", tolerance, Evidence::exact, distance.l2()},
@@ -329,36 +358,52 @@ Summary FlowJudge::assess(const FlowCandidate &candidate)
                                "velocity's L2 error is judged.");
   }
   summary.decide();
-  add_residuals(candidate, points, summary);
-  add_end_state(candidate, points, fem != nullptr ? fem->solution.get() : nullptr, summary);
-  add_probes(candidate, points, fem != nullptr ? fem->solution.get() : nullptr, summary);
+  add_residuals(candidate, summary);
+  add_end_state(candidate, points_for(candidate.partition, 3), fem != nullptr ? fem->solution.get() : nullptr,
+                summary);
+  add_probes(candidate, fem != nullptr ? fem->solution.get() : nullptr, summary);
   summary.seconds = {{"reference", reference_seconds}};
 
   if (options.use_bound && equation.is_unsteady() && equation.domain.periodic().size() == equation.d &&
-      !candidate.slab_ends.empty())
-  {
-    const Stopwatch stopwatch(summary.seconds["bound"]);
-    const double upper = torus_bound(equation, candidate.field, candidate.slab_ends,
-                                     equation.d == 2 ? std::max(64, 3 * candidate.partition[0].order)
-                                                     : std::max(24, candidate.partition[0].order));
-    const FlowJet values({equation.d, Channels::value});
-    double square = 0;
-    for (Index i = 0; i < candidate.times.points.size(); ++i)
-    {
-      const Snapshot own(candidate.field, true, candidate.times.points[i]);
-      square +=
-          candidate.times.weights[i] *
-          integrate_field({{Place(), {squared_norm({values.columns.begin(), values.columns.end() - 1})}}},
-                          points, &own, Channels::value)
-              .values[0];
-    }
-    summary.bound_norm = "l2";
-    if (upper < std::sqrt(square))
-      summary.bound["upper"] = upper / (std::sqrt(square) - upper);
-    else
-      summary.notes.emplace_back(
-          "No error bound: over this interval the flow may amplify errors beyond its own size.");
-  }
+      !candidate.slabs.empty())
+    add_bound(candidate, summary);
   return summary;
+}
+
+void FlowJudge::add_bound(const FlowCandidate &candidate, Summary &summary) const
+{
+  const Stopwatch stopwatch(summary.seconds["bound"]);
+  // Its points are evenly spaced, so the finest feature sets their number.
+  const Partition &data = equation.data_rule;
+  double n_points =
+      std::max(equation.d == 2 ? 64. : 24., data.size() > 1 ? 8 / data.finest_share() : 3. * data[0].order);
+  if (n_points > (equation.d == 2 ? 256 : 64))
+  {
+    summary.notes.emplace_back("No error bound: the data have features too small for its grid.");
+    return;
+  }
+  for (const Partition &partition : candidate.slabs | std::views::values)
+    n_points = std::max<double>(n_points, (equation.d == 2 ? 3 : 1) * partition[0].order);
+  const double upper =
+      torus_bound(equation, candidate.field, {std::from_range, candidate.slabs | std::views::keys},
+                  static_cast<int>(n_points));
+
+  const FlowJet values({equation.d, Channels::value});
+  const Integrands speeds{{Place(), {squared_norm({values.columns.begin(), values.columns.end() - 1})}}};
+  double square = 0;
+  for_each_instant(candidate, 3,
+                   [&](const double time, const double weight, const Batches &points)
+                   {
+                     const Snapshot own(candidate.field, true, time);
+                     square += weight * integrate_field(speeds, points, &own, Channels::value).values[0];
+                   });
+  summary.bound_norm = "l2";
+  summary.bound_doubt = "the residuals' largest values are taken on a grid";
+  if (upper < std::sqrt(square))
+    summary.bound["upper"] = upper / (std::sqrt(square) - upper);
+  else
+    summary.notes.emplace_back(
+        "No error bound: over this interval the flow may amplify errors beyond its own size.");
+  summary.note_doubt();
 }
 } // namespace dealnn

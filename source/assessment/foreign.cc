@@ -39,7 +39,8 @@ Subject gradient_of(const Field &field, const Domain &domain, const int region, 
   return subject;
 }
 
-std::vector<Scan> scans_of(const Field &field, const Domain &domain, const double tolerance, const double end_time)
+std::vector<Scan> scans_of(const Field &field, const Domain &domain, const double tolerance,
+                           const double end_time)
 {
   std::vector<Scan> scans;
   for (int region = 0; region < (field.is_piecewise() ? domain.n_regions() : 1); ++region)

@@ -61,7 +61,8 @@ const Reference *PoissonJudge::reference()
     {
       if (options.use_reference && equation.domain.mesh() != nullptr)
         if (!(*solved_reference =
-                  solve_reference(equation, options.tolerance, effort(!equation.exact, 400000, JudgeOptions::reference_share))))
+                  solve_reference(equation, options.tolerance,
+                                  effort(!equation.exact, 400000, JudgeOptions::reference_share))))
           notes.emplace_back("No FEM reference: the mesh does not fit in the memory.");
     }
     catch (const std::domain_error &error)
@@ -88,11 +89,11 @@ Integrator PoissonJudge::integrator(const Candidate &candidate, const bool is_fi
   const Partitions partitions =
       candidate.partitions.overlaid(equation.data_rule).overlaid(equation.exact_rule);
   if (const auto *of_elements = dynamic_cast<const ElementField *>(&candidate.field))
-    return of_elements->integrator(
-        partitions, 2 * of_elements->degree + (equation.has_constant_data && !equation.exact ? 0 : 4));
+    return of_elements->integrator(partitions, 2 * of_elements->degree +
+                                                   (equation.has_constant_data && !equation.exact ? 0 : 4));
   const Partitions finer = partitions.enriched(is_final ? 1.2 : 1, is_final ? 3 : 1);
-  return integrator_for(candidate.field, candidate.follows_cells ? domain.batches_by_cell(finer, 8)
-                                                                 : domain.batches(finer));
+  return integrator_for(candidate.field,
+                        candidate.follows_cells ? domain.batches_by_cell(finer, 8) : domain.batches(finer));
 }
 
 std::optional<double> PoissonJudge::estimate(const Candidate &candidate)
@@ -194,8 +195,9 @@ void PoissonJudge::find_bound(const Candidate &candidate, const Integrator &of_f
   if (equation.has_constant_solution)
     summary.bound = {{"upper", bound->upper}, {"lower", bound->lower}};
   else if (const double least = std::max(size - doubt, known.least); least > 0)
-    summary.bound = {{"upper", bound->upper / least + equation.error_of_cuts},
-                     {"lower", std::max(0., bound->lower / std::min(size + doubt, known.most) - equation.error_of_cuts)}};
+    summary.bound = {
+        {"upper", bound->upper / least + equation.error_of_cuts},
+        {"lower", std::max(0., bound->lower / std::min(size + doubt, known.most) - equation.error_of_cuts)}};
   else
     summary.notes.emplace_back(
         "No error bound: it is larger than the network itself, so it says nothing of the relative error.");
@@ -214,7 +216,8 @@ std::string PoissonJudge::doubt_about(const Candidate &candidate) const
     return "enclosures could not cover all of the data";
   if (!candidate.is_enclosed)
     return "enclosures could not cover all of the function";
-  return equation.error_of_cuts > slight_error_of_cuts ? "the mesh follows a curved jump of k only closely" : "";
+  return equation.error_of_cuts > slight_error_of_cuts ? "the mesh follows a curved jump of k only closely"
+                                                       : "";
 }
 
 void PoissonJudge::add_integrals(const Field &field, const Integrator &of_field, Summary &summary) const
@@ -300,7 +303,8 @@ Summary PoissonJudge::assess(const Candidate &candidate)
         {"energy", fem->energy},
         {"integral", fem->integral},
         {"estimated_error", equation.has_infinite_energy ? fem->l2_error : fem->energy_error}};
-    energy = Figure::from_reference("energy", distance.energy(), fem->energy_error + equation.error_of_cuts, tolerance);
+    energy = Figure::from_reference("energy", distance.energy(), fem->energy_error + equation.error_of_cuts,
+                                    tolerance);
     l2 = Figure::from_reference("l2", distance.l2(), fem->l2_error, tolerance);
   }
   find_bound(candidate, of_field, n_samples(true), fem != nullptr ? summary.reference_errors.at("energy") : 0,

@@ -91,8 +91,9 @@ void Lifting::add_sources(const PoissonEquation &equation, const LagrangeSpace &
       dirichlet_sides.emplace_back(side, i);
     }
   for (const auto &[g, mark] : marks)
-    sources.push_back({std::make_shared<FormulaField>(g, equation.domain.dimension()), 0, linear.spread(mark),
-                       may_jump_in(Program({g}), equation.domain.box()) ? std::optional(Program({g})) : std::nullopt});
+    sources.push_back(
+        {std::make_shared<FormulaField>(g, equation.domain.dimension()), 0, linear.spread(mark),
+         may_jump_in(Program({g}), equation.domain.box()) ? std::optional(Program({g})) : std::nullopt});
   // No formula may rule the whole of another's face.
   for (const auto &[side, own] : dirichlet_sides)
     for (std::size_t other = 0; other < marks.size(); ++other)
@@ -137,8 +138,9 @@ Vector Lifting::prepare(const Index element, const std::vector<int> &owners)
     const Vector values = evaluate(source, x, Channels::value);
     differences[element].emplace_back(i, dependence.expand(values - piece(region)));
     is_too_coarse[element] += differences[element].back().second.allFinite() ? 0 : 1;
-    if (source.jumping && jumps_in(*source.jumping, mesh.shape(element), -1,
-                                   1e-6 * (values.maxCoeff() - values.minCoeff()) + 1e-14 * values.norm(), 300))
+    if (source.jumping &&
+        jumps_in(*source.jumping, mesh.shape(element), -1,
+                 1e-6 * (values.maxCoeff() - values.minCoeff()) + 1e-14 * values.norm(), 300))
       is_too_coarse[element] = 1;
   }
 

@@ -2,8 +2,8 @@
 
 #include <dealnn/bound/bound.h>
 #include <dealnn/bound/eigenvalues.h>
-#include <dealnn/field/formula_field.h>
 #include <dealnn/domain/scan.h>
+#include <dealnn/field/formula_field.h>
 #include <dealnn/formula/program.h>
 
 namespace dealnn
@@ -40,7 +40,7 @@ public:
       const Expression &g = equation.g(place);
       if (condition.is_essential &&
           (data.value_or(g).identity() != g.identity() || g.depends_on(Variable::normal) ||
- !is_smooth_along_chords(encloser_of(std::make_shared<Program>(std::vector{g})), equation.domain)))
+           !is_smooth_along_chords(encloser_of(std::make_shared<Program>(std::vector{g})), equation.domain)))
         return std::nullopt;
       data = condition.is_essential ? g : data;
     }

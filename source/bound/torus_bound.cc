@@ -105,13 +105,15 @@ double torus_bound(const FlowEquation &equation, const Field &field, const std::
   double start = 0, solenoidal = 0, integral = 0;
   for (const double end : slab_ends)
   {
-    const double first = std::nextafter(start, end), step = (end - start) / steps_per_slab;
+    // The data may switch at either end.
+    const double inset = 1e-11 * slab_ends.back(), first = start + inset,
+                 step = (end - start) / steps_per_slab;
     solenoidal += bounder.norm(bounder.velocity_at(first) - before);
     std::vector<Instant> instants(steps_per_slab + 1);
     // Closer together near the ends, where polynomials in time vary most.
     const Array times = first + (end - first) * (1 - Array::LinSpaced(steps_per_slab + 1, 0, M_PI).cos()) / 2;
     for_each_index(steps_per_slab + 1,
-                   [&](const Index i) { instants[i] = bounder.at(std::min(times[i], end)); });
+                   [&](const Index i) { instants[i] = bounder.at(std::min(times[i], end - inset)); });
     for (int i = 0; i < steps_per_slab; ++i)
     {
       const Instant &a = instants[i], &b = instants[i + 1];

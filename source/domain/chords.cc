@@ -42,7 +42,8 @@ bool is_smooth_along_chords(const Encloser &encloser, const Domain &domain, cons
                           to = outside.row(i % outside.rows());
                    if (end_time > 0)
                      for (Vector *end : {&from, &to})
-                       *end = (Vector(end->size() + 1) << *end, end_time * RandomStream().uniform(i)).finished();
+                       *end =
+                           (Vector(end->size() + 1) << *end, end_time * RandomStream().uniform(i)).finished();
                    // A cone's tip at the centre does no harm.
                    const Vector reach = 0.495 * (to - from);
                    if (is_smooth && !is_smooth_on(encloser, to - (1 + 1e-9) * reach, reach, 1))

@@ -51,9 +51,11 @@ Eigen::ArrayXXd parts_for(const Mesh &mesh)
   }
 }
 
-/// Cuts each axis of each cell into equal parts or, if its entry of `middles` is not ½, into two at that share.
+/// Cuts each axis of each cell into equal parts or, if its entry of `middles` is not ½, into two at that
+/// share.
 template<int dim>
-Mesh cut_in(const Mesh &mesh, const Eigen::ArrayXXd &parts, const Eigen::ArrayXXd &middles, const Eigen::MatrixXi &corners)
+Mesh cut_in(const Mesh &mesh, const Eigen::ArrayXXd &parts, const Eigen::ArrayXXd &middles,
+            const Eigen::MatrixXi &corners)
 {
   std::vector<dealii::Point<dim>> vertices;
   // A vertex is known by its weights on the old ones, which are exact.
@@ -115,7 +117,8 @@ std::optional<Mesh> cut(const Mesh &mesh, const Eigen::ArrayXXd &parts, const Ei
   const Numbering corners = mesh.topology->number(1);
   if (corners.expansion.rows() != corners.expansion.cols())
     return std::nullopt;
-  return std::array{cut_in<1>, cut_in<2>, cut_in<3>}.at(mesh.dimension() - 1)(mesh, parts, middles, corners.nodes);
+  return std::array{cut_in<1>, cut_in<2>, cut_in<3>}.at(mesh.dimension() - 1)(mesh, parts, middles,
+                                                                              corners.nodes);
 }
 } // namespace
 
@@ -126,12 +129,14 @@ Mesh with_stout_cells(Mesh mesh)
   const Eigen::ArrayXXd parts = parts_for(mesh);
   if (parts.maxCoeff() == 1)
     return mesh;
-  return cut(mesh, parts, Eigen::ArrayXXd::Constant(parts.rows(), parts.cols(), 0.5)).value_or(std::move(mesh));
+  return cut(mesh, parts, Eigen::ArrayXXd::Constant(parts.rows(), parts.cols(), 0.5))
+      .value_or(std::move(mesh));
 }
 
 std::optional<Mesh> cut_at_plane(const Mesh &mesh, const int axis, const double position)
 {
-  Eigen::ArrayXXd parts = Eigen::ArrayXXd::Ones(mesh.dimension(), std::ssize(mesh.cells)), middles = parts / 2;
+  Eigen::ArrayXXd parts = Eigen::ArrayXXd::Ones(mesh.dimension(), std::ssize(mesh.cells)),
+                  middles = parts / 2;
   for (Index cell = 0; cell < parts.cols(); ++cell)
     for (int own = 0; own < parts.rows(); ++own)
     {

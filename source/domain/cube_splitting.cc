@@ -69,9 +69,9 @@ std::optional<Mesh> as_simplices(const Mesh &mesh)
     }
 
   const std::map ids = mesh.topology->ids_on_boundary();
-  Mesh result = mesh.with_cells(std::move(cells),
-                                std::make_shared<SimplexTopology>(std::move(connected), [&](const int cell, int)
-                                                                  { return ids.at(homes[cell]); }));
+  Mesh result = mesh.with_cells(
+      std::move(cells), std::make_shared<SimplexTopology>(std::move(connected), [&](const int cell, int)
+                                                          { return ids.at(homes[cell]); }));
   // Warped faces have become flat.
   const auto volume = [](const Mesh &own) { return std::ranges::fold_left(own.measures, 0., std::plus()); };
   return std::abs(volume(result) / volume(mesh) - 1) < 1e-8 ? std::optional(std::move(result)) : std::nullopt;

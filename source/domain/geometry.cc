@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 
-#include <dealnn/algebra/memory.h>
-#include <dealnn/algebra/ranks.h>
+#include "generator_checks.h"
+
+#include <dealnn/domain/cutting.h>
 #include <dealnn/domain/geometry.h>
 #include <dealnn/domain/raw_mesh.h>
-#include <dealnn/domain/cutting.h>
 #include <dealnn/domain/triangulation.h>
 
 namespace dealnn
@@ -18,20 +18,6 @@ Mesh mesh_of_shape(const Shape shape, const int dimension)
   if (dimension == 1)
     return generated_mesh("hyper_cube", "-1 : 1 : false", 1);
   return generated_mesh("hyper_ball", dimension == 2 ? "0, 0 : 1 : false" : "0, 0, 0 : 1 : false", dimension);
-}
-
-/// The first argument of these generators has the cells along each axis, or one number for all.
-void require_few_subdivisions(const std::string &arguments, const int dimension)
-{
-  const std::vector<std::string> counts = split_list(arguments.substr(0, arguments.find(':')), ',');
-  double n_cells = 1;
-  for (std::size_t axis = 0; axis < dimension && !counts.empty(); ++axis)
-    n_cells *= std::abs(std::strtod(counts[std::min(axis, counts.size() - 1)].c_str(), nullptr));
-  if (n_cells > max_cells)
-    throw InputError("Domain/Arguments",
-                     std::format("{:.3g} cells are past the limit of {:.0f}", n_cells, max_cells));
-  require_memory(600. * dimension * n_cells * n_ranks(), std::format("{:.3g} cells", n_cells),
-                 "a coarser mesh gives the same accuracy");
 }
 
 Geometry unrefined_geometry(const GeometryOptions &options, const std::filesystem::path &folder)
@@ -59,8 +45,7 @@ Geometry unrefined_geometry(const GeometryOptions &options, const std::filesyste
     return {name == "unit_ball" ? Shape::unit_ball : Shape::unit_cube, dimension};
   }
   require_within("Domain/Dimension", dimension, {1, 3});
-  if (name.rfind("subdivided_", 0) == 0)
-    require_few_subdivisions(options.arguments, dimension);
+  check_generator(name, options.arguments, dimension);
   // The only generators whose names have a capital letter.
   const std::map<std::string, std::string> spelt{{"hyper_l", "hyper_L"},
                                                  {"subdivided_hyper_l", "subdivided_hyper_L"}};

@@ -73,7 +73,9 @@ std::array<Enclosure, 3> forms_of(const Matrix &values, const int n_axes)
     for (Index axis = 0, stride = 1; axis < n_axes; ++axis, stride *= 3)
       slopes[axis] = (values(middle + stride, i) - values(middle - stride, i)) / 2;
     const double stray =
-        ((values.col(i) - offsets * slopes.head(n_axes).matrix()).array() - values(middle, i)).abs().maxCoeff();
+        ((values.col(i) - offsets * slopes.head(n_axes).matrix()).array() - values(middle, i))
+            .abs()
+            .maxCoeff();
     forms.at(i) = Enclosure::affine(values(middle, i), slopes, 2 * stray);
   }
   return forms;
@@ -81,7 +83,8 @@ std::array<Enclosure, 3> forms_of(const Matrix &values, const int n_axes)
 
 } // namespace
 
-bool jumps_in(const Program &formula, const Cell &cell, const int face, const double threshold, const int budget)
+bool jumps_in(const Program &formula, const Cell &cell, const int face, const double threshold,
+              const int budget)
 {
   const int d = cell.dimension();
   Box whole = inner_unit_box(d);
@@ -109,7 +112,8 @@ bool may_jump_in(const Program &formula, const Box &box)
   return formula.enclose({box.coordinates().data(), normal.data()})[0].jump > 0;
 }
 
-std::optional<Vector> find_jump(const Field &field, const Domain &domain, const int region, const double threshold)
+std::optional<Vector> find_jump(const Field &field, const Domain &domain, const int region,
+                                const double threshold)
 {
   const Encloser encloser = field.encloser(region, Channels::value).value();
   const Box &box = domain.region_box(region);
@@ -120,17 +124,20 @@ std::optional<Vector> find_jump(const Field &field, const Domain &domain, const 
     const bool is_outside = own.longest_side() < 1e-3 && domain.locate(placed(own.centre())) != region;
     double largest = 0;
     for (const Enclosure &value :
-         is_outside ? Enclosures() : encloser.on(Box{placed(own.lower), placed(own.upper)}.coordinates().data(), nullptr))
+         is_outside ? Enclosures()
+                    : encloser.on(Box{placed(own.lower), placed(own.upper)}.coordinates().data(), nullptr))
       largest = std::max(largest, value.jump);
     return largest;
   };
   const auto values = [&](const Grid &grid)
   {
-    return field.evaluate(Points((points_of(grid) * sides.asDiagonal()).rowwise() + box.lower.transpose(), {region}),
-                          Channels::value);
+    return field.evaluate(
+        Points((points_of(grid) * sides.asDiagonal()).rowwise() + box.lower.transpose(), {region}),
+        Channels::value);
   };
   return JumpSearch{bound, values}
-      .run(inner_unit_box(box.dimension()), threshold, static_cast<int>(std::clamp(2e7 / encloser.cost, 400., 2e4)))
+      .run(inner_unit_box(box.dimension()), threshold,
+           static_cast<int>(std::clamp(2e7 / encloser.cost, 400., 2e4)))
       .transform(placed);
 }
 } // namespace dealnn

@@ -27,10 +27,10 @@ Mesh flattened(const Mesh &mesh, const std::vector<Cell> &cells, const SimplexTo
   std::vector<Cell> parts(fine.elements.size());
   for_each_index(std::ssize(parts), [&](const Index i) { parts[i] = fine.shape_of(i, cells); });
   const std::map ids = fine.ids_on_boundary();
-  return mesh.with_cells(
-      std::move(parts),
-      std::make_shared<SimplexTopology>(SimplexTopology::Cells{mesh.dimension(), fine.positions, fine.vertices},
-                                        [&](const int cell, const int face) { return ids.at({cell, face}); }));
+  return mesh.with_cells(std::move(parts),
+                         std::make_shared<SimplexTopology>(
+                             SimplexTopology::Cells{mesh.dimension(), fine.positions, fine.vertices},
+                             [&](const int cell, const int face) { return ids.at({cell, face}); }));
 }
 
 /// Bends the cells near the surface until the formula is affine in each one's unit cell, so that straight
@@ -39,8 +39,8 @@ class Bending
 {
 public:
   Bending(const Mesh &mesh, const Expression &level, const int material)
-    : cells(mesh.cells), is_too_coarse(cells.size()), mesh(mesh), topology(topology_of(mesh)), unit(mesh.unit()),
-      d(unit.dimension), program(jet_of(level, {d, Channels::gradient})),
+    : cells(mesh.cells), is_too_coarse(cells.size()), mesh(mesh), topology(topology_of(mesh)),
+      unit(mesh.unit()), d(unit.dimension), program(jet_of(level, {d, Channels::gradient})),
       at_vertices(topology.positions.size(), 1 + d)
   {
     const Box around = find_near(Program({level}), material);
@@ -130,9 +130,10 @@ private:
         walls[vertex];
     std::set<int> pinned;
     for (const Side &side : topology.sides)
-      for (const Index corner : side.neighbour < 0 || cells[side.element].material != cells[side.neighbour].material
-                                    ? unit.nodes_on(side.face, 1)
-                                    : std::vector<Index>())
+      for (const Index corner :
+           side.neighbour < 0 || cells[side.element].material != cells[side.neighbour].material
+               ? unit.nodes_on(side.face, 1)
+               : std::vector<Index>())
         if (const auto own = walls.find(topology.vertices[side.element].at(corner)); own != walls.end())
         {
           const Matrix normals = MappedRule::whole(cells[side.element], side.face, 6).points.normals;
@@ -185,8 +186,8 @@ private:
       }
       cell = {own_degree, x + distance.matrix().asDiagonal() * move, cell.material, true};
       const Array stretch = MappedRule::whole(cell, -1, 3 * own_degree + 2).determinant;
-      is_too_coarse[number] = !(step.abs() <= 10 * mesh.box.resolution()).all() ||
-                              !(stretch > 0.2 * stretch.maxCoeff()).all();
+      is_too_coarse[number] =
+          !(step.abs() <= 10 * mesh.box.resolution()).all() || !(stretch > 0.2 * stretch.maxCoeff()).all();
     }
   }
 
@@ -203,7 +204,8 @@ private:
 };
 } // namespace
 
-std::optional<LevelCut> cut_at_zero(Mesh mesh, const Expression &level, const int material, const Index most_cells)
+std::optional<LevelCut> cut_at_zero(Mesh mesh, const Expression &level, const int material,
+                                    const Index most_cells)
 {
   constexpr int max_levels = 36;
   for (int i = 0; i < max_levels && std::ssize(mesh.cells) <= most_cells; ++i)

@@ -12,9 +12,9 @@
 #include <boost/geometry/index/rtree.hpp>
 #include <boost/geometry/strategies/strategies.hpp>
 
+#include <algorithm>
 #include <mutex>
 #include <ranges>
-#include <algorithm>
 
 namespace dealnn
 {

@@ -56,8 +56,8 @@ void Orders::survey()
     Below &own = below[source];
     if (node.is_leaf())
     {
-      is_sharp = is_sharp || look.may_break ||
-                 (sides_of(node.box) < thin_share * whole).head(n_spatial).any();
+      is_sharp =
+          is_sharp || look.may_break || (sides_of(node.box) < thin_share * whole).head(n_spatial).any();
       is_tame = is_tame && rough.is_tame(source);
     }
     else
@@ -79,7 +79,8 @@ void Orders::settle(const int source, const int node)
   const bool is_small = (sides <= small_share * sides_of(tree[0].box)).all() ||
                         (source >= 0 && rough.looks[source].measure < std::pow(small_share, 3));
   if (source >= 0 && rough.looks[source].is_bounded)
-    noise = 1e-13 * std::ranges::fold_left(rough.looks[source].values, 0., [](const double most, const Enclosure &own)
+    noise = 1e-13 * std::ranges::fold_left(rough.looks[source].values, 0.,
+                                           [](const double most, const Enclosure &own)
                                            { return std::max(most, own.rough > 0 ? 0 : own.magnitude()); });
   // A grid has only one normal, and so misses how the subject varies with it.
   const bool has_many_normals = subject.uses_normal && rough.normals.longest_side() > 1e-9;
@@ -157,7 +158,8 @@ int Orders::fit(const int node, const int n)
     {
       const auto degree = static_cast<int>(rest % grid[a].size());
       degrees[a] = std::max(degrees[a], degree);
-      tails[a] = std::max(tails[a], degree >= n - 4 ? sizes[i] * std::sqrt(box.side(static_cast<int>(a))) : 0);
+      tails[a] =
+          std::max(tails[a], degree >= n - 4 ? sizes[i] * std::sqrt(box.side(static_cast<int>(a))) : 0);
     }
   const Eigen::ArrayXi orders = (degrees < n - 4).select(degrees / 2 + 1, unresolved_order);
   tree[node].order = orders.head(n_spatial).maxCoeff();

@@ -192,7 +192,8 @@ const Partition &Partitions::at(const Place &place) const
 
 Partition Partitions::on(const Place &place) const
 {
-  return place.is_interface() && by_region.size() > 1 ? of(place.region).overlaid(of(place.neighbour)) : at(place);
+  return place.is_interface() && by_region.size() > 1 ? of(place.region).overlaid(of(place.neighbour))
+                                                      : at(place);
 }
 
 Partitions Partitions::overlaid(const Partitions &data) const

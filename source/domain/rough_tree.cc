@@ -43,7 +43,8 @@ double weighted_median(std::vector<std::pair<double, double>> values)
 RoughTree::Support::Support(const Mesh &mesh, const Patch &patch, const bool with_normals) : patch(patch)
 {
   const Cell &cell = mesh.cells[patch.cell];
-  box = cell.degree == 1 && patch.face < 0 && patch.is_whole() ? Box::around(cell.nodes) : box_around(cell, patch);
+  box = cell.degree == 1 && patch.face < 0 && patch.is_whole() ? Box::around(cell.nodes)
+                                                               : box_around(cell, patch);
   if (!with_normals)
     return;
   // Gauss points stop short of the edges.
@@ -69,13 +70,15 @@ RoughTree::RoughTree(const Subject &subject, Supports supports, const Setting &s
   const auto budget = static_cast<std::size_t>(std::min(max_nodes, max_work / subject.encloser.cost));
   const auto n_leaves = [&](const auto &counts)
   {
-    return static_cast<std::size_t>(std::ranges::count_if(
-        std::views::iota(0, tree.size()), [&](const int node) { return tree[node].is_leaf() && counts(looks[node]); }));
+    return static_cast<std::size_t>(
+        std::ranges::count_if(std::views::iota(0, tree.size()),
+                              [&](const int node) { return tree[node].is_leaf() && counts(looks[node]); }));
   };
   for (bool goes_on = looks[0].mass > 0; goes_on;)
   {
-    threshold = std::pow(std::clamp(setting.tolerance, 1e-10, 1e-2), subject.power * (subject.is_squared ? 2 : 1)) / leaves_per_feature *
-                variation(subject.power);
+    threshold =
+        std::pow(std::clamp(setting.tolerance, 1e-10, 1e-2), subject.power * (subject.is_squared ? 2 : 1)) /
+        leaves_per_feature * variation(subject.power);
     // A pole along a curve never ends, and must not starve the other features.
     const bool has_few_poles =
         n_leaves([](const Look &look) { return !look.is_bounded; }) < max_broken_leaves / 4;
@@ -89,7 +92,8 @@ RoughTree::RoughTree(const Subject &subject, Supports supports, const Setting &s
   // What is merely steep soon becomes tame.
   const bool is_steep = n_leaves([](const Look &look) { return look.may_break; }) == 0;
   const std::size_t end = looks.size() + 2 * std::max(polishing_splits, is_steep ? looks.size() / 2 : 0);
-  while (is_complete && looks.size() < end && split_worst(polish * threshold, (end - looks.size()) / 2 + 1, true))
+  while (is_complete && looks.size() < end &&
+         split_worst(polish * threshold, (end - looks.size()) / 2 + 1, true))
     ;
 }
 
@@ -114,10 +118,11 @@ double RoughTree::variation(const double power) const
   double sum = 0;
   for (std::size_t i = 0; i < looks[0].values.size(); ++i)
   {
-    const double level = weighted_median(
-        leaves |
-        std::views::transform([&](const Look *look) { return std::pair(look->values[i].centre, look->measure); }) |
-        std::ranges::to<std::vector>());
+    const double level =
+        weighted_median(leaves |
+                        std::views::transform([&](const Look *look)
+                                              { return std::pair(look->values[i].centre, look->measure); }) |
+                        std::ranges::to<std::vector>());
     for (const Look *look : leaves)
     {
       const Enclosure &own = look->values[i];
@@ -156,8 +161,8 @@ void RoughTree::look_at(const int node)
   }
   if (subject.uses_normal)
   {
-    look.has_curved_faces =
-        std::ranges::any_of(look.supports, [](const auto &own) { return own->normals.longest_side() > 1e-6; });
+    look.has_curved_faces = std::ranges::any_of(look.supports, [](const auto &own)
+                                                { return own->normals.longest_side() > 1e-6; });
     const Box hull = hull_of(look.supports, &Support::normals);
     for (int axis = 0; axis < d; ++axis)
       normal.at(axis) = Enclosure::within(hull.lower[axis] - 1e-12, hull.upper[axis] + 1e-12,
@@ -246,7 +251,8 @@ bool RoughTree::split_worst(const double limit, const std::size_t most, const bo
       chosen.push_back(node);
       worst = std::max(worst, look.is_bounded ? look.mass : 0);
     }
-  std::erase_if(chosen, [&](const int node) { return looks[node].is_bounded && looks[node].mass < worst / 8; });
+  std::erase_if(chosen,
+                [&](const int node) { return looks[node].is_bounded && looks[node].mass < worst / 8; });
   std::ranges::stable_sort(chosen, std::greater(), [&](const int node) { return looks[node].mass; });
   chosen.resize(std::min(chosen.size(), most));
 

@@ -32,8 +32,8 @@ std::map<int, RoughTree::Supports> supports_of(const Subject &subject, const Dom
         normal.cwiseAbs().maxCoeff(&group);
         group = 2 * group + (normal[group] > 0 ? 1 : 0);
       }
-      groups[group].push_back(
-          std::make_shared<RoughTree::Support>(mesh, is_face ? patch : Patch{patch.cell}, subject.uses_normal));
+      groups[group].push_back(std::make_shared<RoughTree::Support>(mesh, is_face ? patch : Patch{patch.cell},
+                                                                   subject.uses_normal));
     }
   return groups;
 }
@@ -78,7 +78,10 @@ public:
   }
 
 private:
-  Box seen(const Box &box) const { return {box.lower.segment(first_axis, n), box.upper.segment(first_axis, n)}; }
+  Box seen(const Box &box) const
+  {
+    return {box.lower.segment(first_axis, n), box.upper.segment(first_axis, n)};
+  }
 
   bool cut(const Box &box, const int axis, const double position)
   {
@@ -109,7 +112,8 @@ private:
     {
       const Array shares = (into[leaf].box.upper - into[leaf].box.lower).array() / sides;
       const double share = (sides > 10 * into[0].box.resolution()).select(shares, 1e-3).maxCoeff();
-      into[leaf].order = std::max(into[leaf].order, node.order_for(std::min(share, node.order > 3 ? 2. : 1.)));
+      into[leaf].order =
+          std::max(into[leaf].order, node.order_for(std::min(share, node.order > 3 ? 2. : 1.)));
     }
   }
 
@@ -127,11 +131,16 @@ Subject Subject::of(const std::vector<Expression> &formulas, std::set<Place> pla
   { return std::ranges::any_of(formulas, [&](const Expression &own) { return own.depends_on(kind); }); };
   if (!uses(Variable::coordinate) && !uses(Variable::normal))
     places.clear();
-  return {encloser_of(program), [program](const Points &points) { return points.run(*program); },
-          std::move(places), power, false, uses(Variable::normal)};
+  return {encloser_of(program),
+          [program](const Points &points) { return points.run(*program); },
+          std::move(places),
+          power,
+          false,
+          uses(Variable::normal)};
 }
 
-Subject Subject::load(const std::vector<Expression> &formulas, const std::set<Place> &places, const int dimension)
+Subject Subject::load(const std::vector<Expression> &formulas, const std::set<Place> &places,
+                      const int dimension)
 {
   // Sobolev's exponents, for which Lᵖ lies in the dual of H¹.
   const bool on_faces = !places.empty() && places.begin()->is_boundary();
@@ -169,7 +178,8 @@ void Scan::add(const Subject &subject)
     is_smooth = is_smooth && !orders.is_sharp;
     is_tame = is_tame && orders.is_tame;
   }
-  is_smooth = is_smooth &&
-              (is_tame || (!subject.uses_normal && is_smooth_along_chords(subject.encloser, *domain, end_time)));
+  is_smooth =
+      is_smooth &&
+      (is_tame || (!subject.uses_normal && is_smooth_along_chords(subject.encloser, *domain, end_time)));
 }
 } // namespace dealnn

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 
-#include <dealnn/domain/topology.h>
 #include <dealnn/algebra/polynomials.h>
+#include <dealnn/domain/topology.h>
 
 #include <Eigen/LU>
 

@@ -2,6 +2,7 @@
 
 #include <dealnn/algebra/parallel.h>
 #include <dealnn/assessment/foreign.h>
+#include <dealnn/domain/jump_search.h>
 #include <dealnn/driver/audit.h>
 #include <dealnn/driver/mesh_windows.h>
 #include <dealnn/driver/network_choice.h>
@@ -9,7 +10,6 @@
 #include <dealnn/onnx/mesh_export.h>
 #include <dealnn/parameters/text.h>
 #include <dealnn/reference/element_file.h>
-#include <dealnn/domain/jump_search.h>
 
 #include <nlohmann/json.hpp>
 
@@ -34,7 +34,8 @@ void require_finite(const Field &field, const Batches &batches, const Options &o
 void require_continuous(const Field &field, const Domain &domain, const double scale, const Options &options)
 {
   for (int region = 0; region < domain.n_regions() && domain.mesh() != nullptr; ++region)
-    if (const std::optional<Vector> x = find_jump(field, domain, region, std::max(1e-4 * options.tolerance, 1e-11) * scale))
+    if (const std::optional<Vector> x =
+            find_jump(field, domain, region, std::max(1e-4 * options.tolerance, 1e-11) * scale))
       throw InputError("Network/File", std::format("'{}' jumps at {}, and a jump has infinite energy",
                                                    options.network.file, Points(x->transpose()).describe(0)));
 }
@@ -98,14 +99,19 @@ FlowSolution solve_by_audit(const FlowEquation &equation, const Options &options
   const std::shared_ptr<const Field> field =
       read_onnx(options.network.file, equation.channels(Channels::value), equation.d + 1);
   const LineRule &unit = gauss_rule(equation.is_unsteady() ? 16 : 1);
-  require_finite(*field, equation.extruded(equation.domain.survey(6), equation.end_time * unit.points, unit.weights), options);
+  require_finite(*field,
+                 equation.extruded(equation.domain.survey(6), equation.end_time * unit.points, unit.weights),
+                 options);
   if (!equation.is_unsteady())
     require_continuous(*field, equation.domain, equation.speed, options);
   const ExaminedField examined(*field, equation.domain, options.tolerance, equation.end_time);
+  const Partition for_squares = examined.in_time.enriched(2, 0);
+  const std::vector stretches = equation.stretches(&for_squares);
 
   FlowSolution solution;
   solution.summary = judge.assess(
-      {examined, examined.partitions.of(0), equation.is_unsteady() ? equation.rule_in_time(examined.in_time.enriched(2, 0).overlaid({examined.in_time[0].box, 16})) : unit});
+      {examined, examined.partitions.of(0),
+       equation.is_unsteady() ? FlowEquation::rule_on(stretches, stretches.size() > 1 ? 4 : 16) : unit});
   describe_audit(field, solution);
   return solution;
 }

@@ -44,8 +44,7 @@ Solution solve_by_construction(const PoissonEquation &equation, const Options &o
   {
     const auto made = construct(delta);
     const double error = judge.estimate({made->windowed, partition_of(made->windowed)}).value_or(0);
-    return error <= 0.95 * options.tolerance || options.must_stop() ||
-           on_any_rank(seconds > options.time_limit);
+    return error <= 0.95 * options.tolerance || options.must_stop(Options::reference_share);
   };
   const auto construction =
       construct(wanted.cell_size

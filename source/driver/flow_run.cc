@@ -1,36 +1,26 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 
 #include "run.h"
+#include "slabs.h"
 #include <dealnn/driver/flow_task.h>
 #include <dealnn/driver/trainer.h>
 
 #include <nlohmann/json.hpp>
 
+#include <ranges>
+
 namespace dealnn
 {
 namespace
 {
-constexpr double max_slabs = 1000;
-
-/// A slab lasts as long as the flow takes to cross the domain four times at its peak speed, or viscosity to
-/// damp it.
-int n_slabs_for(const FlowEquation &equation)
-{
-  const double by_convection = equation.end_time * equation.speed / equation.length / 4;
-  const double by_diffusion = std::min(16., equation.end_time * equation.viscosity * equation.d *
-                                                std::pow(M_PI / equation.length, 2) / 8);
-  if (by_convection > max_slabs)
-    throw InputError(
-        "Equation/End time",
-        std::format("it needs {:.3g} slabs of time, past the limit of {:.0f}", by_convection, max_slabs));
-  return static_cast<int>(std::ceil(std::max({1., by_convection, by_diffusion})));
-}
-
 FlowSolution solve_by_training(const FlowEquation &equation, const Options &options, FlowJudge &judge)
 {
-  const int n_slabs = n_slabs_for(equation);
-  const auto whole = std::make_shared<SlabField>();
   const auto saved_text = std::make_shared<std::string>();
+  NetworkOptions from_file = options.network;
+  from_file.kept_text = saved_text;
+  const std::vector<double> ends = slab_ends(equation, from_file);
+  const auto n_slabs = static_cast<int>(ends.size());
+  const auto whole = std::make_shared<SlabField>();
   Index n_parameters = 0;
   FlowSolution solution;
   Summary &summary = solution.summary;
@@ -41,19 +31,21 @@ FlowSolution solve_by_training(const FlowEquation &equation, const Options &opti
       if (file.contains(list))
         last[list].insert(last[list].begin(), file[list].begin(), file[list].end());
     last["slabs"] = n_slabs;
+    last["slab_ends"] = ends;
     return last;
   };
   std::optional<FlowCandidate> so_far(FlowCandidate{*whole, {}, {}});
   std::string obstacle;
   double seconds = 0, least_viscosity = 0;
-  const Stopwatch stopwatch;
   for (int slab = 0; slab < n_slabs; ++slab)
   {
-    const double start = equation.end_time * slab / n_slabs, end = equation.end_time * (slab + 1) / n_slabs;
+    const double start = slab == 0 ? 0 : ends[slab - 1], end = ends[slab];
     Options own = options;
     // Errors pile up, so the early slabs must do better.
     own.tolerance = options.tolerance * (n_slabs == 1 ? 1 : 0.9 * (slab + 2) / (n_slabs + 1));
-    own.time_limit = (options.time_limit - (slab == 0 ? 0 : stopwatch.seconds())) / (n_slabs - slab);
+    own.started = std::chrono::steady_clock::now();
+    own.time_limit =
+        std::max(0., options.time_limit - options.elapsed() / Options::training_share) / (n_slabs - slab);
     own.network.slab = {slab, n_slabs};
     own.network.kept_text = saved_text;
     own.on_checkpoint = [&](const auto &save)
@@ -103,7 +95,8 @@ FlowSolution solve_by_training(const FlowEquation &equation, const Options &opti
   }
   if (summary.status == Status::not_met && !obstacle.empty())
     summary.notes.push_back("In an earlier slab of time: " + obstacle);
-  solution.elements = elements_for_pictures(equation.domain, so_far->partition);
+  solution.elements = elements_for_pictures(
+      equation.domain, std::ranges::max(so_far->slabs | std::views::values, {}, &Partition::size));
   solution.picture = solution.network = whole;
 
   solution.save = [file] { return file; };

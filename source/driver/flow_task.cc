@@ -136,8 +136,9 @@ double FlowTask::solve_in_linear_space(Network &network, const Form form, const 
   Vector unknowns = network.parameters;
   const auto solve = [&](NonlinearSystem &system)
   {
-    last_viscosity = continue_in_viscosity(system, unknowns, last_viscosity, equation.viscosity, safe,
-                                           accuracy, [&] { return options.must_stop(Options::training_share); });
+    last_viscosity =
+        continue_in_viscosity(system, unknowns, last_viscosity, equation.viscosity, safe, accuracy,
+                              [&] { return options.must_stop(Options::training_share); });
   };
   double loss = NAN;
   if (form == Form::galerkin)
@@ -187,7 +188,8 @@ double FlowTask::judge(Network &network)
   const FlowCandidate own = candidate(network);
   network.add_constant(
       equation.d,
-      -flow_judge.snapshot(network, equation.is_unsteady(), end, flow_judge.points_for(own, 0)).level);
+      -flow_judge.snapshot(network, equation.is_unsteady(), end, flow_judge.points_for(own.partition, 0))
+           .level);
   if (const std::optional<double> error = flow_judge.estimate(own))
     return *error;
   // With no evidence the residuals still say roughly when to stop.

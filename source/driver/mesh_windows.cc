@@ -1,14 +1,14 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 
 #include <dealnn/algebra/memory.h>
+#include <dealnn/driver/audit.h>
 #include <dealnn/driver/mesh_windows.h>
 #include <dealnn/driver/network_choice.h>
+#include <dealnn/onnx/import.h>
 #include <dealnn/onnx/mesh_export.h>
+#include <dealnn/parameters/text.h>
 #include <dealnn/reference/element_file.h>
 #include <dealnn/reference/grading.h>
-#include <dealnn/driver/audit.h>
-#include <dealnn/onnx/import.h>
-#include <dealnn/parameters/text.h>
 
 #include <nlohmann/json.hpp>
 
@@ -30,7 +30,8 @@ std::string key_for_boxes(const bool has_term, const Options &options)
            {"Training/Optimizer",
             training.optimizer.value_or(OptimizerType::gauss_newton) != OptimizerType::gauss_newton},
            {training.samples ? "Training/Samples" : "Training/Quadrature",
-            training.quadrature.value_or(training.samples ? Quadrature::sobol : Quadrature::mesh) != Quadrature::mesh}})
+            training.quadrature.value_or(training.samples ? Quadrature::sobol : Quadrature::mesh) !=
+                Quadrature::mesh}})
     if (is_set)
       return key;
   return "";
@@ -129,8 +130,7 @@ public:
           break;
         caution *= summary->shortfall() * options.tolerance / estimate();
       }
-      obstacle =
-          reason_to_stop();
+      obstacle = reason_to_stop();
       if (!obstacle.empty() || !(obstacle = grow(summary.has_value())).empty())
         break;
     }
@@ -296,7 +296,9 @@ bool prefers_mesh_windows(const PoissonEquation &equation, const Options &option
   const Mesh *mesh = equation.domain.mesh();
   if (mesh == nullptr || equation.domain.shape() || !allows_mesh_windows(equation.has_term(), options))
     return false;
-  if (equation.needs_mesh_windows || (!equation.has_term() && (!equation.has_smooth_diffusion || (equation.has_rough_data && mesh->dimension() == 3))))
+  if (equation.needs_mesh_windows ||
+      (!equation.has_term() &&
+       (!equation.has_smooth_diffusion || (equation.has_rough_data && mesh->dimension() == 3))))
     return true;
   const bool is_simplex = mesh->unit().is_simplex;
   // Boxes get Newton's method started more surely, so they are kept where they are cheap.

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 
 #include "run.h"
+#include <dealnn/assessment/foreign.h>
 #include <dealnn/driver/mesh_windows.h>
 #include <dealnn/driver/poisson_task.h>
 #include <dealnn/driver/trainer.h>
 #include <dealnn/reference/element_file.h>
-#include <dealnn/assessment/foreign.h>
 
 #include <nlohmann/json.hpp>
 
@@ -23,8 +23,9 @@ Solution solve_by_training(const PoissonEquation &equation, const Options &optio
   PoissonTask task(equation, judge, options);
   Trainer trainer(task, options);
   Solution solution;
-  solution.summary = train_and_assess(trainer, options.tolerance, [&](const Network &network)
-                                      { return judge.assess(final_candidate(network, equation.domain, options.tolerance)); });
+  solution.summary = train_and_assess(
+      trainer, options.tolerance, [&](const Network &network)
+      { return judge.assess(final_candidate(network, equation.domain, options.tolerance)); });
   if (task.has_diverged && solution.summary.status == Status::not_met)
     solution.summary.notes.emplace_back(
         "Newton's method did not converge. The equation may have no solution.");

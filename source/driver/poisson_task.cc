@@ -21,9 +21,10 @@ Form PoissonTask::choose_form(const std::optional<Form> wanted, const bool is_li
     throw InputError("Training/Form", "a Poisson problem has the forms ritz and pinn");
   // Strong residuals converge to a wrong answer where the solution has no square-integrable second
   // derivatives.
-  return wanted ? *wanted
-                : (is_linear || !equation.has_smooth_diffusion || equation.has_kinks_or_corners() ? Form::ritz
-                                                                                           : Form::pinn);
+  return wanted
+             ? *wanted
+             : (is_linear || !equation.has_smooth_diffusion || equation.has_kinks_or_corners() ? Form::ritz
+                                                                                               : Form::pinn);
 }
 
 Terms PoissonTask::terms(const Form form, const bool is_linear, const double stiffening) const
@@ -51,9 +52,10 @@ double PoissonTask::solve_in_linear_space(Network &network, const Form form, con
   const double accuracy = std::max(options.tolerance / 300, 1e-13);
   if (form != Form::galerkin)
     system.set_viscosity(1);
-  has_diverged = !(form == Form::galerkin
-                       ? continue_in_strength(system, unknowns, accuracy, [&] { return options.must_stop(Options::training_share); })
-                       : newton(system, unknowns, accuracy));
+  has_diverged =
+      !(form == Form::galerkin ? continue_in_strength(system, unknowns, accuracy, [&]
+                                                      { return options.must_stop(Options::training_share); })
+                               : newton(system, unknowns, accuracy));
   return system.loss(network.parameters = unknowns);
 }
 

@@ -79,10 +79,10 @@ public:
           (2 * unit_samples(Quadrature::monte_carlo, space->n_parameters(), 1, stream.child(0).child(i))
                    .array() -
            1);
-      truths[i] = energy_of(nets[i], many);
+      truths[i] = options.must_stop(1) ? NAN : energy_of(nets[i], many);
     }
     study.gaps =
-        repeated("gap", study.sizes, 1,
+        repeated("gap", study, 1,
                  [&](const Batches &samples, const RandomStream & /*own*/)
                  {
                    return Vector::Constant(
@@ -120,7 +120,7 @@ public:
     const Terms terms = ritz_terms(equation, 1);
     const double bound = settings.weight_bound;
     const auto means = repeated(
-        "trained", study.sizes, 2,
+        "trained", study, 2,
         [&](const Batches &samples, const RandomStream &own)
         {
           Network network({space}, own);
@@ -132,7 +132,7 @@ public:
                                      ? make_adam(objective, Vector::Ones(space->n_parameters()))
                                      : make_gauss_newton(objective, objective, bound);
           for (int i = options.training.iterations.value_or(wanted == OptimizerType::adam ? 1000 : 20);
-               i > 0 && optimizer->step(network.parameters, false); --i)
+               i > 0 && !options.is_due(1) && optimizer->step(network.parameters, false); --i)
             network.parameters = network.parameters.cwiseMax(-bound).cwiseMin(bound);
           return Vector(Eigen::Vector2d(std::abs(energy_of(network, samples) - energy_of(network, many)),
                                         compare_with_field(equation, network, *solution, few).energy()));
@@ -159,11 +159,17 @@ public:
     {
       settings.on_progress("penalty", static_cast<Index>(study.distances.size()),
                            static_cast<Index>(study.penalties.size()));
-      study.distances.push_back(compare_with_field(limit,
-                                                   *accurate_solution(with_penalty(lambda), false, study),
-                                                   *dirichlet, true_points(16384))
-                                    .l2_distance);
+      const std::shared_ptr<const Field> solution = accurate_solution(with_penalty(lambda), false, study);
+      if (options.must_stop(Options::training_share))
+        break;
+      study.distances.push_back(
+          compare_with_field(limit, *solution, *dirichlet, true_points(16384)).l2_distance);
     }
+    if (study.distances.size() < study.penalties.size())
+      study.summary.notes.push_back(
+          std::format("The part 'penalty' was interrupted or reached the time limit after {} of {} values.",
+                      study.distances.size(), study.penalties.size()));
+    study.penalties.resize(study.distances.size());
     study.penalty_slope = fitted_slope(study.penalties, study.distances);
   }
 
@@ -183,8 +189,8 @@ private:
   Batches true_points(const double n) const
   {
     if (domain.mesh() != nullptr)
-      return domain.batches(
-          Partitions(Partition(domain.box(), domain.dimension() == 3 ? 20 : 64)).overlaid(equation.data_rule));
+      return domain.batches(Partitions(Partition(domain.box(), domain.dimension() == 3 ? 20 : 64))
+                                .overlaid(equation.data_rule));
     return domain.samples(Quadrature::sobol, static_cast<Index>(n), static_cast<Index>(n), stream.child(1));
   }
 
@@ -214,34 +220,48 @@ private:
     return solution.network;
   }
 
-  /// For each of the figures that `measure` returns, its mean over the repetitions at each size.
+  /// For each of the figures that `measure` returns, its mean at each size over the repetitions that there
+  /// was time for. Empty if a size got none.
   std::vector<std::vector<double>> repeated(
-      const std::string &part, const std::vector<double> &sizes, const int n_figures,
+      const std::string &part, Study &study, const int n_figures,
       const std::function<Vector(const Batches &, const RandomStream &)> &measure) const
   {
-    const Index total = settings.repetitions * static_cast<Index>(sizes.size());
-    std::vector<std::vector<double>> means(n_figures, std::vector<double>(sizes.size()));
-    reduce_in_order(total,
-                    [&](const Index i)
-                    {
-                      if (options.should_stop())
-                        throw std::runtime_error("interrupted; nothing was written");
-                      const Index size = i % static_cast<Index>(sizes.size());
-                      const auto n = static_cast<Index>(sizes[size]);
-                      const RandomStream own = stream.child(1 + n_figures).child(n).child(i / sizes.size());
-                      const Vector figures = measure(
-                          domain.samples(options.training.quadrature.value_or(Quadrature::monte_carlo), n, n,
-                                         own.child(0)),
-                          own.child(1));
-                      return [&, i, size, figures]
-                      {
-                        for (int figure = 0; figure < n_figures; ++figure)
-                          means[figure][size] += figures[figure] / settings.repetitions;
-                        settings.on_progress(part, i + 1, total);
-                      };
-                    });
-    for (std::vector<double> &own : means)
-      sum_over_ranks(own.data(), static_cast<Index>(own.size()));
+    const std::vector<double> &sizes = study.sizes;
+    const Index total = settings.repetitions * std::ssize(sizes);
+    // The last row counts.
+    Matrix sums = Matrix::Zero(n_figures + 1, std::ssize(sizes));
+    reduce_in_order(
+        total,
+        [&](const Index i) -> std::function<void()>
+        {
+          const Index size = i % std::ssize(sizes);
+          const auto n = static_cast<Index>(sizes[size]);
+          const RandomStream own = stream.child(1 + n_figures).child(n).child(i / sizes.size());
+          const Vector figures =
+              options.is_due(1)
+                  ? Vector()
+                  : measure(domain.samples(options.training.quadrature.value_or(Quadrature::monte_carlo), n,
+                                           n, own.child(0)),
+                            own.child(1));
+          // The limit may have cut a training short.
+          if (options.is_due(1))
+            return [] {};
+          return [&, i, size, figures]
+          {
+            sums.col(size).head(n_figures) += figures;
+            ++sums(n_figures, size);
+            settings.on_progress(part, i + 1, total);
+          };
+        });
+    sum_over_ranks(sums);
+    const Array counts = sums.row(n_figures);
+    if (counts.minCoeff() < settings.repetitions)
+      study.summary.notes.push_back(
+          std::format("The part '{}' was interrupted or reached the time limit after {} of {} repetitions.",
+                      part, counts.minCoeff(), settings.repetitions));
+    std::vector<std::vector<double>> means(n_figures);
+    for (int figure = 0; figure < n_figures && counts.minCoeff() > 0; ++figure)
+      means[figure].assign_range(sums.row(figure).transpose().array() / counts);
     return means;
   }
 
@@ -269,6 +289,8 @@ Keys StudyOptions::keys(const KeyBinder &bind)
 
 double fitted_slope(const std::vector<double> &x, const std::vector<double> &y)
 {
+  if (y.size() < 2)
+    return NAN;
   const auto logarithms = [](std::vector<double> values)
   {
     std::transform(values.begin(), values.end(), values.begin(),
@@ -298,7 +320,8 @@ Study study_generalization(const Geometry &geometry, const PoissonProblem &probl
     throw InputError("Training/Quadrature", "the study is of sampled points");
 
   const BlasThreads serial_blas(1);
-  const Experiment experiment(geometry, problem, options, settings);
+  const Options timed = with_clock(options);
+  const Experiment experiment(geometry, problem, timed, settings);
   experiment.describe_in(study.summary);
   experiment.measure_gap(study);
   experiment.train_on_samples(study);

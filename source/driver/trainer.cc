@@ -85,7 +85,8 @@ bool Trainer::solve_linear()
     try
     {
       const Stopwatch stopwatch(progress.seconds);
-      const Abortable abortable([&] { return std::isfinite(best_progress.error) && options.ends_training(); });
+      const Abortable abortable([&]
+                                { return std::isfinite(best_progress.error) && options.ends_training(); });
       if (task.is_nonlinear())
         loss = task.solve_in_linear_space(
             network, form, PointSource(task, options, network, form, optimizer_type, density).at(0));

@@ -13,23 +13,26 @@ void PoissonEquation::require_no_contact(const std::vector<int> &bodies) const
   for (const Side &side : mesh.topology->sides)
   {
     const Place place = domain.place_of(side, *mesh.topology);
-    if (!place.is_boundary() || (!parts[place.part].names.empty() && folded(parts[place.part].names) != "all"))
+    if (!place.is_boundary() ||
+        (!parts[place.part].names.empty() && folded(parts[place.part].names) != "all"))
       continue;
     const Cell &cell = mesh.cells[side.element];
     const Points face = MappedRule::whole(cell, side.face, 2).points;
     const double depth = mesh.measures[side.element] / face.weights.sum();
     const auto meets_other = [&](const Index q)
     {
-      const auto found = mesh.locate((face.x.row(q) + contact_gap * depth * face.normals.row(q)).transpose(), 1e-12);
+      const auto found =
+          mesh.locate((face.x.row(q) + contact_gap * depth * face.normals.row(q)).transpose(), 1e-12);
       return found && bodies[found->cell] != bodies[side.element];
     };
     for (Index q = 0; q < face.size(); ++q)
       if (meets_other(q))
-        throw InputError("Domain/Mesh file",
-                         std::format("two bodies touch or overlap at {}, but share no face, so no heat could "
-                                     "cross. Merge their nodes (in gmsh, by Coherence or BooleanFragments). If "
-                                     "they are meant to be apart, name those faces in a Boundary section",
-                                     face.describe(q)));
+        throw InputError(
+            "Domain/Mesh file",
+            std::format("two bodies touch or overlap at {}, but share no face, so no heat could "
+                        "cross. Merge their nodes (in gmsh, by Coherence or BooleanFragments). If "
+                        "they are meant to be apart, name those faces in a Boundary section",
+                        face.describe(q)));
   }
 }
 
@@ -41,9 +44,10 @@ bool PoissonEquation::is_constant_on_each(const std::vector<int> &bodies) const
   {
     const double weight = is_essential(place) ? 1 : *mass(place).constant(),
                  value = *(is_essential(place) ? g(place) : load(place)).constant();
-    return weight == 0 ? value == 0
-                       : std::abs(levels.emplace(bodies[cell], value / weight).first->second * weight - value) <=
-                             1e-13 * std::abs(value);
+    return weight == 0
+               ? value == 0
+               : std::abs(levels.emplace(bodies[cell], value / weight).first->second * weight - value) <=
+                     1e-13 * std::abs(value);
   };
   const auto agrees_at = [&](const Side &side)
   {

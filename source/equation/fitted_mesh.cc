@@ -32,7 +32,8 @@ Points centre_of(const Cell &cell)
 class Fitter
 {
 public:
-  Fitter(const Mesh &given, const std::vector<int> &numbers, const std::vector<std::vector<Expression>> &formulas)
+  Fitter(const Mesh &given, const std::vector<int> &numbers,
+         const std::vector<std::vector<Expression>> &formulas)
     : mesh(given), given(given), formulas(formulas),
       most_cells(3 * std::ssize(given.cells) + (given.dimension() == 3 ? 30000 : 20000))
   {
@@ -139,7 +140,8 @@ private:
       int axis = 0;
       slopes->cwiseAbs().maxCoeff(&axis);
       const Vector start = mesh.box.centre();
-      finer = cut_at_plane(mesh, axis, start[axis] - Points(start.transpose()).run(program)(0, 0) / (*slopes)[axis]);
+      finer = cut_at_plane(mesh, axis,
+                           start[axis] - Points(start.transpose()).run(program)(0, 0) / (*slopes)[axis]);
     }
     else if (std::optional<Mesh> simplices = mesh.unit().is_simplex ? mesh : as_simplices(mesh))
       if (std::optional<LevelCut> done = cut_at_zero(std::move(*simplices), level, group, most_cells))
@@ -172,14 +174,18 @@ private:
       {
         numbers.at(side) = numbers.at(1 - side) < 0 ? group : static_cast<int>(groups.size());
         (numbers.at(side) == group ? groups[group] : groups.emplace_back(whole)).formulas = substitute(
-            whole.formulas, [&](const Expression &node)
-            { return node.identity() == at.node.identity() ? std::optional(at.sides.at(side)) : std::nullopt; });
+            whole.formulas,
+            [&](const Expression &node)
+            {
+              return node.identity() == at.node.identity() ? std::optional(at.sides.at(side)) : std::nullopt;
+            });
       }
       cell.material = numbers.at(side);
     }
   }
 
-  /// A region is a connected set of cells with the same formulas, or all of a given region that is not divided.
+  /// A region is a connected set of cells with the same formulas, or all of a given region that is not
+  /// divided.
   std::optional<FittedMesh> result() const
   {
     const auto are_alike = [](const Group &a, const Group &b)
@@ -195,7 +201,8 @@ private:
     if (divided.empty())
       return std::nullopt;
 
-    const auto group_of = [&](const std::size_t cell) -> const Group & { return groups[mesh.cells[cell].material]; };
+    const auto group_of = [&](const std::size_t cell) -> const Group &
+    { return groups[mesh.cells[cell].material]; };
     boost::disjoint_sets_with_storage<> sets(mesh.cells.size());
     for (const Side &side : mesh.topology->sides)
       if (side.neighbour >= 0 && are_alike(group_of(side.element), group_of(side.neighbour)))
@@ -206,8 +213,8 @@ private:
     {
       const Group &group = group_of(cell);
       const bool is_divided = divided.contains(group.origin);
-      const auto [entry, is_new] =
-          numbers.emplace(is_divided ? static_cast<Index>(sets.find_set(cell)) : -1 - group.origin, numbers.size());
+      const auto [entry, is_new] = numbers.emplace(
+          is_divided ? static_cast<Index>(sets.find_set(cell)) : -1 - group.origin, numbers.size());
       if (is_new)
         fitted.regions.push_back({group.origin, is_divided ? group.formulas : formulas[group.origin]});
       fitted.numbers.push_back(entry->second);

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 
 #include <dealnn/algebra/polynomials.h>
-#include <dealnn/domain/scan.h>
 #include <dealnn/equation/flow.h>
 #include <dealnn/field/formula_field.h>
 #include <dealnn/field/snapshot.h>
@@ -16,15 +15,6 @@ Domain domain_for(const Geometry &geometry, const FlowProblem &problem)
     throw InputError("Domain/Dimension", "a flow has 2 or 3 dimensions");
   return {geometry, std::vector<int>(geometry.mesh->cells.size()),
           claim_ids("Boundary", names_of(problem.boundaries), geometry.boundary_names)};
-}
-
-double largest(const Expression &formula, const Batches &batches, const Place &place)
-{
-  const Program program({formula});
-  double result = 0;
-  for (const Points &points : batches)
-    result = points.place == place ? std::max(result, points.run(program).maxCoeff()) : result;
-  return result;
 }
 } // namespace
 
@@ -225,105 +215,5 @@ FlowEquation::FlowEquation(const Geometry &geometry, const FlowProblem &problem,
         pressure_floats && (type != FlowBoundaryType::outflow || domain.boundary_measure(part) == 0);
   }
   check(problem, tolerance);
-}
-
-void FlowEquation::check(const FlowProblem &problem, const double tolerance)
-{
-  const LineRule &times = gauss_rule(5);
-  Expressions data = initial_velocity;
-  for (const double time : {0.37 * end_time, end_time})
-    for (int a = 0; a < d; ++a)
-    {
-      data.push_back(frozen(source[a], time));
-      for (const int part : used_parts)
-        data.push_back(frozen(parts[part].value[a], time));
-    }
-  data_rule = scan(data, domain.box(), std::min(1e-4, tolerance / 100));
-  const Batches in_space = domain.batches(Partition(domain.box(), 12).overlaid(data_rule));
-  const Batches batches = extruded(in_space, end_time * times.points, times.weights),
-                at_start = extruded(in_space, Array::Zero(1), Array::Ones(1));
-  for (const Points &points : in_space)
-    if (points.place.part == parts.size())
-      throw InputError("Boundary all", std::format("the faces around {} have no condition; name them in a "
-                                                   "section, or add 'subsection Boundary all'",
-                                                   points.describe(0)));
-  for (const auto &entry : formulas)
-    check_values(entry.first, Sign::any, batches,
-                 [&](const Place &place) { return place.part == entry.second.value_or(-1); });
-
-  speed = std::sqrt(largest(squared_norm(initial_velocity), at_start, {}));
-  // A force per mass drives no more than viscosity, inertia and time allow.
-  double push = std::sqrt(largest(squared_norm(source), batches, {}));
-  Integrands flows{{Place(), {0., 0., 0.}}};
-  for (const int part : used_parts)
-  {
-    const double size = std::sqrt(largest(squared_norm(parts[part].value), batches, {0, part}));
-    if (parts[part].type == FlowBoundaryType::velocity)
-    {
-      const Expression out = dot_normal(parts[part].value), amount = Expression::apply(Operation::abs, {out});
-      flows[{0, part}] = {(amount - out) / 2., (amount + out) / 2., size};
-      speed = std::max(speed, size);
-    }
-    else
-      push = std::max(push, size / density / domain.box().longest_side());
-  }
-  speed = std::max(speed, std::min({push * length * length / (8 * viscosity), std::sqrt(2 * push * length),
-                                    is_unsteady() ? push * end_time : INFINITY}));
-  speed = speed > 0 ? speed : viscosity / length;
-
-  for (const double time : times.points)
-    if (const Vector sums =
-            integrate(flows, extruded(in_space, Array::Constant(1, time * end_time), Array::Ones(1)));
-        pressure_floats && std::abs(sums[0] - sums[1]) >
-                               std::clamp(tolerance / 10, 1e-9, 1e-3) * (sums[0] + sums[1] + 0.01 * sums[2]))
-      throw InputError("Boundary " + problem.boundaries[used_parts[0]].names,
-                       std::format("there is no solution: the inflow, {:.6g}, and the outflow, {:.6g}, do "
-                                   "not balance. Make a boundary an outflow, or make them equal",
-                                   sums[0], sums[1]));
-
-  for (int a = 0; a < d; ++a)
-  {
-    std::map<Place, Expression> velocities;
-    for (const int part : used_parts)
-      if (parts[part].type == FlowBoundaryType::velocity)
-        velocities[{0, part}] = frozen(parts[part].value[a], 0.37 * end_time);
-    jumping_parts.merge(parts_with_jumps(domain, velocities, std::clamp(tolerance / 10, 1e-8, 1e-4) * speed));
-    has_infinite_energy = !jumping_parts.empty();
-  }
-  if (!exact.empty())
-    check_exact_solution(batches, at_start, tolerance);
-}
-
-void FlowEquation::check_exact_solution(const Batches &batches, const Batches &at_start,
-                                        const double tolerance) const
-{
-  const FlowJet u(channels(Channels::laplacian), jet_of(exact, channels(Channels::laplacian)));
-  const double stress = speed * (speed + viscosity / length);
-  const auto require_small = [&](const Expressions &residual, const double size, const Place &place,
-                                 const Batches &points, const std::string &what)
-  {
-    const double mean =
-        std::sqrt(integrate({{place, {squared_norm(residual)}}}, points)[0] / domain.places().at(place));
-    if (!(mean <= std::clamp(tolerance / 10, 1e-8, 1e-3) * size))
-      throw InputError("Equation/Exact solution",
-                       std::format("it fails {}: the residual has a root mean square of {:.3g}", what, mean));
-  };
-  require_small(momentum_residual(u, viscosity), stress / length, {}, batches, "the momentum equation");
-  require_small({u.divergence()}, speed / length, {}, batches, "div u = 0");
-  for (const int part : used_parts)
-    require_small(boundary_residual(part, u, viscosity),
-                  parts[part].type == FlowBoundaryType::outflow ? stress : speed, {0, part}, batches,
-                  "the condition on '" + parts[part].names + "'");
-  for (int a = 0; a < d && is_unsteady(); ++a)
-    require_small({exact[a] - initial_velocity[a]}, speed, {}, at_start, "the initial velocity");
-  for (const int axis : domain.periodic())
-  {
-    const Expression x = coordinate(axis), moved = x + domain.box().side(axis);
-    const Expressions shifted =
-        substitute(exact, [&](const Expression &node)
-                   { return node.identity() == x.identity() ? std::optional(moved) : std::nullopt; });
-    for (int a = 0; a <= d; ++a)
-      require_small({shifted[a] - exact[a]}, a < d ? speed : density * stress, {}, batches, "to be periodic");
-  }
 }
 } // namespace dealnn

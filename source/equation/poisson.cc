@@ -132,7 +132,8 @@ void PoissonEquation::fit_mesh(Geometry &geometry, std::vector<int> &regions)
     law.reaction.expression = own[1];
     law.source.expression = own[2];
   }
-  // The gradient is wrong by its own size in a sliver, whose share of the body is at most 2d times the misfit.
+  // The gradient is wrong by its own size in a sliver, whose share of the body is at most 2d times the
+  // misfit.
   error_of_cuts = std::sqrt(2 * geometry.box.dimension() * fitted->misfit);
   needs_mesh_windows = true;
   regions = std::move(fitted->numbers);
@@ -170,7 +171,8 @@ PoissonEquation::PoissonEquation(const Geometry &geometry, const PoissonProblem 
 
   const Batches batches =
       domain.mesh() != nullptr
-          ? domain.batches(Partitions(Partition(domain.box(), has_constant_data && !exact ? 1 : 12)).overlaid(data_rule))
+          ? domain.batches(
+                Partitions(Partition(domain.box(), has_constant_data && !exact ? 1 : 12)).overlaid(data_rule))
           : domain.survey(16);
   check_data(batches);
   check_anchors(batches);

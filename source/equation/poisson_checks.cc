@@ -73,9 +73,10 @@ void PoissonEquation::balance(const Batches &batches, const double tolerance)
                          absolute(load(place))};
   const Vector sums = integrate(integrands, batches);
   // The last digits of the sums are those of the quadrature.
-  const Vector again = integrate(
-      integrands, domain.mesh() != nullptr ? domain.batches(Partitions(Partition(domain.box(), 19)).overlaid(data_rule))
-                                           : domain.survey(23));
+  const Vector again =
+      integrate(integrands, domain.mesh() != nullptr
+                                ? domain.batches(Partitions(Partition(domain.box(), 19)).overlaid(data_rule))
+                                : domain.survey(23));
   const double doubt =
       10 * (sums - again).head(2).cwiseAbs().sum() +
       (domain.mesh() != nullptr ? std::max(1e-10, std::min(tolerance, 1e-2) / 10) : 0.03) * sums[2];

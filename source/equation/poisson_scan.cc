@@ -31,7 +31,7 @@ Partitions rule_of(const Scan &inside, const Scan &on_faces)
 {
   return inside.partition.size() == on_faces.partition.size() && inside.partition.size() == 1
              ? Partitions(inside.partition[0].order > on_faces.partition[0].order ? inside.partition
-                                                                                   : on_faces.partition)
+                                                                                  : on_faces.partition)
              : Partitions({inside.partition}, {on_faces.partition});
 }
 } // namespace
@@ -39,7 +39,8 @@ Partitions rule_of(const Scan &inside, const Scan &on_faces)
 void PoissonEquation::scan_data(const double tolerance)
 {
   const int d = domain.dimension();
-  const auto interiors = [&](const auto &formula_at) { return uses_of(domain, &Place::is_interior, formula_at); };
+  const auto interiors = [&](const auto &formula_at)
+  { return uses_of(domain, &Place::is_interior, formula_at); };
   const auto is_natural = [&](const Place &place) { return place.is_boundary() && !is_essential(place); };
   const auto mass_at = std::bind_front(&PoissonEquation::mass, this);
   const auto load_at = std::bind_front(&PoissonEquation::load, this);

@@ -39,7 +39,8 @@ Reach reach_of(const Operation operation, const Enclosure &a, const double expon
     case Operation::atan:
     case Operation::asinh: return {safe_share * std::hypot(c, 1)};
     case Operation::tanh: return {safe_share * std::hypot(std::min(c, 3.), M_PI_2)};
-    case Operation::softplus: return {safe_share * std::hypot(std::clamp(a.centre, -6., INFINITY * 1.), M_PI)};
+    case Operation::softplus:
+      return {safe_share * std::hypot(std::clamp(a.centre, -6., INFINITY * 1.), M_PI)};
     case Operation::sin: return {7};
     case Operation::erf:
     case Operation::erfc: return {2};
@@ -84,7 +85,8 @@ struct Span
 Enclosure elementary(const Operation operation, const Enclosure &a, const double exponent)
 {
   const Reach reach = reach_of(operation, a, exponent);
-  const double from = std::clamp(a.lower, reach.from, reach.to), to = std::clamp(a.upper, reach.from, reach.to);
+  const double from = std::clamp(a.lower, reach.from, reach.to),
+               to = std::clamp(a.upper, reach.from, reach.to);
   if (operation == Operation::power && exponent < 0 && a.lower <= 0 && a.upper >= 0)
     return broken_within(reach.from == 0 ? 0 : -INFINITY, INFINITY, a, 0, INFINITY);
 

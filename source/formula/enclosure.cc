@@ -18,9 +18,8 @@ Enclosure chosen(const Enclosure &condition, const Enclosure &a, const Enclosure
   if (condition.lower > 0 || condition.upper < 0 || condition.lower == condition.upper)
     return condition.upper == 0 ? b : a;
   const double lower = std::min(a.lower, b.lower), upper = std::max(a.upper, b.upper);
-  Enclosure result = condition.axes == 0
-                         ? Enclosure::within(lower, upper)
-                         : broken_within(lower, upper, condition, 0, 0);
+  Enclosure result =
+      condition.axes == 0 ? Enclosure::within(lower, upper) : broken_within(lower, upper, condition, 0, 0);
   if (result.rough > 0)
     result.jump = (a - b).magnitude();
   result.degree = std::max(a.degree, b.degree);

@@ -11,7 +11,6 @@
 #include <cmath>
 #include <format>
 #include <regex>
-#include <algorithm>
 
 namespace dealnn
 {

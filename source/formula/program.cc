@@ -92,7 +92,8 @@ Enclosures Program::enclose(const std::array<const Enclosure *, 3> &inputs) cons
     else if (operation == Operation::variable)
       values[slot] = inputs.at(variable.kind)[variable.index];
     else
-      values[slot] = dealnn::enclose(operation, values[arguments[0]], values[arguments[1]], values[arguments[2]]);
+      values[slot] =
+          dealnn::enclose(operation, values[arguments[0]], values[arguments[1]], values[arguments[2]]);
     for (const int column : outputs)
       results[column] = values[slot];
   }

@@ -23,7 +23,8 @@ Expression softplus(const Expression &a)
 Expression gelu(const Expression &a, const Call &node)
 {
   const bool is_approximate = node.texts.count("approximate") != 0 && node.texts.at("approximate") == "tanh";
-  return a * (is_approximate ? sigmoid(2 * std::sqrt(M_2_PI) * (a + 0.044715 * a * a * a)) : normal_distribution(a));
+  return a * (is_approximate ? sigmoid(2 * std::sqrt(M_2_PI) * (a + 0.044715 * a * a * a))
+                             : normal_distribution(a));
 }
 
 Expression counted(const Expression &comparison, const Call &node)

@@ -220,7 +220,8 @@ private:
         if (const std::optional<double> number = entry.constant(); result.kind == Tensor::whole && number)
           entry = std::trunc(*number);
         else if (result.kind == Tensor::whole)
-          require(node.op_type() != "Div" && node.op_type() != "ReduceMean" && node.op_type() != "Pow", "it rounds whole numbers that depend on the point");
+          require(node.op_type() != "Div" && node.op_type() != "ReduceMean" && node.op_type() != "Pow",
+                  "it rounds whole numbers that depend on the point");
       store(node.output(i), std::move(result));
     }
   }

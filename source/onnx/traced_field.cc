@@ -15,13 +15,14 @@ TracedField::TracedField(Trace the_trace, const std::vector<Expression> &outputs
   : trace(std::move(the_trace)), channels(channels), n_regions(n_regions)
 {
   trace.stages.push_back({trace.shortened(outputs), {}, trace.n_registers});
-  }
+}
 
 bool TracedField::is_smooth() const
 {
   const Enclosures anywhere(channels.dimension, Enclosure::within(-1e9, 1e9, 1));
   for (int region = 0; region < n_regions; ++region)
-    if (std::ranges::any_of(encloser(region, Channels::value)->on(anywhere.data(), nullptr), &Enclosure::may_break))
+    if (std::ranges::any_of(encloser(region, Channels::value)->on(anywhere.data(), nullptr),
+                            &Enclosure::may_break))
       return false;
   return true;
 }
@@ -106,9 +107,9 @@ std::optional<Encloser> TracedField::encloser(const int region, const Channels::
       registers.resize(first + size * stage.weights.cols());
       for (int channel = 0; channel < size; ++channel)
         for (std::size_t i = first + channel;
-             const Enclosure &sum : product(Enclosures(std::from_range, results | std::views::drop(channel) |
-                                                                            std::views::stride(size)),
-                                            stage.weights))
+             const Enclosure &sum : product(
+                 Enclosures(std::from_range, results | std::views::drop(channel) | std::views::stride(size)),
+                 stage.weights))
           registers[std::exchange(i, i + size)] = sum;
     }
     const Index n = std::ssize(results) / n_regions, first = is_piecewise() ? region * n : 0;

@@ -28,9 +28,9 @@ std::vector<Expression> trace_layers(const LayeredSpace &space, const double *pa
   for (int axis = 0; axis < box.dimension(); ++axis)
   {
     const Expression unit = (coordinate(axis) - box.centre()[axis]) * (2 / box.side(axis));
-    values[0].append_range(space.layout.is_periodic(axis)
-                               ? std::vector{call(Operation::cos, M_PI * unit), call(Operation::sin, M_PI * unit)}
-                               : std::vector{unit});
+    values[0].append_range(space.layout.is_periodic(axis) ? std::vector{call(Operation::cos, M_PI * unit),
+                                                                        call(Operation::sin, M_PI * unit)}
+                                                          : std::vector{unit});
   }
   for (const LayeredSpace::Layer &layer : space.layers)
   {
@@ -57,7 +57,7 @@ std::unique_ptr<Field> traced(const Network &network)
   for (int region = 0; region < network.spaces.size(); ++region)
     outputs.append_range(trace_layers(dynamic_cast<const LayeredSpace &>(network.space(region)),
                                       network.parameters.data() + network.start(region), trace));
-  return std::make_unique<TracedField>(std::move(trace), outputs, network.space().layout.channels(Channels::value),
-                                       network.spaces.size());
+  return std::make_unique<TracedField>(
+      std::move(trace), outputs, network.space().layout.channels(Channels::value), network.spaces.size());
 }
 } // namespace dealnn

@@ -233,13 +233,14 @@ std::string describe(const PoissonEquation &equation)
   // By the regions as they were given, each with one of its parts.
   std::map<int, std::pair<int, double>> given;
   for (int region = 0; region < domain.n_regions(); ++region)
-    given.try_emplace(equation.origins[region], region, 0).first->second.second += domain.places().at({region});
+    given.try_emplace(equation.origins[region], region, 0).first->second.second +=
+        domain.places().at({region});
   for (const auto &[region, measure] : given | std::views::values)
-    text += std::format(
-        "  -div(k grad u) + c u{} = f with k = {:.60}, c = {:.60}, f = {:.60}{}\n",
-        equation.term_text.empty() ? "" : " + " + equation.term_text, equation.laws[region].diffusion.text,
-        equation.laws[region].reaction.text, equation.laws[region].source.text,
-        given.size() > 1 ? std::format(" (measure {:.6g})", measure) : "");
+    text += std::format("  -div(k grad u) + c u{} = f with k = {:.60}, c = {:.60}, f = {:.60}{}\n",
+                        equation.term_text.empty() ? "" : " + " + equation.term_text,
+                        equation.laws[region].diffusion.text, equation.laws[region].reaction.text,
+                        equation.laws[region].source.text,
+                        given.size() > 1 ? std::format(" (measure {:.6g})", measure) : "");
   if (given.size() < domain.n_regions())
     text += std::format("  The mesh is cut where k jumps, into {} regions.\n", domain.n_regions());
   for (int part = 0; part < equation.parts.size(); ++part)

@@ -30,15 +30,24 @@ std::vector<double> lagrange_weights(const std::vector<double> &times, const dou
 }
 
 /// Equal steps, of which the first few are cut into growing ones: the formula starts at first order.
-std::vector<double> step_times(const double end_time, const int n_steps)
+std::vector<double> step_times(const FlowEquation::Stretch &stretch, const int n_steps)
 {
   constexpr double growth = 4. / 3;
+  const double step = (stretch.end - stretch.start) / n_steps;
+  const int first_equal = std::min(4, n_steps);
   std::vector<double> times;
-  for (double time = 4 * end_time / n_steps / growth; time > end_time / n_steps / n_steps; time /= growth)
-    times.insert(times.begin(), time);
-  for (int step = 4; step <= n_steps; ++step)
-    times.push_back(end_time * step / n_steps);
+  for (double time = first_equal * step / growth; time > step / n_steps; time /= growth)
+    times.insert(times.begin(), stretch.start + time);
+  for (int i = first_equal; i < n_steps; ++i)
+    times.push_back(stretch.start + i * step);
+  times.push_back(stretch.end);
   return times;
+}
+
+/// A stretch's share of the steps. Data that are brief or that oscillate need more than their length says.
+double share_of_steps(const FlowEquation &equation, const FlowEquation::Stretch &stretch)
+{
+  return std::max({(stretch.end - stretch.start) / equation.end_time, (stretch.order - 1) / 8., 0.25});
 }
 
 void march(const FlowEquation &equation, TaylorHood &system, const int n_steps, const double accuracy,
@@ -46,33 +55,40 @@ void march(const FlowEquation &equation, TaylorHood &system, const int n_steps, 
 {
   Expressions start = equation.initial_velocity;
   start.emplace_back();
-  std::vector<double> times{0};
   std::vector<Vector> states{system.interpolate(FormulaField(start, equation.d, false))};
   double factored_rate = 0;
-  for (const double time : step_times(equation.end_time, n_steps))
+  for (const FlowEquation::Stretch &stretch : equation.stretches())
   {
-    if (effort.should_stop())
-      throw std::domain_error("it was interrupted");
-    const std::vector<double> extrapolation = lagrange_weights(times, time);
-    times.push_back(time);
-    const std::vector<double> slopes = lagrange_weights(times, time, true);
-    Vector unknowns = Vector::Zero(system.size()), past = unknowns;
-    for (std::size_t i = 0; i < states.size(); ++i)
+    history.breaks.insert(stretch.start);
+    std::vector times{stretch.start};
+    states.erase(states.begin(), states.end() - 1);
+    for (const double time :
+         step_times(stretch, static_cast<int>(std::ceil(n_steps * share_of_steps(equation, stretch)))))
     {
-      unknowns += extrapolation[i] * states[i];
-      past += slopes[i] * states[i];
-    }
-    system.set_time_step(time, slopes.back(), past);
-    const bool keeps_jacobian = std::abs(slopes.back() - factored_rate) < 0.02 * factored_rate;
-    factored_rate = keeps_jacobian ? factored_rate : slopes.back();
-    if (!newton(system, unknowns, accuracy / n_steps, keeps_jacobian))
-      throw std::domain_error(std::format("Newton's method failed at t = {:.4g}", time));
-    history.steps[time] = system.nodal_values(unknowns);
-    states.push_back(unknowns);
-    if (states.size() > 3)
-    {
-      states.erase(states.begin());
-      times.erase(times.begin());
+      if (effort.should_stop())
+        throw Aborted();
+      const std::vector<double> extrapolation = lagrange_weights(times, time);
+      times.push_back(time);
+      const std::vector<double> slopes = lagrange_weights(times, time, true);
+      Vector unknowns = Vector::Zero(system.size()), past = unknowns;
+      for (std::size_t i = 0; i < states.size(); ++i)
+      {
+        unknowns += extrapolation[i] * states[i];
+        past += slopes[i] * states[i];
+      }
+      // The data are those from before a switch.
+      system.set_time_step(std::min(time, stretch.end - 1e-12 * equation.end_time), slopes.back(), past);
+      const bool keeps_jacobian = std::abs(slopes.back() - factored_rate) < 0.02 * factored_rate;
+      factored_rate = keeps_jacobian ? factored_rate : slopes.back();
+      if (!newton(system, unknowns, accuracy / n_steps, keeps_jacobian))
+        throw std::domain_error(std::format("Newton's method failed at t = {:.4g}", time));
+      history.steps[time] = system.nodal_values(unknowns);
+      states.push_back(unknowns);
+      if (states.size() > 3)
+      {
+        states.erase(states.begin());
+        times.erase(times.begin());
+      }
     }
   }
 }
@@ -82,11 +98,11 @@ FlowDistance distance_between(const FlowEquation &equation, const FlowHistory &r
                               Vector &indicators)
 {
   FlowDistance distance(equation);
-  const LineRule &times = gauss_rule(equation.is_unsteady() ? 4 : 1);
+  const LineRule times =
+      equation.is_unsteady() ? FlowEquation::rule_on(equation.stretches(), 4) : gauss_rule(1);
   for (Index i = 0; i < times.points.size(); ++i)
   {
-    const auto v = rough.at(equation.end_time * times.points[i]),
-               u = fine.at(equation.end_time * times.points[i]);
+    const auto v = rough.at(times.points[i]), u = fine.at(times.points[i]);
     const Matrix sums = fine.mesh.sums(
         distance.n_sums(), Partition(equation.domain.box(), 1), 2 * fine.degree, nullptr, Channels::value,
         [&](const Index element, const ElementRule &rule, const Matrix & /*jet*/)
@@ -107,12 +123,14 @@ FlowDistance distance_between(const FlowEquation &equation, const FlowHistory &r
 
 std::unique_ptr<const ElementField> FlowHistory::at(const double time) const
 {
-  // Four steps around the time.
-  const auto n = static_cast<Index>(steps.size()),
-             next = std::distance(steps.begin(), steps.lower_bound(time));
-  auto step = std::next(steps.begin(), std::max<Index>(0, std::min(next - 2, n - 4)));
+  // Four steps of its stretch around the time.
+  const auto later = breaks.lower_bound(std::max(time, 1e-300));
+  const auto first = later == breaks.begin() ? steps.begin() : steps.upper_bound(*std::prev(later));
+  const auto last = later == breaks.end() ? steps.end() : steps.upper_bound(*later);
+  const Index n = std::distance(first, last), next = std::distance(first, steps.lower_bound(time));
   std::vector<double> times;
-  for (; step != steps.end() && times.size() < 4; ++step)
+  for (auto step = std::next(first, std::max<Index>(0, std::min(next - 2, n - 4)));
+       step != last && times.size() < 4; ++step)
     times.push_back(step->first);
   const std::vector<double> weights = lagrange_weights(times, time);
   Matrix values = weights[0] * steps.at(times[0]);
@@ -136,7 +154,7 @@ FlowHistory solve_taylor_hood(const FlowEquation &equation, const ElementMesh &m
       guess != nullptr ? system.interpolate(*guess->at(0)) : Vector(Vector::Zero(system.size()));
   const double reached = continue_in_viscosity(
       system, unknowns, guess != nullptr ? equation.viscosity : INFINITY, equation.viscosity,
-      equation.speed * equation.length, accuracy, effort.should_stop);
+      equation.speed * equation.length, accuracy, [&] { return effort.should_stop(); });
   if (reached > equation.viscosity)
     throw std::domain_error(std::format("Newton's method only reached the viscosity {:.4g}", reached));
   history.steps[0] = system.nodal_values(unknowns);
@@ -156,14 +174,18 @@ FlowReference solve_reference(const FlowEquation &equation, const double toleran
   ElementMesh mesh = first_elements(equation.domain);
   int degree =
       std::clamp(static_cast<int>(std::lround(1.4 - std::log10(tolerance))), d == 3 ? 3 : 4, d == 3 ? 4 : 8);
+  double n_rounds = 0;
+  for (const FlowEquation::Stretch &stretch :
+       equation.is_unsteady() ? equation.stretches() : std::vector<FlowEquation::Stretch>())
+    n_rounds += share_of_steps(equation, stretch);
   // Steps with a kept Jacobian cost little beside a factorisation.
   const auto cost = [&](const Index n_elements, const int steps)
   {
     return static_cast<double>(n_elements) * (d + 1) * mesh.unit().unknowns_per_element(degree) *
-           (equation.is_unsteady() ? 2 + steps / 24. : 1);
+           (equation.is_unsteady() ? 2 + n_rounds * steps / 24. : 1);
   };
-  const double budget = std::min(static_cast<double>(effort.max_unknowns),
-                                 d == 3 && !has_mpi() ? 40000 : INFINITY * 1.);
+  const double budget =
+      std::min(static_cast<double>(effort.max_unknowns), d == 3 && !has_mpi() ? 40000 : INFINITY * 1.);
   while (degree > 3 && cost(mesh.size(), n_steps) > budget / 3)
     --degree;
   if (cost(mesh.size(), n_steps) > std::min(4 * budget, memory_limit() / (d == 3 ? 25e3 : 12e3)))
@@ -177,6 +199,7 @@ FlowReference solve_reference(const FlowEquation &equation, const double toleran
     std::string failure;
     try
     {
+      const Abortable abortable([&] { return reference.solution && effort.is_due(); });
       const FlowHistory rough = solve_taylor_hood(equation, mesh, degree - 1, n_steps, target / 10,
                                                   reference.solution.get(), effort);
       const auto fine = std::make_shared<FlowHistory>(

@@ -72,8 +72,10 @@ public:
     const double spread = l2_norm(rise.array() - mean, volumes),
                  whole = std::hypot(spread, (mean + equation.offset) * std::sqrt(volumes.sum()));
     const bool is_constant = is_rounding(spread, whole);
-    reference.energy_error =
-        std::sqrt(energies.sum() / (is_constant ? 1 : std::max(system.energies(rise.array() - best_constant).sum(), std::pow(equation.least_energy_size, 2))));
+    reference.energy_error = std::sqrt(
+        energies.sum() / (is_constant ? 1
+                                      : std::max(system.energies(rise.array() - best_constant).sum(),
+                                                 std::pow(equation.least_energy_size, 2))));
     reference.l2_error = std::hypot(2 * l2_norm(difference, volumes), miss.l2) / divisor(spread, whole);
     // The L² error spreads far from its cause, whereas the energy times an element's size squared stays
     // there.

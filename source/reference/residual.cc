@@ -5,7 +5,8 @@
 namespace dealnn
 {
 Residual::Residual(const PoissonEquation &equation, const Field *field, const bool may_be_strong)
-  : field(field), is_strong(field == nullptr || (may_be_strong && field->is_smooth() && equation.has_smooth_diffusion))
+  : field(field),
+    is_strong(field == nullptr || (may_be_strong && field->is_smooth() && equation.has_smooth_diffusion))
 {
   const int d = equation.domain.dimension();
   const std::vector<Expression> zero(d + 2);

@@ -90,7 +90,8 @@ Stiffness::Stiffness(const PoissonEquation &equation, const ElementMesh &mesh, c
   {
     if (added[element].size() == 0)
       added[element].setZero(volumes.rows(), volumes.rows());
-    mesh.for_each_rule(element, side, equation.coefficient_rule.at(side < 0 ? Place() : mesh.place_of(side)), rule_degree,
+    mesh.for_each_rule(element, side, equation.coefficient_rule.at(side < 0 ? Place() : mesh.place_of(side)),
+                       rule_degree,
                        [&](const ElementRule &rule)
                        {
                          add_products(rule, degree, coefficients.at(rule.points, {}), added[element]);

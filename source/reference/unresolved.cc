@@ -20,12 +20,16 @@ Vector unresolved_diffusion(const PoissonEquation &equation, const ElementMesh &
   {
     const Box box = box_around(mesh.shape(element), {});
     const auto is_smaller = [&](const int leaf)
-    { return (2 * (rule[leaf].box.upper - rule[leaf].box.lower).array() < (box.upper - box.lower).array()).any(); };
+    {
+      return (2 * (rule[leaf].box.upper - rule[leaf].box.lower).array() < (box.upper - box.lower).array())
+          .any();
+    };
     if (std::ranges::none_of(rule.leaves_meeting(box), is_smaller))
       return;
     Vector sums = Vector::Zero(3);
-    mesh.for_each_rule(element, -1, rule, 0, [&](const ElementRule &own)
-                       { sums += own.points.run(programs[mesh.region(element)]).transpose() * own.points.weights; });
+    mesh.for_each_rule(
+        element, -1, rule, 0, [&](const ElementRule &own)
+        { sums += own.points.run(programs[mesh.region(element)]).transpose() * own.points.weights; });
     shares[element] = std::max(0., sums[1] * sums[2] / (sums[0] * sums[0]) - 1);
   };
   for_own_indices(mesh.size(), measure);
@@ -44,12 +48,14 @@ BoundaryMiss boundary_miss(const PoissonEquation &equation, const ElementField &
     {
       const std::vector<Expression> g = jet_of(data, {d, Channels::gradient});
       Expression slopes, across;
-      for (int axis = 0; axis < d && !data.depends_on(Variable::normal) && !equation.has_infinite_energy; ++axis)
+      for (int axis = 0; axis < d && !data.depends_on(Variable::normal) && !equation.has_infinite_energy;
+           ++axis)
       {
         slopes = slopes + pow(g[1 + axis] - u[1 + axis], 2.);
         across = across + (g[1 + axis] - u[1 + axis]) * normal(axis);
       }
-      programs.emplace(place, Program({pow(g[0] - u[0], 2.), slopes - across * across, equation.k(place.region), 1.}));
+      programs.emplace(
+          place, Program({pow(g[0] - u[0], 2.), slopes - across * across, equation.k(place.region), 1.}));
     }
   BoundaryMiss miss{Vector::Zero(mesh.size())};
   if (programs.empty() || d == 1)
@@ -68,8 +74,8 @@ BoundaryMiss boundary_miss(const PoissonEquation &equation, const ElementField &
     {
       // The energy of an extension is the trace's H^½ norm, the geometric mean of its L² and H¹ norms.
       const double spacing = std::pow(area, 1. / (d - 1)) / solution.degree;
-      miss.energies[element] =
-          sums(2, element) / area * std::max(square / spacing, std::sqrt(square * std::abs(sums(1, element))));
+      miss.energies[element] = sums(2, element) / area *
+                               std::max(square / spacing, std::sqrt(square * std::abs(sums(1, element))));
       miss.l2 = std::hypot(miss.l2, std::sqrt(square * spacing / solution.degree));
     }
   return miss;

@@ -40,8 +40,9 @@ double true_error(const PoissonEquation &equation, const Field &field)
 {
   return compare_with_exact(
              equation,
-             integrator_for(field, equation.domain.batches(
-                                       Partitions(Partition(equation.domain.box(), 24)).overlaid(equation.data_rule))))
+             integrator_for(
+                 field, equation.domain.batches(
+                            Partitions(Partition(equation.domain.box(), 24)).overlaid(equation.data_rule))))
       .energy_distance;
 }
 

@@ -59,8 +59,9 @@ TEST(Quadrature, FindsANarrowPeakOnABackground)
 {
   const Domain domain(unit_box(2));
   const std::string formula = "sin(3*x) + 1e6*exp(-((x - 0.317)^2 + (y - 0.713)^2)/1e-6)";
-  const Partition rule =
-      Partition(domain.box(), 2).overlaid(scan({parse_formula(formula, {{}, 2})}, domain.box(), 1e-6));
+  Scan scan(domain, 1e-4);
+  scan.add(Subject::load({parse_formula(formula, {{}, 2})}, {Place()}, 2));
+  const Partition rule = Partition(domain.box(), 2).overlaid(scan.partition);
   EXPECT_CLOSE(integral(domain, domain.batches(rule), formula), (1 - std::cos(3)) / 3 + M_PI, 1e-6);
 }
 

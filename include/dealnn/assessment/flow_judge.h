@@ -13,14 +13,17 @@ struct FlowCandidate
 {
   /// This one's quadrature joined with that of a further slab of time.
   FlowCandidate followed_by(const FlowCandidate &slab, double end) const;
+  const Partition &partition_at(double time) const;
+
   const Field &field;
-  /// In space.
+  /// In space: that of the last slab of time.
   Partition partition;
   /// Absolute times and their weights: for a steady flow, one point of weight 1.
   LineRule times;
   /// Whether it solves the Galerkin form, whose boundary terms then give the forces.
   bool is_galerkin = false;
-  std::vector<double> slab_ends{};
+  /// The partitions of the slabs, by their ends. Empty unless it is made of slabs.
+  std::map<double, Partition> slabs{};
 };
 
 /// Measures any field against a flow problem. It solves the reference once, when first needed.
@@ -41,20 +44,24 @@ public:
   /// A field at one time, with a pressure of mean zero unless an outflow fixes it.
   Snapshot snapshot(const Field &field, bool has_time, double time, const Batches &points) const;
 
-  Batches points_for(const FlowCandidate &candidate, int extra) const;
+  Batches points_for(const Partition &partition, int extra) const;
 
 private:
-  FlowDistance from_exact(const FlowCandidate &candidate, const Batches &points) const;
+  /// Calls `use` with each time, its weight and the points in space.
+  void for_each_instant(const FlowCandidate &candidate, int extra,
+                        const std::function<void(double, double, const Batches &)> &use) const;
+
+  FlowDistance from_exact(const FlowCandidate &candidate, int extra) const;
   FlowDistance from_reference(const FlowCandidate &candidate, const FlowHistory &history) const;
   double leading(double energy, double l2, double pressure) const
   {
     return equation.has_infinite_energy ? l2 : std::max({energy, l2, pressure / 10});
   }
-  void add_residuals(const FlowCandidate &candidate, const Batches &points, Summary &summary) const;
+  void add_residuals(const FlowCandidate &candidate, Summary &summary) const;
+  void add_bound(const FlowCandidate &candidate, Summary &summary) const;
   void add_end_state(const FlowCandidate &candidate, const Batches &points, const FlowHistory *history,
                      Summary &summary) const;
-  void add_probes(const FlowCandidate &candidate, const Batches &points, const FlowHistory *history,
-                  Summary &summary) const;
+  void add_probes(const FlowCandidate &candidate, const FlowHistory *history, Summary &summary) const;
 
   const FlowEquation &equation;
   JudgeOptions options;

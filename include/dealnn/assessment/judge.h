@@ -25,7 +25,8 @@ struct JudgeOptions
     return {unknowns_per_rank * n_ranks(), [=, this] { return is_due(share_of_time); }};
   }
 
-  /// The shares of the time limit at which the reference and the training stop, so that the bound has the rest.
+  /// The shares of the time limit at which the reference and the training stop, so that the bound has the
+  /// rest.
   static constexpr double reference_share = 0.6, training_share = 0.8;
 
   double tolerance = 1e-2;
@@ -36,7 +37,7 @@ struct JudgeOptions
   /// Seconds for the whole run, from `started`. Without that, they count from when the run is called.
   double time_limit = 600;
   std::optional<std::chrono::steady_clock::time_point> started;
-  /// Asked a few times a second, on the caller's thread. The run then makes do with what it has.
+  /// Asked often, and in a study from several threads. The run then makes do with what it has.
   std::function<bool()> should_stop = [] { return false; };
 };
 

@@ -48,7 +48,8 @@ struct Box
   {
     Enclosures x;
     for (int axis = 0; axis < dimension(); ++axis)
-      x.push_back(Enclosure::affine((lower[axis] + upper[axis]) / 2, Eigen::Vector4d::Unit(axis) * factor * side(axis) / 2));
+      x.push_back(Enclosure::affine((lower[axis] + upper[axis]) / 2,
+                                    Eigen::Vector4d::Unit(axis) * factor * side(axis) / 2));
     return x;
   }
 

@@ -42,7 +42,10 @@ public:
 
   /// The cells or faces of a place. Interfaces are listed by the side of either region; the flag says that
   /// the normal must be reversed.
-  const std::vector<std::pair<Patch, bool>> &patches_of(const Place &place) const { return patches.at(place); }
+  const std::vector<std::pair<Patch, bool>> &patches_of(const Place &place) const
+  {
+    return patches.at(place);
+  }
 
   /// The region that holds x, if any does.
   std::optional<int> locate(const Vector &x) const;

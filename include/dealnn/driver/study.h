@@ -19,7 +19,8 @@ struct StudyOptions
                                                                                          Index, Index) {};
 };
 
-/// How far the Deep Ritz energy on n samples is from the true one.
+/// How far the Deep Ritz energy on n samples is from the true one. A part that there was no time for is
+/// empty.
 struct Study
 {
   std::vector<double> sizes;

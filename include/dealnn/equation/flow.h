@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #pragma once
 
+#include <dealnn/algebra/polynomials.h>
 #include <dealnn/equation/sections.h>
 #include <dealnn/field/integrals.h>
 
@@ -105,6 +106,17 @@ public:
   /// A formula with a number in place of the time.
   Expression frozen(const Expression &formula, double time) const;
 
+  /// A part of the interval of time on which the data are polynomials, and the Gauss points that they need.
+  struct Stretch
+  {
+    double start, end;
+    int order;
+  };
+  /// In the order of time. Given a field's needs, they are cut and enriched for that too.
+  std::vector<Stretch> stretches(const Partition *of_field = nullptr) const;
+  /// Absolute times and their weights, for at least so many points in each.
+  static LineRule rule_on(const std::vector<Stretch> &stretches, int least_order);
+
   /// Spatial batches times a rule in time, whose points are absolute. A steady problem keeps them as they
   /// are.
   Batches extruded(const Batches &batches, const Array &times, const Array &weights) const;
@@ -119,7 +131,8 @@ public:
   /// The parts that have faces.
   std::vector<int> used_parts;
 
-  Partition data_rule;
+  /// Where the data need quadrature points, in space and in time.
+  Partition data_rule, rule_in_time;
   /// Whether no outflow fixes the pressure's level.
   bool pressure_floats = true;
   bool has_infinite_energy = false;
@@ -131,6 +144,7 @@ public:
 private:
   Expressions vector_formula(const std::string &key, const std::string &text, const Scope &scope, int size,
                              const std::function<Expressions()> &derive);
+  void scan_data(double tolerance);
   void check(const FlowProblem &problem, double tolerance);
   void check_exact_solution(const Batches &batches, const Batches &at_start, double tolerance) const;
 

@@ -33,7 +33,8 @@ public:
 
   /// Throws an InputError for whatever is wrong with the problem. Data are integrated well enough for the
   /// tolerance. With `fits_mesh`, the mesh is cut where a diffusion jumps, and each side is a region.
-  PoissonEquation(const Geometry &geometry, const PoissonProblem &problem, double tolerance, bool fits_mesh = false);
+  PoissonEquation(const Geometry &geometry, const PoissonProblem &problem, double tolerance,
+                  bool fits_mesh = false);
 
   const Expression &k(const int region) const { return laws[region].diffusion.expression; }
   const Expression &c(const int region) const { return laws[region].reaction.expression; }
@@ -81,7 +82,8 @@ public:
 
   /// Where all data, the coefficients alone, and the exact solution need quadrature points. The bound also
   /// extends the Dirichlet data into the cells.
-  Partitions data_rule{Partition()}, coefficient_rule = data_rule, exact_rule = data_rule, bound_rule = data_rule;
+  Partitions data_rule{Partition()}, coefficient_rule = data_rule, exact_rule = data_rule,
+                                     bound_rule = data_rule;
   /// Whether enclosures show that these miss nothing of the data.
   bool is_enclosed = false;
   /// Both speak of kinks, jumps and very thin layers within a region. The second leaves out Dirichlet data.

@@ -63,6 +63,9 @@ public:
   virtual bool is_piecewise() const { return false; }
 
   /// The jet of one region's piece on boxes, for a field that can do more than be sampled.
-  virtual std::optional<Encloser> encloser(int /*region*/, Channels::Kind /*kind*/) const { return std::nullopt; }
+  virtual std::optional<Encloser> encloser(int /*region*/, Channels::Kind /*kind*/) const
+  {
+    return std::nullopt;
+  }
 };
 } // namespace dealnn

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #pragma once
 
-#include <dealnn/domain/mesh.h>
-#include <dealnn/algebra/ranks.h>
 #include <dealnn/algebra/abort.h>
+#include <dealnn/algebra/ranks.h>
+#include <dealnn/domain/mesh.h>
 
 #include <functional>
 

@@ -18,6 +18,8 @@ public:
   int degree;
   /// Nodal values by time. A steady flow has one entry.
   std::map<double, Matrix> steps;
+  /// The times at which the data may switch. No interpolation crosses them.
+  std::set<double> breaks;
 };
 
 struct FlowReference
@@ -29,8 +31,8 @@ struct FlowReference
 };
 
 /// Q_p/Q_{p−1} elements on one mesh, with third-order backward differences in `n_steps` steps after a graded
-/// start. A steady flow starts from `guess` if there is one. Throws std::domain_error if Newton's method
-/// fails.
+/// start, which each stretch of the data gets anew. A steady flow starts from `guess` if there is one. Throws
+/// std::domain_error if Newton's method fails.
 FlowHistory solve_taylor_hood(const FlowEquation &equation, const ElementMesh &mesh, int degree, int n_steps,
                               double accuracy, const FlowHistory *guess, const Effort &effort);
 

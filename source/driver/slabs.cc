@@ -1,0 +1,67 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#include "slabs.h"
+
+#include <dealnn/driver/network_choice.h>
+
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+
+namespace dealnn
+{
+namespace
+{
+constexpr double max_slabs = 1000;
+/// A slab holds data that need up to so many Gauss points in time.
+constexpr double order_per_slab = 4;
+
+void append_equal(const double start, const double end, const int n, std::vector<double> &ends)
+{
+  for (int i = 1; i <= n; ++i)
+    ends.push_back(i == n ? end : start + (end - start) * i / n);
+}
+
+/// Empty if the file's slabs are not those of this interval. Files without a list have equal ones.
+std::vector<double> saved_ends(const nlohmann::json &file, const double end_time)
+{
+  std::vector<double> ends;
+  if (const auto list = file.find("slab_ends"); list != file.end() && list->is_array())
+    for (const nlohmann::json &end : *list)
+      ends.push_back(end.is_number() ? end.get<double>() : NAN);
+  else if (const auto count = file.find("slabs");
+           count != file.end() && count->is_number_integer() && *count <= max_slabs)
+    append_equal(0, end_time, *count, ends);
+  const bool fits = !ends.empty() && ends[0] > 0 && ends.back() == end_time &&
+                    std::ranges::adjacent_find(ends, std::not_fn(std::less())) == ends.end();
+  return fits ? ends : std::vector<double>();
+}
+} // namespace
+
+std::vector<double> slab_ends(const FlowEquation &equation, const NetworkOptions &options)
+{
+  if (!equation.is_unsteady())
+    return {0};
+  std::vector<double> ends;
+  if (!options.file.empty() && !(ends = saved_ends(read_saved_network(options), equation.end_time)).empty())
+    return ends;
+
+  // A slab lasts as long as the flow takes to cross the domain four times at its peak speed, or viscosity to
+  // damp it.
+  const double by_convection = equation.end_time * equation.speed / equation.length / 4;
+  const double by_diffusion = std::min(16., equation.end_time * equation.viscosity * equation.d *
+                                                std::pow(M_PI / equation.length, 2) / 8);
+  if (by_convection > max_slabs)
+    throw InputError(
+        "Equation/End time",
+        std::format("it needs {:.3g} slabs of time, past the limit of {:.0f}", by_convection, max_slabs));
+  for (const auto &[start, end, order] : equation.stretches())
+  {
+    const double by_scales = std::max(by_convection, by_diffusion) * ((end - start) / equation.end_time);
+    append_equal(
+        start, end,
+        static_cast<int>(std::max(std::ceil(by_scales), std::max(1., std::floor(order / order_per_slab)))),
+        ends);
+  }
+  return ends;
+}
+} // namespace dealnn
