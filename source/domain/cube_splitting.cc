@@ -40,7 +40,7 @@ std::optional<Mesh> as_simplices(const Mesh &mesh)
     return std::nullopt;
 
   const UnitCell unit{d, true};
-  const Matrix &unit_nodes = mesh.unit().nodes(2);
+  const Matrix unit_nodes = mesh.unit().nodes(2);
   SimplexTopology::Cells connected{d, {}, {}};
   std::vector<int> vertex_of(numbering.expansion.rows(), -1);
   std::vector<Cell> cells;

@@ -2,6 +2,9 @@
 
 #include "command_line.h"
 
+#include <dealnn/algebra/abort.h>
+#include <dealnn/algebra/parallel.h>
+
 #include <sys/resource.h>
 
 namespace dealnn
@@ -30,7 +33,7 @@ TEST_F(CommandLine, GivesTheBalancedFluxAndLeavesOutAnInfiniteOne)
 
 TEST_F(CommandLine, SaysThatItShowsOnlySomeProbes)
 {
-  poisson(square, "--set 'Output/Probes=" + joined(std::vector(11, "0.5, 0.5"), ";") + "'");
+  poisson(square, "--set 'Output/Probes=" + joined(std::vector<std::string>(11, "0.5, 0.5"), ";") + "'");
   EXPECT_THAT(folder.read("log"), HasSubstr("3 more probes"));
 }
 
@@ -83,6 +86,39 @@ TEST_F(CommandLine, KeepsAnEarlierCheckpointAndRemovesStalePictures)
   EXPECT_EQ(folder.read("output/case/solution-old.vtu"), "earlier");
   for (const std::string name : {"checkpoint.json", "solution.3.vtu", "solution-04.vtu", "solution.pvd"})
     EXPECT_FALSE(std::filesystem::exists(folder.path / "output/case" / name)) << name;
+}
+
+TEST_F(CommandLine, SaysWhetherTheBoundIsGuaranteed)
+{
+  poisson(square);
+  EXPECT_EQ(result()["bound"]["guaranteed"], true);
+  poisson(square, "--set Domain/Generator=unit_ball --set Domain/Arguments= --set Domain/Dimension=4");
+  EXPECT_EQ(result()["bound"]["guaranteed"], false);
+  EXPECT_THAT(folder.read("log"), HasSubstr("not guaranteed"));
+}
+
+TEST_F(CommandLine, AStudyWritesWhatItFinishedByTheTimeLimit)
+{
+  EXPECT_EQ(run("generalization", example("generalization/shallow"), "--set 'Time limit=2' --set Study/Repetitions=10000"), 0);
+  EXPECT_THAT(result()["notes"].dump(), HasSubstr("time limit"));
+  EXPECT_FALSE(result().contains("penalty"));
+}
+
+TEST_F(CommandLine, StartsMpiOnlyWhenASolverNeedsIt)
+{
+  // With this setting Open MPI cannot start.
+  EXPECT_EQ(run("poisson", square, "", "OMPI_MCA_pml=missing"), 0);
+}
+
+TEST(Abortable, EndsALoopThatIsUnderWay)
+{
+  const Abortable abortable([] { return true; });
+  const auto work_forever = []
+  {
+    for (;;)
+      for_each_index(100, [](Index) {});
+  };
+  EXPECT_THROW(work_forever(), Aborted);
 }
 
 TEST(MeshFile, LeavesTheProcessAsItWas)

@@ -7,6 +7,7 @@
 #include <dealnn/equation/sections.h>
 #include <dealnn/field/integrals.h>
 #include <dealnn/reference/lagrange.h>
+#include <dealnn/space/window_tree.h>
 
 namespace dealnn
 {
@@ -53,6 +54,21 @@ TEST(Quadrature, ObeysTheDivergenceTheoremOnAnyPartition)
       EXPECT_NEAR(integral(domain, batches, "exp(x)*(1 + y^2) + 2*x*y", "-exp(x)*(1 + y^2)*nx - x*y^2*ny"), 0,
                   1e-6);
     }
+}
+
+TEST(Quadrature, FollowsTheKnotsOfWindowsThroughSkewCells)
+{
+  Dice dice(2);
+  // Both meshes fill the unit cube, whose own rule is cut exactly at the knots.
+  const Domain cube(unit_box(3));
+  const WindowTree tree(cube, {cube.box()}, {3, 3}, 3);
+  Network network(tree.spaces());
+  network.parameters = dice.matrix(network.parameters.size(), 1);
+  const std::vector<Expression> u = unknown_jet({3, Channels::gradient});
+  const Integrands energy{{Place(), {u[1] * u[1] + u[2] * u[2] + u[3] * u[3]}}};
+  const double exact = integrate_field(energy, cube.batches(network.partitions().enriched(1, 4)), &network).values[0];
+  for (const Mesh &mesh : {distorted_box(3, 2, 0.2, false, dice), tetrahedral_box(4, 0.2, 0, dice)})
+    EXPECT_CLOSE(integrate_field(energy, Domain(mesh).batches_by_cell(network.partitions(), 1), &network).values[0], exact, 5e-3);
 }
 
 TEST(Quadrature, FindsANarrowPeakOnABackground)

@@ -219,5 +219,27 @@ TEST(Flow, RefusesBadInput)
   problem.viscosity = 0.04;
   EXPECT_REFUSED(FlowEquation(unit_box(2), problem, 1e-2), "momentum");
 }
+
+TEST(FlowJudge, IntegratesEachSlabOnItsOwnPartition)
+{
+  FlowProblem problem = moving_vortex(1);
+  const FlowEquation equation(periodic_box({0, 1}), problem, 1e-2);
+  // The first slab has a narrow error, and the second the larger partition.
+  Expressions wrong = equation.exact;
+  wrong[0] = wrong[0] + parse_formula("if(t < 0.5 && abs(x - 0.3) < 1e-4, 100, 0)", {{}, 2, false, true});
+  const FormulaField field(wrong, 3, true);
+  Partition first(equation.domain.box(), 12), second = first;
+  first.split(first.split(0, 0, 0.3 - 1e-4)[1], 0, 0.3 + 1e-4);
+  for (int leaf = 0; leaf < 4; ++leaf)
+    second.split(leaf, 1, second[leaf].box.centre()[1]);
+  const FlowCandidate joined =
+      FlowCandidate{field, {}, {}}
+          .followed_by({field, first, FlowEquation::rule_on({{0, 0.5, 6}}, 1)}, 0.5)
+          .followed_by({field, second, FlowEquation::rule_on({{0.5, 1, 6}}, 1)}, 1);
+  JudgeOptions options;
+  options.use_reference = options.use_bound = false;
+  // The error's norm is 1, and the velocity's within a hundredth of that.
+  EXPECT_NEAR(FlowJudge(equation, options).assess(joined).exact_errors.at("l2"), 1, 0.02);
+}
 } // namespace
 } // namespace dealnn

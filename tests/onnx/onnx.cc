@@ -11,6 +11,7 @@
 #include <dealnn/parameters/text.h>
 #include <dealnn/space/layered.h>
 #include <dealnn/space/window_tree.h>
+#include <dealnn/onnx/traced_network.h>
 
 #include <nlohmann/json.hpp>
 
@@ -93,6 +94,7 @@ TEST_F(Onnx, EachFunctionHasItsDerivatives)
   for (const auto &[name, formula] : std::map<std::string, std::string>{
            {"Sum", "x + y"}, {"Mean", "(x + y)/2"}, {"Prod", "x*y"}, {"SumSquare", "r^2"}, {"L2", "r"}})
     expect_same(integers("one", {1}) + node("Reduce" + name, "'x', 'one'", "'u'"), formula);
+  expect_same(node("ReduceSumSquare", "'a'", "'u'", "attribute { name: 'noop_with_empty_axes' type: INT i: 1 }"), "x^2");
   EXPECT_FALSE(read(node("Relu", "'a'", "'u'"))->is_smooth());
   EXPECT_TRUE(read(node("Softplus", "'a'", "'u'"))->is_smooth());
 }
@@ -105,6 +107,7 @@ TEST_F(Onnx, LayersAndShapesHaveTheirDerivatives)
                             node("Sin", "'z'", "'u'");
   expect_same(weights + node("Mul", "'x', 'x'", "'h'") + dense, "sin(2*x^2 - 3*y^2)");
   expect_same(weights + node("Slice", "'x', 'last', 'far', 'one', 'last'", "'h'") + dense, "sin(2*y - 3*x)");
+  expect_same(weights + node("Slice", "'x', 'far', 'far', 'one', 'last'", "'u'"), "x");
   expect_same(weights + node("Gather", "'x', 'last'", "'g'", last_axis) +
                   node("Concat", "'g', 'a'", "'h'", last_axis) + dense,
               "sin(2*y - 3*x)");
@@ -120,6 +123,19 @@ TEST_F(Onnx, LayersAndShapesHaveTheirDerivatives)
                   node("Transpose", "'m'", "'u'"),
               "2*x - 3*y");
   expect_same(weights + node("Shape", "'x'", "'s'") + node("Expand", "'b', 's'", "'h'") + dense, "sin(-y)");
+}
+
+TEST(TracedNetwork, IsTheNetItself)
+{
+  Dice dice(4);
+  const Layout layout{{Eigen::Vector2d(-1, 2), Eigen::Vector2d(3, 3)}, 2, false, {1}};
+  const Points points(dice.matrix(5, 2));
+  for (int activation = 0; activation < choice_names(Activation()).size(); ++activation)
+  {
+    const Architecture architecture{5, 2, activation % 2 == 0, static_cast<Activation>(activation)};
+    const Network network({std::make_shared<LayeredSpace>(layout, architecture, Eigen::Vector2d(2, 3))});
+    EXPECT_LT((traced(network)->evaluate(points, Channels::gradient) - network.evaluate(points, Channels::gradient)).norm(), 1e-10) << activation;
+  }
 }
 
 TEST_F(Onnx, RefusesBadModels)
