@@ -196,13 +196,23 @@ std::optional<double> FlowJudge::estimate(const FlowCandidate &candidate)
   if (fem == nullptr)
     return std::nullopt;
   const FlowDistance distance = from_reference(candidate, *fem->solution);
+  return with_own_errors(*fem, distance.energy(), distance.l2(), distance.pressure());
+}
+
+double FlowJudge::least_estimate()
+{
+  return equation.exact.empty() && reference() != nullptr ? with_own_errors(*reference(), 0, 0, 0) : 0;
+}
+
+double FlowJudge::with_own_errors(const FlowReference &fem, const double energy, const double l2,
+                                  const double pressure) const
+{
   // Training cannot get closer to a coarse reference than that reference's own error.
   const auto with = [&](const double own, const double allowed, const double found)
   { return own <= allowed / 2 ? found + own : found * allowed / std::max(own, allowed); };
   const double tolerance = options.tolerance;
-  return leading(with(fem->energy_error, tolerance, distance.energy()),
-                 with(fem->l2_error, tolerance, distance.l2()),
-                 with(fem->pressure_error, 10 * tolerance, distance.pressure()));
+  return leading(with(fem.energy_error, tolerance, energy), with(fem.l2_error, tolerance, l2),
+                 with(fem.pressure_error, 10 * tolerance, pressure));
 }
 
 void FlowJudge::add_residuals(const FlowCandidate &candidate, Summary &summary) const

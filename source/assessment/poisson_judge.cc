@@ -311,6 +311,9 @@ Summary PoissonJudge::assess(const Candidate &candidate)
              summary);
   if (!summary.bound.empty())
     energy = {"energy", tolerance, Evidence::bound, summary.bound["upper"]};
+  else if (bound && !energy.falls_short())
+    // A bound that exceeds the field itself says that the reference has missed something.
+    energy = {"energy", tolerance};
   if (equation.exact)
   {
     const Comparison exact = compare_with_exact(equation, of_field);

@@ -19,7 +19,7 @@ public:
   std::function<double(const Box &)> bound;
   std::function<Matrix(const Grid &)> values;
 
-  std::optional<Vector> run(const Box &whole, const double threshold, int budget) const
+  FoundJump run(const Box &whole, const double threshold, int budget) const
   {
     // The largest bounds come first and, among similar ones, the smallest box.
     using Rank = std::pair<int, int>;
@@ -27,7 +27,9 @@ public:
     std::priority_queue<std::pair<Rank, Box>, std::vector<std::pair<Rank, Box>>, decltype(by_rank)> open;
     const auto add = [&](const Box &box, const int depth)
     {
-      if (const double size = bound(box); size > threshold)
+      // Boxes overlap, so that rounding loses no jump between two.
+      const Vector overlap = 0.4 * least_side * (box.upper - box.lower).cwiseSign();
+      if (const double size = bound({box.lower - overlap, box.upper + overlap}); size > threshold)
         open.emplace(Rank(std::ilogb(std::min(size / threshold, 1e20)) / 2, depth), box);
     };
     for (add(whole, 0); !open.empty() && budget > 0; budget -= 2)
@@ -40,9 +42,9 @@ public:
           add(box.part(axis, box.centre()[axis], side), rank.second + 1);
       // A root's change shrinks with the box, and a jump's does not.
       else if (const double near = change(box, 3); near > threshold && near > 0.7 * change(box, 3000))
-        return box.centre();
+        return {box.centre()};
     }
-    return std::nullopt;
+    return {std::nullopt, !open.empty()};
   }
 
 private:
@@ -103,7 +105,7 @@ bool jumps_in(const Program &formula, const Cell &cell, const int face, const do
   };
   return JumpSearch{bound, [&](const Grid &grid) { return points_at(grid).run(formula); }}
       .run(whole, threshold, budget)
-      .has_value();
+      .point.has_value();
 }
 
 bool may_jump_in(const Program &formula, const Box &box)
@@ -112,8 +114,7 @@ bool may_jump_in(const Program &formula, const Box &box)
   return formula.enclose({box.coordinates().data(), normal.data()})[0].jump > 0;
 }
 
-std::optional<Vector> find_jump(const Field &field, const Domain &domain, const int region,
-                                const double threshold)
+FoundJump find_jump(const Field &field, const Domain &domain, const int region, const double threshold)
 {
   const Encloser encloser = field.encloser(region, Channels::value).value();
   const Box &box = domain.region_box(region);
@@ -135,9 +136,9 @@ std::optional<Vector> find_jump(const Field &field, const Domain &domain, const 
         Points((points_of(grid) * sides.asDiagonal()).rowwise() + box.lower.transpose(), {region}),
         Channels::value);
   };
-  return JumpSearch{bound, values}
-      .run(inner_unit_box(box.dimension()), threshold,
-           static_cast<int>(std::clamp(2e7 / encloser.cost, 400., 2e4)))
-      .transform(placed);
+  const FoundJump found =
+      JumpSearch{bound, values}.run(inner_unit_box(box.dimension()), threshold,
+                                    static_cast<int>(std::clamp(2e7 / encloser.cost, 400., 2e4)));
+  return {found.point.transform(placed), found.has_given_up};
 }
 } // namespace dealnn

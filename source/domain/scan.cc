@@ -174,6 +174,9 @@ void Scan::add(const Subject &subject)
     const Orders orders(subject, rough, domain->dimension(), std::min(tolerance / 100, 1e-3));
     Absorber(orders, partition, 0).run();
     const bool has_all_times = end_time == 0 || Absorber(orders, in_time, domain->dimension()).run();
+    for (const int seam : orders.seams)
+      if (orders.tree[seam].axis == domain->dimension())
+        switch_times.insert(orders.tree[seam].position);
     is_complete = is_complete && rough.is_complete && has_all_times;
     is_smooth = is_smooth && !orders.is_sharp;
     is_tame = is_tame && orders.is_tame;

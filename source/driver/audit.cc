@@ -30,14 +30,22 @@ void require_finite(const Field &field, const Batches &batches, const Options &o
                                                      options.network.file, small[i].describe(q)));
 }
 
-/// The threshold is far below any error that matters, and far above rounding.
-void require_continuous(const Field &field, const Domain &domain, const double scale, const Options &options)
+/// Throws an InputError for a jump. False if the search had to give up.
+bool is_continuous(const Field &field, const Domain &domain, const double scale, const Options &options)
 {
+  // Far below any error that matters, and far above rounding.
+  const double threshold = std::max(1e-4 * options.tolerance, 1e-11) * scale;
+  bool is_sure = true;
   for (int region = 0; region < domain.n_regions() && domain.mesh() != nullptr; ++region)
-    if (const std::optional<Vector> x =
-            find_jump(field, domain, region, std::max(1e-4 * options.tolerance, 1e-11) * scale))
-      throw InputError("Network/File", std::format("'{}' jumps at {}, and a jump has infinite energy",
-                                                   options.network.file, Points(x->transpose()).describe(0)));
+  {
+    const auto [point, has_given_up] = find_jump(field, domain, region, threshold);
+    if (point)
+      throw InputError("Network/File",
+                       std::format("'{}' jumps at {}, and a jump has infinite energy", options.network.file,
+                                   Points(point->transpose()).describe(0)));
+    is_sure = is_sure && !has_given_up;
+  }
+  return is_sure;
 }
 
 /// Null unless the model is our own export of windows on the mesh.
@@ -87,9 +95,11 @@ Solution solve_by_audit(const PoissonEquation &equation, const Options &options,
   const std::shared_ptr<const Field> field =
       read_onnx(options.network.file, {domain.dimension()}, 1, domain.n_regions());
   require_finite(*field, domain.survey(8), options);
-  require_continuous(*field, domain, equation.scale + 1e-2 * std::abs(equation.offset), options);
+  const bool has_no_jump =
+      is_continuous(*field, domain, equation.scale + 1e-2 * std::abs(equation.offset), options);
   const ExaminedField examined(*field, domain, options.tolerance);
-  solution.summary = judge.assess({examined, examined.partitions, false, examined.is_enclosed});
+  solution.summary =
+      judge.assess({examined, examined.partitions, false, examined.is_enclosed && has_no_jump});
   describe_audit(field, solution);
   return solution;
 }
@@ -103,7 +113,7 @@ FlowSolution solve_by_audit(const FlowEquation &equation, const Options &options
                  equation.extruded(equation.domain.survey(6), equation.end_time * unit.points, unit.weights),
                  options);
   if (!equation.is_unsteady())
-    require_continuous(*field, equation.domain, equation.speed, options);
+    is_continuous(*field, equation.domain, equation.speed, options);
   const ExaminedField examined(*field, equation.domain, options.tolerance, equation.end_time);
   const Partition for_squares = examined.in_time.enriched(2, 0);
   const std::vector stretches = equation.stretches(&for_squares);

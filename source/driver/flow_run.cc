@@ -41,8 +41,14 @@ FlowSolution solve_by_training(const FlowEquation &equation, const Options &opti
   {
     const double start = slab == 0 ? 0 : ends[slab - 1], end = ends[slab];
     Options own = options;
-    // Errors pile up, so the early slabs must do better.
-    own.tolerance = options.tolerance * (n_slabs == 1 ? 1 : 0.9 * (slab + 2) / (n_slabs + 1));
+    if (n_slabs > 1)
+    {
+      // Errors pile up, so the early slabs must do better. A very short one adds little to the norms.
+      const double share = 0.9 * (slab + 2) / (n_slabs + 1) *
+                           std::clamp(std::sqrt(equation.end_time / n_slabs / (end - start)) / 2, 1., 4.);
+      own.tolerance = std::lerp(judge.least_estimate() / 0.95, options.tolerance,
+                                slab + 1 < n_slabs ? share : std::min(share, 0.9));
+    }
     own.started = std::chrono::steady_clock::now();
     own.time_limit =
         std::max(0., options.time_limit - options.elapsed() / Options::training_share) / (n_slabs - slab);

@@ -297,8 +297,7 @@ bool prefers_mesh_windows(const PoissonEquation &equation, const Options &option
   if (mesh == nullptr || equation.domain.shape() || !allows_mesh_windows(equation.has_term(), options))
     return false;
   if (equation.needs_mesh_windows ||
-      (!equation.has_term() &&
-       (!equation.has_smooth_diffusion || (equation.has_rough_data && mesh->dimension() == 3))))
+      (!equation.has_term() && (!equation.has_smooth_diffusion || equation.has_small_features)))
     return true;
   const bool is_simplex = mesh->unit().is_simplex;
   // Boxes get Newton's method started more surely, so they are kept where they are cheap.

@@ -54,13 +54,14 @@ std::vector<double> slab_ends(const FlowEquation &equation, const NetworkOptions
     throw InputError(
         "Equation/End time",
         std::format("it needs {:.3g} slabs of time, past the limit of {:.0f}", by_convection, max_slabs));
-  for (const auto &[start, end, order] : equation.stretches())
+  for (const auto &[start, end, order, follows_switch] : equation.stretches())
   {
     const double by_scales = std::max(by_convection, by_diffusion) * ((end - start) / equation.end_time);
-    append_equal(
-        start, end,
-        static_cast<int>(std::max(std::ceil(by_scales), std::max(1., std::floor(order / order_per_slab)))),
-        ends);
+    const double n = std::max({1., std::ceil(by_scales), std::floor(order / order_per_slab)});
+    // Layers at the walls grow as the root of the time since a switch.
+    for (const double share : follows_switch ? std::vector{0.04, 0.2} : std::vector<double>())
+      ends.push_back(start + share * (end - start) / n);
+    append_equal(start, end, static_cast<int>(n), ends);
   }
   return ends;
 }

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
+#include "switches.h"
+
 #include <dealnn/domain/cutting.h>
 #include <dealnn/domain/jump_search.h>
 #include <dealnn/equation/fitted_mesh.h>
-#include <dealnn/formula/derivative.h>
 #include <dealnn/parameters/input_error.h>
 
 #include <boost/pending/disjoint_sets.hpp>
@@ -15,13 +16,6 @@ namespace dealnn
 namespace
 {
 constexpr int max_switches = 400;
-
-/// A node that is one thing where a level is negative, and another where it is positive.
-struct Switch
-{
-  Expression node, level;
-  std::array<Expression, 2> sides;
-};
 
 Points centre_of(const Cell &cell)
 {
@@ -51,7 +45,7 @@ public:
   {
     int n_switches = 0;
     for (int group = 0; group < groups.size(); ++group)
-      while (const std::optional<Switch> next = first_switch(group))
+      while (const std::optional<Switch> next = next_switch(group))
       {
         if (++n_switches > max_switches || !cut(next->level, group))
           return result();
@@ -71,53 +65,15 @@ private:
     return mesh.cells | std::views::filter([=](const Cell &cell) { return cell.material == group; });
   }
 
-  /// The slopes of a level that is affine.
-  std::optional<Vector> slopes_of(const Expression &level) const
-  {
-    Vector slopes(mesh.dimension());
-    for (int axis = 0; axis < slopes.size(); ++axis)
-      slopes[axis] = derivative(level, axis).constant().value_or(NAN);
-    return slopes.allFinite() ? std::optional(slopes) : std::nullopt;
-  }
-
-  /// The innermost, whose level has no switch of its own.
-  std::optional<Switch> first_switch(const int group)
+  std::optional<Switch> next_switch(const int group)
   {
     const Expression &formula = groups[group].formulas[0];
     if (!may_jump_in(Program({formula}), mesh.box))
       return std::nullopt;
-    for (const Expression &node : sorted_nodes({formula}))
-    {
-      const std::vector<Expression> &arguments = node.arguments();
-      switch (node.operation())
-      {
-        case Operation::less:
-        case Operation::less_equal: return Switch{node, arguments[0] - arguments[1], {1., 0.}};
-        case Operation::abs: return Switch{node, arguments[0], {-arguments[0], arguments[0]}};
-        case Operation::sign: return Switch{node, arguments[0], {-1., 1.}};
-        case Operation::floor: return stair(node, arguments[0], group);
-        case Operation::rint: return stair(node, arguments[0] + 0.5, group);
-        default: break;
-      }
-    }
-    return std::nullopt;
-  }
-
-  /// The middle step of a staircase.
-  std::optional<Switch> stair(const Expression &node, const Expression &height, const int group)
-  {
-    if (!slopes_of(height))
-      return std::nullopt;
-    const Program program({height});
-    double least = INFINITY, most = -INFINITY;
+    Batches nodes;
     for (const Cell &cell : cells_of(group))
-    {
-      const Matrix values = Points(cell.nodes).run(program);
-      least = std::min(least, std::floor(values.minCoeff() + 1e-9));
-      most = std::max(most, std::floor(values.maxCoeff() - 1e-9));
-    }
-    return least >= most ? Switch{node, 1., {least, least}}
-                         : Switch{node, height - std::ceil((least + most) / 2), {node, node}};
+      nodes.emplace_back(cell.nodes);
+    return first_switch(formula, concatenate(nodes).x);
   }
 
   bool cut(const Expression &level, const int group)
@@ -134,7 +90,7 @@ private:
       return true;
 
     std::optional<Mesh> finer;
-    if (const std::optional<Vector> slopes = slopes_of(level);
+    if (const std::optional<Vector> slopes = slopes_of(level, mesh.dimension());
         slopes && (slopes->array() != 0).count() == 1 && mesh.has_box_cells())
     {
       int axis = 0;

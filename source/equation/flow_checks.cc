@@ -35,6 +35,7 @@ void FlowEquation::scan_data(const double tolerance)
     add(parts[part].value, {0, part}, parts[part].type == FlowBoundaryType::outflow);
   data_rule = scan.partition;
   rule_in_time = scan.in_time;
+  switch_times = scan.switch_times;
 }
 
 std::vector<FlowEquation::Stretch> FlowEquation::stretches(const Partition *of_field) const
@@ -43,7 +44,8 @@ std::vector<FlowEquation::Stretch> FlowEquation::stretches(const Partition *of_f
   std::vector<Stretch> all;
   for (int node = 0; node < both.size(); ++node)
     if (both[node].is_leaf())
-      all.push_back({both[node].box.lower[0], both[node].box.upper[0], both[node].order});
+      all.push_back({both[node].box.lower[0], both[node].box.upper[0], both[node].order,
+                     switch_times.contains(both[node].box.lower[0])});
   std::ranges::sort(all, {}, &Stretch::start);
   return all;
 }
@@ -51,7 +53,7 @@ std::vector<FlowEquation::Stretch> FlowEquation::stretches(const Partition *of_f
 LineRule FlowEquation::rule_on(const std::vector<Stretch> &stretches, const int least_order)
 {
   std::vector<double> times, weights;
-  for (const auto &[start, end, order] : stretches)
+  for (const auto &[start, end, order, follows_switch] : stretches)
   {
     const LineRule &unit = gauss_rule(std::clamp(order, least_order, max_gauss_points));
     times.append_range(start + (end - start) * unit.points);

@@ -143,6 +143,9 @@ void PoissonEquation::check_exact_solution(const Batches &batches, const double 
   for (const auto &[place, measure] : domain.places())
   {
     const Expression flux = k(place.region) * variation / length;
+    // On a cut along a jump of k, a formula cannot tell the two sides apart.
+    if (place.is_interface() && origins[place.region] == origins[place.neighbour])
+      continue;
     Expression residual, size;
     std::string what;
     if (place.is_interior())

@@ -79,7 +79,9 @@ void PoissonEquation::scan_data(const double tolerance)
   add_loads(interiors([&](const Place &) { return lower_order(some_jet); }), inside);
   add_loads(uses_of(domain, is_natural, mass_at), faces = inside);
   add_loads(uses_of(domain, is_natural, load_at), faces);
-  has_rough_data = !faces.is_smooth;
+  // Boxes close in on these far more slowly than elements do.
+  constexpr double small_share = 1. / 200;
+  has_small_features = faces.partition.finest_share() < small_share || (d == 3 && !faces.is_smooth);
 
   const Uses held = uses_of(domain, std::bind_front(&PoissonEquation::is_essential, this),
                             std::bind_front(&PoissonEquation::g, this));

@@ -90,6 +90,9 @@ Enclosure elementary(const Operation operation, const Enclosure &a, const double
   if (operation == Operation::power && exponent < 0 && a.lower <= 0 && a.upper >= 0)
     return broken_within(reach.from == 0 ? 0 : -INFINITY, INFINITY, a, 0, INFINITY);
 
+  if (operation == Operation::sin && !(to - from < 4 * M_PI && a.magnitude() < 1e12))
+    return rough_within(-1, 1, a);
+
   // The functions and their slopes are monotone between the ends and these turning points.
   Span values, slopes;
   const auto visit = [&](const double x)

@@ -39,6 +39,16 @@ Enclosure reciprocal(const Enclosure &a)
   return elementary(Operation::power, a, -1);
 }
 
+Enclosure raised(const Enclosure &base, const Enclosure &exponent)
+{
+  if (exponent.lower == exponent.upper)
+    return elementary(Operation::power, base, exponent.lower);
+  const Enclosure size = elementary(
+      Operation::exp, exponent * elementary(Operation::log, enclose(Operation::abs, base, base, base)));
+  // A negative base has powers of either sign.
+  return base.lower >= 0 ? size : broken_within(-size.upper, size.upper, size, 0, 2 * size.upper);
+}
+
 Enclosure angle(const Enclosure &y, const Enclosure &x)
 {
   const auto has_sign = [](const Enclosure &a) { return a.lower > 0 || a.upper < 0; };
@@ -62,9 +72,7 @@ Enclosure enclose(const Operation operation, const Enclosure &a, const Enclosure
     case Operation::subtract: return a - b;
     case Operation::multiply: return a * b;
     case Operation::divide: return a * reciprocal(b);
-    case Operation::power:
-      return b.lower == b.upper ? elementary(operation, a, b.lower)
-                                : elementary(Operation::exp, b * elementary(Operation::log, a));
+    case Operation::power: return raised(a, b);
     case Operation::less: return is_negative(a - b);
     case Operation::less_equal: return is_negative(a - b, true);
     case Operation::equal: return is_negative(a - b, true) * is_negative(b - a, true);

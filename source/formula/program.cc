@@ -9,6 +9,29 @@
 
 namespace dealnn
 {
+namespace
+{
+bool is_continuous_choice(const Expression &node)
+{
+  if (node.operation() != Operation::select)
+    return false;
+  const Expression &condition = node.arguments()[0];
+  if (condition.operation() != Operation::less && condition.operation() != Operation::less_equal)
+    return false;
+  const int varying = condition.arguments()[0].constant() ? 1 : 0;
+  const std::vector<Expression> where_equal =
+      substitute({node.arguments()[1], node.arguments()[2]},
+                 [&](const Expression &part)
+                 {
+                   return part.identity() == condition.arguments()[varying].identity()
+                              ? std::optional(condition.arguments()[1 - varying])
+                              : std::nullopt;
+                 });
+  return where_equal[0].identity() == where_equal[1].identity() ||
+         (where_equal[0] - where_equal[1]).is_zero();
+}
+} // namespace
+
 Program::Program(const std::vector<Expression> &outputs) : n_outputs(static_cast<Index>(outputs.size()))
 {
   struct Use
@@ -38,7 +61,8 @@ Program::Program(const std::vector<Expression> &outputs) : n_outputs(static_cast
                                                                      node.variable(),
                                                                      {},
                                                                      own.slot,
-                                                                     std::move(own.outputs)});
+                                                                     std::move(own.outputs),
+                                                                     is_continuous_choice(node)});
     for (std::size_t i = 0; i < node.arguments().size(); ++i)
     {
       Use &argument = uses[node.arguments()[i].identity()];
@@ -62,7 +86,7 @@ void Program::run(const Inputs &inputs, const Index n_points, Matrix &results) c
   for (Index start = 0; start < n_points; start += chunk)
   {
     const Index n = std::min(chunk, n_points - start);
-    for (const auto &[operation, value, variable, arguments, slot, outputs] : instructions)
+    for (const auto &[operation, value, variable, arguments, slot, outputs, is_continuous] : instructions)
     {
       const double *a = values[arguments[0]], *b = values[arguments[1]], *c = values[arguments[2]];
       double *result = memory + chunk * slot;
@@ -85,7 +109,7 @@ void Program::run(const Inputs &inputs, const Index n_points, Matrix &results) c
 Enclosures Program::enclose(const std::array<const Enclosure *, 3> &inputs) const
 {
   Enclosures values(n_slots), results(n_outputs);
-  for (const auto &[operation, value, variable, arguments, slot, outputs] : instructions)
+  for (const auto &[operation, value, variable, arguments, slot, outputs, is_continuous] : instructions)
   {
     if (operation == Operation::constant)
       values[slot] = value;
@@ -94,6 +118,8 @@ Enclosures Program::enclose(const std::array<const Enclosure *, 3> &inputs) cons
     else
       values[slot] =
           dealnn::enclose(operation, values[arguments[0]], values[arguments[1]], values[arguments[2]]);
+    if (is_continuous)
+      values[slot].jump = std::min(values[slot].jump, values[arguments[1]].jump + values[arguments[2]].jump);
     for (const int column : outputs)
       results[column] = values[slot];
   }

@@ -29,14 +29,17 @@ std::vector<double> lagrange_weights(const std::vector<double> &times, const dou
   return weights;
 }
 
-/// Equal steps, of which the first few are cut into growing ones: the formula starts at first order.
-std::vector<double> step_times(const FlowEquation::Stretch &stretch, const int n_steps)
+/// Equal steps, of which the first few are cut into ones that grow from the step before. Without one, the
+/// formula starts at first order, and so with a far smaller step.
+std::vector<double> step_times(const FlowEquation::Stretch &stretch, const int n_steps,
+                               const double step_before)
 {
   constexpr double growth = 4. / 3;
   const double step = (stretch.end - stretch.start) / n_steps;
-  const int first_equal = std::min(4, n_steps);
+  const int first_equal = step_before >= step / 2 ? 1 : std::min(4, n_steps);
   std::vector<double> times;
-  for (double time = first_equal * step / growth; time > step / n_steps; time /= growth)
+  for (double time = first_equal * step / growth;
+       first_equal > 1 && time > (step_before > 0 ? step_before : step / n_steps); time /= growth)
     times.insert(times.begin(), stretch.start + time);
   for (int i = first_equal; i < n_steps; ++i)
     times.push_back(stretch.start + i * step);
@@ -56,14 +59,19 @@ void march(const FlowEquation &equation, TaylorHood &system, const int n_steps, 
   Expressions start = equation.initial_velocity;
   start.emplace_back();
   std::vector<Vector> states{system.interpolate(FormulaField(start, equation.d, false))};
+  std::vector<double> times;
   double factored_rate = 0;
   for (const FlowEquation::Stretch &stretch : equation.stretches())
   {
-    history.breaks.insert(stretch.start);
-    std::vector times{stretch.start};
-    states.erase(states.begin(), states.end() - 1);
+    if (stretch.start == 0 || stretch.follows_switch)
+    {
+      history.breaks.insert(stretch.start);
+      times = {stretch.start};
+      states.erase(states.begin(), states.end() - 1);
+    }
     for (const double time :
-         step_times(stretch, static_cast<int>(std::ceil(n_steps * share_of_steps(equation, stretch)))))
+         step_times(stretch, static_cast<int>(std::ceil(n_steps * share_of_steps(equation, stretch))),
+                    times.size() > 1 ? times.back() - times.end()[-2] : 0))
     {
       if (effort.should_stop())
         throw Aborted();
@@ -91,6 +99,29 @@ void march(const FlowEquation &equation, TaylorHood &system, const int n_steps, 
       }
     }
   }
+}
+
+/// The two sides of a periodic face must stay alike, so boxes are refined in whole rows, and others
+/// everywhere.
+Vector alike_along_periods(const ElementMesh &mesh, const Vector &indicators)
+{
+  const Domain &domain = *mesh.domain;
+  if (domain.periodic().empty())
+    return indicators;
+  const bool has_rows = domain.mesh()->has_box_cells();
+  const auto row_of = [&](const Index element)
+  {
+    const Vector centre = mesh.centre(element).x.row(0).transpose() - domain.box().lower;
+    std::vector<long long> rounded;
+    for (int axis = 0; axis < centre.size() && has_rows; ++axis)
+      if (!domain.periodic().contains(axis))
+        rounded.push_back(std::llround(centre[axis] / domain.box().side(axis) * 1e8 + 0.137));
+    return rounded;
+  };
+  std::map<std::vector<long long>, double> largest;
+  for (Index element = 0; element < mesh.size(); ++element)
+    largest[row_of(element)] = std::max(largest[row_of(element)], indicators[element]);
+  return Vector::NullaryExpr(mesh.size(), [&](const Index element) { return largest.at(row_of(element)); });
 }
 
 /// Also adds each element's squared distance to the indicators.
@@ -184,11 +215,11 @@ FlowReference solve_reference(const FlowEquation &equation, const double toleran
     return static_cast<double>(n_elements) * (d + 1) * mesh.unit().unknowns_per_element(degree) *
            (equation.is_unsteady() ? 2 + n_rounds * steps / 24. : 1);
   };
-  const double budget =
+  const double first_budget =
       std::min(static_cast<double>(effort.max_unknowns), d == 3 && !has_mpi() ? 40000 : INFINITY * 1.);
-  while (degree > 3 && cost(mesh.size(), n_steps) > budget / 3)
+  while (degree > 3 && cost(mesh.size(), n_steps) > first_budget / 3)
     --degree;
-  if (cost(mesh.size(), n_steps) > std::min(4 * budget, memory_limit() / (d == 3 ? 25e3 : 12e3)))
+  if (cost(mesh.size(), n_steps) > std::min(4 * first_budget, memory_limit() / (d == 3 ? 25e3 : 12e3)))
     throw std::domain_error("the mesh or the time interval is too large");
 
   FlowReference reference;
@@ -197,6 +228,7 @@ FlowReference solve_reference(const FlowEquation &equation, const double toleran
     Vector indicators = Vector::Ones(mesh.size());
     bool refines_mesh = true, refines_step = equation.is_unsteady();
     std::string failure;
+    double budget = first_budget;
     try
     {
       const Abortable abortable([&] { return reference.solution && effort.is_due(); });
@@ -223,6 +255,10 @@ FlowReference solve_reference(const FlowEquation &equation, const double toleran
       };
       if (2 * leading(in_space) + leading(in_time) / 2 <= target)
         break;
+      // A reference that is nearly good enough as evidence is worth more work.
+      if (const double error = 2 * leading(in_space) + leading(in_time) / 2;
+          n_rounds > 1 && equation.exact.empty() && error > tolerance / 2 && error < 4 * tolerance)
+        budget *= 3;
       refines_mesh = 2 * leading(in_space) > target / 2;
       refines_step = leading(in_time) > target;
     }
@@ -230,12 +266,10 @@ FlowReference solve_reference(const FlowEquation &equation, const double toleran
     {
       failure = error.what();
     }
-    // The two sides of a periodic face must stay alike.
     const std::optional<ElementMesh> finer =
-        !refines_mesh
-            ? mesh
-            : mesh.refined(equation.domain.periodic().empty() ? indicators : Vector::Ones(mesh.size()), 0.9,
-                           static_cast<Index>(budget / cost(1, n_steps)));
+        !refines_mesh ? mesh
+                      : mesh.refined(alike_along_periods(mesh, indicators), 0.9,
+                                     static_cast<Index>(budget / cost(1, n_steps)));
     const int more_steps = refines_step ? 2 * n_steps : n_steps;
     if (!finer || cost(finer->size(), more_steps) > budget || !(refines_mesh || refines_step) ||
         effort.should_stop())

@@ -63,7 +63,8 @@ public:
   {
     const Matrix difference = rise.array() - (lower.values_on(mesh, degree).array() - equation.offset);
     const BoundaryMiss miss = boundary_miss(equation, *solution);
-    Vector energies = 4 * system.energies(difference).cwiseMax(0) + unresolved_source() + miss.energies;
+    Vector energies = 4 * system.energies(difference).cwiseMax(0) + unresolved_source() +
+                      unresolved_loads(equation, mesh, degree) + miss.energies;
     if (!equation.has_smooth_diffusion)
       energies += unresolved_diffusion(equation, mesh).cwiseProduct(system.energies(rise));
     const Vector volumes = system.volumes.colwise().sum();

@@ -8,6 +8,66 @@
 
 namespace dealnn
 {
+namespace
+{
+bool is_large_beside(const Partition &rule, const Box &box, const double ratio)
+{
+  const auto is_smaller = [&](const int leaf)
+  {
+    return (ratio * (rule[leaf].box.upper - rule[leaf].box.lower).array() < (box.upper - box.lower).array())
+        .any();
+  };
+  return std::ranges::any_of(rule.leaves_meeting(box), is_smaller);
+}
+
+/// The integrals of a program's outputs over an element or one of its sides.
+Vector integrals(const Program &program, const ElementMesh &mesh, const Index element, const int side,
+                 const Partition &rule)
+{
+  Vector sums = Vector::Zero(3);
+  mesh.for_each_rule(element, side, rule, 2, [&](const ElementRule &own)
+                     { sums += own.points.run(program).transpose() * own.points.weights; });
+  return sums;
+}
+} // namespace
+
+Vector unresolved_loads(const PoissonEquation &equation, const ElementMesh &mesh, const int degree)
+{
+  // In smaller elements, the source's highest modes show what is missed.
+  constexpr double ratio = 4;
+  std::map<Place, std::pair<Program, Program>> programs;
+  for (const auto &[place, measure] : equation.domain.places())
+    if (const Expression load = equation.load(place) - equation.offset * equation.mass(place);
+        !load.constant() && equation.data_rule.at(place).size() > 1)
+      programs.try_emplace(place, std::vector<Expression>{1., load, load * load},
+                           std::vector{equation.k(place.region)});
+  Vector energies = Vector::Zero(mesh.size());
+  const auto add = [&](const Index element, const int side)
+  {
+    const Place place = side < 0 ? Place{mesh.region(element)} : mesh.place_of(side);
+    const auto own = programs.find(place);
+    if (own == programs.end())
+      return;
+    const Box box = box_around(mesh.shape(element),
+                               side < 0 ? Patch() : Patch().face_patch(mesh.topology->sides[side].face));
+    if (!is_large_beside(equation.data_rule.at(place), box, ratio))
+      return;
+    const Vector sums = integrals(own->second.first, mesh, element, side, equation.data_rule.at(place));
+    energies[element] += std::pow(box.longest_side() / (2 * degree), side < 0 ? 2 : 1) *
+                         std::max(0., sums[2] - sums[1] * sums[1] / sums[0]) /
+                         mesh.centre(element).run(own->second.second)(0, 0);
+  };
+  for_own_indices(programs.empty() ? 0 : mesh.size(),
+                  [&](const Index element)
+                  {
+                    add(element, -1);
+                    for (const int side : mesh.outer_sides(element))
+                      add(element, side);
+                  });
+  sum_over_ranks(energies);
+  return energies;
+}
+
 Vector unresolved_diffusion(const PoissonEquation &equation, const ElementMesh &mesh)
 {
   const Partition &rule = equation.coefficient_rule.of(0);
@@ -18,18 +78,9 @@ Vector unresolved_diffusion(const PoissonEquation &equation, const ElementMesh &
   Vector shares = Vector::Zero(mesh.size());
   const auto measure = [&](const Index element)
   {
-    const Box box = box_around(mesh.shape(element), {});
-    const auto is_smaller = [&](const int leaf)
-    {
-      return (2 * (rule[leaf].box.upper - rule[leaf].box.lower).array() < (box.upper - box.lower).array())
-          .any();
-    };
-    if (std::ranges::none_of(rule.leaves_meeting(box), is_smaller))
+    if (!is_large_beside(rule, box_around(mesh.shape(element), {}), 2))
       return;
-    Vector sums = Vector::Zero(3);
-    mesh.for_each_rule(
-        element, -1, rule, 0, [&](const ElementRule &own)
-        { sums += own.points.run(programs[mesh.region(element)]).transpose() * own.points.weights; });
+    const Vector sums = integrals(programs[mesh.region(element)], mesh, element, -1, rule);
     shares[element] = std::max(0., sums[1] * sums[2] / (sums[0] * sums[0]) - 1);
   };
   for_own_indices(mesh.size(), measure);

@@ -13,6 +13,9 @@ namespace dealnn
 /// product of the means of k and of 1/k, less one.
 Vector unresolved_diffusion(const PoissonEquation &equation, const ElementMesh &mesh);
 
+/// For each element that is large beside a feature of a source or an inflow, the energy that this may cause.
+Vector unresolved_loads(const PoissonEquation &equation, const ElementMesh &mesh, int degree);
+
 /// What a solution misses of the Dirichlet data between its nodes, as its effect inside.
 struct BoundaryMiss
 {

@@ -99,7 +99,9 @@ TEST_F(CommandLine, SaysWhetherTheBoundIsGuaranteed)
 
 TEST_F(CommandLine, AStudyWritesWhatItFinishedByTheTimeLimit)
 {
-  EXPECT_EQ(run("generalization", example("generalization/shallow"), "--set 'Time limit=2' --set Study/Repetitions=10000"), 0);
+  EXPECT_EQ(run("generalization", example("generalization/shallow"),
+                "--set 'Time limit=2' --set Study/Repetitions=10000"),
+            0);
   EXPECT_THAT(result()["notes"].dump(), HasSubstr("time limit"));
   EXPECT_FALSE(result().contains("penalty"));
 }

@@ -66,9 +66,12 @@ TEST(Quadrature, FollowsTheKnotsOfWindowsThroughSkewCells)
   network.parameters = dice.matrix(network.parameters.size(), 1);
   const std::vector<Expression> u = unknown_jet({3, Channels::gradient});
   const Integrands energy{{Place(), {u[1] * u[1] + u[2] * u[2] + u[3] * u[3]}}};
-  const double exact = integrate_field(energy, cube.batches(network.partitions().enriched(1, 4)), &network).values[0];
+  const double exact =
+      integrate_field(energy, cube.batches(network.partitions().enriched(1, 4)), &network).values[0];
   for (const Mesh &mesh : {distorted_box(3, 2, 0.2, false, dice), tetrahedral_box(4, 0.2, 0, dice)})
-    EXPECT_CLOSE(integrate_field(energy, Domain(mesh).batches_by_cell(network.partitions(), 1), &network).values[0], exact, 5e-3);
+    EXPECT_CLOSE(
+        integrate_field(energy, Domain(mesh).batches_by_cell(network.partitions(), 1), &network).values[0],
+        exact, 5e-3);
 }
 
 TEST(Quadrature, FindsANarrowPeakOnABackground)

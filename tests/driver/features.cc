@@ -12,16 +12,19 @@ namespace dealnn
 {
 namespace
 {
-struct Run
+struct Solved
 {
-  Run(const Geometry &geometry, const PoissonProblem &problem, const Options &options = {})
+  Solved(const Geometry &geometry, const PoissonProblem &problem, const Options &options = {})
     : equation(geometry, problem, options.tolerance, wants_fitted_mesh(problem, options)),
       solution(solve(equation, options))
   {
   }
 
   bool is_met() const { return solution.summary.status == Status::met; }
-  double flux(const std::string &names) const { return solution.summary.boundaries.at(names).numbers.at("flux"); }
+  double flux(const std::string &names) const
+  {
+    return solution.summary.boundaries.at(names).numbers.at("flux");
+  }
 
   PoissonEquation equation;
   Solution solution;
@@ -51,14 +54,16 @@ Hidden hidden_bump(Dice &dice)
   const double width = std::pow(10, dice.real(-4, -2));
   const bool on_boundary = dice.whole(0, 2) == 0;
   const Eigen::Vector2d centre(dice.real(0.1, 0.9), on_boundary ? 1 : dice.real(0.1, 0.9));
-  const std::array patterns{"exp(-9*{0})", "max(0, 1 - {0})^3", "if({0} < 1, (1 - {0})^2, 0)",
-                            "({0} < 1)*(1 - {0})^2", "(1 - tanh(6*{0} - 2))/2", "((1 - {0}) + abs(1 - {0}))^3/8",
-                            "1/(1 + 30*{0})^3"};
+  const std::array patterns{
+      "exp(-9*{0})",           "max(0, 1 - {0})^3",       "if({0} < 1, (1 - {0})^2, 0)",
+      "({0} < 1)*(1 - {0})^2", "(1 - tanh(6*{0} - 2))/2", "((1 - {0}) + abs(1 - {0}))^3/8",
+      "1/(1 + 30*{0})^3"};
   const std::string solution =
       dice.wave(2, 2) + std::format(" + {}*", dice.real(0.05, 1)) +
       format_pattern(patterns.at(dice.whole(0, patterns.size() - 1)),
                      std::format("(((x - {})^2 + (y - {})^2)/{})", centre[0], centre[1], width * width));
-  return {manufactured(solution, static_cast<BoundaryType>(2 * dice.whole(0, 1))), solution,
+  return {manufactured(solution, static_cast<BoundaryType>(2 * dice.whole(0, 1))),
+          solution,
           {centre.array() - width, centre.array() + width}};
 }
 
@@ -67,8 +72,8 @@ Hidden hidden_layer(Dice &dice, const int first_face)
 {
   const double width = std::pow(10, dice.real(-6, -2)), at = dice.real(0.1, 0.9),
                resistance = std::pow(10, dice.real(-1.3, 0.5)), k = width / resistance;
-  const std::array patterns{"if(abs(x - {0} - {1}/2) < {1}/2, {2}, 1)", "1 + ({2} - 1)*(x > {0})*(x < {0} + {1})",
-                            "if(x > {0} && x < {0} + {1}, {2}, 1)",
+  const std::array patterns{"if(abs(x - {0} - {1}/2) < {1}/2, {2}, 1)",
+                            "1 + ({2} - 1)*(x > {0})*(x < {0} + {1})", "if(x > {0} && x < {0} + {1}, {2}, 1)",
                             "1 + ({2} - 1)*(sign(x - {0}) - sign(x - {0} - {1}))/2",
                             "if((x - {0})*(x - {0} - {1}) < 0, {2}, 1)"};
   return {across(format_pattern(patterns.at(dice.whole(0, patterns.size() - 1)), at, width, k), first_face),
@@ -77,7 +82,7 @@ Hidden hidden_layer(Dice &dice, const int first_face)
 }
 
 /// By a rule that is graded towards the feature by hand, and so owes nothing to the enclosures.
-double true_error(const Run &run, const Hidden &hidden)
+double true_error(const Solved &run, const Hidden &hidden)
 {
   const Domain &domain = run.equation.domain;
   Partition rule(domain.box(), 12);
@@ -86,7 +91,8 @@ double true_error(const Run &run, const Hidden &hidden)
     {
       const Vector reach = std::ldexp(0.5, level) * (hidden.box.upper - hidden.box.lower);
       const Box around{hidden.box.centre() - 2 * reach, hidden.box.centre() + 2 * reach};
-      for (const double position : {hidden.box.centre()[axis] - reach[axis], hidden.box.centre()[axis] + reach[axis]})
+      for (const double position :
+           {hidden.box.centre()[axis] - reach[axis], hidden.box.centre()[axis] + reach[axis]})
         for (const int leaf : rule.leaves_meeting(around))
           if (rule[leaf].box.lower[axis] < position && position < rule[leaf].box.upper[axis])
             rule.split(leaf, axis, position);
@@ -110,7 +116,7 @@ TEST(HiddenFeatures, NeverFoolTheVerdict)
     Options options;
     options.tolerance = 0.02;
     options.use_bound = draw % 4 != 1;
-    const Run run(geometry, hidden.problem, options);
+    const Solved run(geometry, hidden.problem, options);
     const double error = true_error(run, hidden);
     const Summary &summary = run.solution.summary;
     n_met += run.is_met() ? 1 : 0;
@@ -129,13 +135,14 @@ TEST(HiddenFeatures, AllHeatOfASmallHeaterLeaves)
 {
   for (const auto &[source, power] : std::map<std::string, double>{
            {"1 + 2.5e5*(abs(x - 0.31) < 1e-3)*(abs(y - 0.47) < 1e-3)", 2},
-           {"1 + 1e6/pi*(1 - tanh((sqrt((x - 0.31)^2 + (y - 0.47)^2) - 1e-3)/1e-4))/2", 2 + M_PI * M_PI / 1200},
+           {"1 + 1e6/pi*(1 - tanh((sqrt((x - 0.31)^2 + (y - 0.47)^2) - 1e-3)/1e-4))/2",
+            2 + M_PI * M_PI / 1200},
            {"if((x - 0.5)^2 + (y - 0.5)^2 < 1e-6, 1e6/pi, 0)", 1}})
   {
     PoissonProblem problem;
     problem.source = source;
     problem.boundaries = {{"all", BoundaryType::dirichlet}};
-    const Run run(unit_box(2), problem);
+    const Solved run(unit_box(2), problem);
     EXPECT_TRUE(run.is_met()) << source;
     EXPECT_EQ(run.solution.summary.bound_doubt, "") << source;
     EXPECT_CLOSE(run.flux("all"), -power, 2e-3) << source;
@@ -147,10 +154,11 @@ TEST(HiddenFeatures, APatchThatTheNormalChoosesIsFound)
   PoissonProblem problem;
   problem.boundaries = {{"2", BoundaryType::dirichlet},
                         {"all", BoundaryType::neumann, "if(abs(x - 0.31) < 2e-3 && ny > 0.5, 250, 0)"}};
-  EXPECT_CLOSE(Run(unit_box(2), problem).flux("2"), -1., 1e-6);
+  EXPECT_CLOSE(Solved(unit_box(2), problem).flux("2"), -1., 1e-6);
   problem.boundaries = {{"0", BoundaryType::dirichlet},
                         {"1", BoundaryType::neumann, "if(abs(nx - 0.6) < 8e-4 && ny > 0, 500, 0)"}};
-  EXPECT_CLOSE(Run(generated_mesh("hyper_shell", "0, 0 : 0.5 : 1 : 8 : true", 2), problem).flux("0"), -1., 2e-3);
+  EXPECT_CLOSE(Solved(generated_mesh("hyper_shell", "0, 0 : 0.5 : 1 : 8 : true", 2), problem).flux("0"), -1.,
+               2e-3);
 }
 
 TEST(HiddenFeatures, ASpotInThreeDimensionsIsFound)
@@ -160,7 +168,7 @@ TEST(HiddenFeatures, ASpotInThreeDimensionsIsFound)
                         {"5", BoundaryType::neumann, "if((x - 0.5)^2 + (y - 0.5)^2 < 1e-5, 1e5/pi, 0)"}};
   Options options;
   options.tolerance = 0.1;
-  const Run run(unit_box(3), problem, options);
+  const Solved run(unit_box(3), problem, options);
   EXPECT_TRUE(run.is_met());
   EXPECT_CLOSE(run.flux("4"), -1., 1e-2);
   problem.boundaries[1].type = BoundaryType::dirichlet;
@@ -179,7 +187,7 @@ TEST(HiddenFeatures, ABoundThatRestsOnSamplesSaysSo)
   problem.source = "8";
   Options options;
   options.tolerance = 0.3;
-  const Summary summary = Run({Shape::unit_ball, 4}, problem, options).solution.summary;
+  const Summary summary = Solved({Shape::unit_ball, 4}, problem, options).solution.summary;
   EXPECT_NE(summary.bound_doubt, "");
   EXPECT_THAT(summary.notes, testing::Contains(testing::HasSubstr("not guaranteed")));
 }
@@ -187,15 +195,18 @@ TEST(HiddenFeatures, ABoundThatRestsOnSamplesSaysSo)
 TEST(JumpOfDiffusion, AlongPlanesIsSolvedExactly)
 {
   Dice dice(3);
-  for (const auto &[geometry, first_face] : std::vector<std::pair<Geometry, int>>{
-           {unit_box(1), 0},
-           {unit_box(3), 0},
-           {distorted_box(2, 3, 0.2, false, dice), 1},
-           {tetrahedral_box(2, 0.2, 0, dice), 1}})
-    for (const auto &[diffusion, resistance] : std::map<std::string, double>{
-             {"if(abs(x - 0.37) < 1e-5, 1e-4, 1)", 1.2 - 2e-5}, {"1 + floor(3*x)", 11. / 18}})
+  for (const auto &[geometry, first_face] :
+       std::vector<std::pair<Geometry, int>>{{unit_box(1), 0},
+                                             {unit_box(3), 0},
+                                             {distorted_box(2, 3, 0.2, false, dice), 1},
+                                             {tetrahedral_box(2, 0.2, 0, dice), 1}})
+    for (const auto &[diffusion, resistance] :
+         std::map<std::string, double>{{"if(abs(x - 0.37) < 1e-5, 1e-4, 1)", 1.2 - 2e-5},
+                                       {"1 + floor(3*x)", 11. / 18},
+                                       {"if((x - 0.3)^2 < 1e-10, 1e-4, 1)", 1.2 - 2e-5},
+                                       {"2 + sign(sin(6*pi*x))", 2. / 3}})
     {
-      const Run run(geometry, across(diffusion, first_face));
+      const Solved run(geometry, across(diffusion, first_face));
       EXPECT_TRUE(run.is_met()) << diffusion;
       EXPECT_CLOSE(run.flux(std::to_string(first_face + 1)), 1 / resistance, 1e-3) << diffusion;
     }
@@ -210,18 +221,18 @@ TEST(JumpOfDiffusion, AroundAnInclusionConvergesAsBetweenMaterials)
   problem.boundaries[0].value = "x*(1 - 9/11*0.09/r^2)";
   Options options;
   options.tolerance = 1e-3;
-  const Run run(generated_mesh("hyper_cube", "-1 : 1 : false", 2), problem, options);
+  const Solved run(generated_mesh("hyper_cube", "-1 : 1 : false", 2), problem, options);
   EXPECT_TRUE(run.is_met());
   EXPECT_EQ(run.equation.domain.n_regions(), 2);
-  EXPECT_CLOSE(std::min(run.equation.domain.places().at({0}), run.equation.domain.places().at({1})), 0.09 * M_PI,
-               1e-9);
+  EXPECT_CLOSE(std::min(run.equation.domain.places().at({0}), run.equation.domain.places().at({1})),
+               0.09 * M_PI, 1e-9);
   EXPECT_LT(run.solution.summary.network->parameters, 30000);
 
   // It goes on from its file at another tolerance.
   const TemporaryFolder folder;
   options.network.file = folder.write("network.json", run.solution.save().dump());
   options.tolerance = 5e-4;
-  EXPECT_TRUE(Run(generated_mesh("hyper_cube", "-1 : 1 : false", 2), problem, options).is_met());
+  EXPECT_TRUE(Solved(generated_mesh("hyper_cube", "-1 : 1 : false", 2), problem, options).is_met());
 }
 
 TEST(JumpOfDiffusion, ThatNoElementResolvesIsNotMetByTheReference)
@@ -232,14 +243,15 @@ TEST(JumpOfDiffusion, ThatNoElementResolvesIsNotMetByTheReference)
   options.training.iterations = 1;
   options.use_bound = false;
   options.time_limit = 3;
-  EXPECT_FALSE(Run(unit_box(2), across("if(abs(x - 0.37) < 1e-6, 1e-5, 1)"), options).is_met());
+  EXPECT_FALSE(Solved(unit_box(2), across("if(abs(x - 0.37) < 1e-6, 1e-5, 1)"), options).is_met());
 }
 
 TEST(Pulse, InTimeGivesItsImpulseToAFlow)
 {
   Geometry torus = unit_box(2);
   torus.periodic = {0, 1};
-  for (const char *force : {"if(t > 0.7 && t < 0.701, 1000, 0)", "exp(-((t - 0.525)/0.002)^2)/(0.002*sqrt(pi))"})
+  for (const char *force :
+       {"if(t > 0.7 && t < 0.701, 1000, 0)", "exp(-((t - 0.525)/0.002)^2)/(0.002*sqrt(pi))"})
   {
     FlowProblem problem;
     problem.viscosity = 0.01;

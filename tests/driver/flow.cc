@@ -232,10 +232,9 @@ TEST(FlowJudge, IntegratesEachSlabOnItsOwnPartition)
   first.split(first.split(0, 0, 0.3 - 1e-4)[1], 0, 0.3 + 1e-4);
   for (int leaf = 0; leaf < 4; ++leaf)
     second.split(leaf, 1, second[leaf].box.centre()[1]);
-  const FlowCandidate joined =
-      FlowCandidate{field, {}, {}}
-          .followed_by({field, first, FlowEquation::rule_on({{0, 0.5, 6}}, 1)}, 0.5)
-          .followed_by({field, second, FlowEquation::rule_on({{0.5, 1, 6}}, 1)}, 1);
+  const FlowCandidate joined = FlowCandidate{field, {}, {}}
+                                   .followed_by({field, first, FlowEquation::rule_on({{0, 0.5, 6}}, 1)}, 0.5)
+                                   .followed_by({field, second, FlowEquation::rule_on({{0.5, 1, 6}}, 1)}, 1);
   JudgeOptions options;
   options.use_reference = options.use_bound = false;
   // The error's norm is 1, and the velocity's within a hundredth of that.

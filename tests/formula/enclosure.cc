@@ -61,8 +61,8 @@ TEST(Enclosure, SeesAFeatureHoweverItIsSpelled)
 {
   for (const std::string pattern :
        {"if(abs({0}) < 1e-6, 1, 0)", "({0} > 0)*({0} < 1e-6)", "exp(-({0}/1e-6)^2)", "tanh(1e9*{0})",
-        "{0}/sqrt({0}^2 + 1e-18)", "1/(1 + ({0}/1e-6)^2)", "{0}/abs({0})", "floor({0})", "max(0, 1 - 1e6*abs({0}))",
-        "(1 - {0}^2)^1e9", "atan(1e9*{0})", "erfc(1e9*{0})"})
+        "{0}/sqrt({0}^2 + 1e-18)", "1/(1 + ({0}/1e-6)^2)", "{0}/abs({0})", "floor({0})",
+        "max(0, 1 - 1e6*abs({0}))", "(1 - {0}^2)^1e9", "atan(1e9*{0})", "erfc(1e9*{0})"})
   {
     const std::string formula = format_pattern(pattern, "(x - 0.37)");
     EXPECT_GT(enclosure_of(formula, 0, 1).rough, 0.4) << formula;

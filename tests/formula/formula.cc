@@ -3,6 +3,7 @@
 #include "helpers.h"
 
 #include <dealnn/field/formula_field.h>
+#include <dealnn/formula/derivative.h>
 #include <dealnn/formula/parser.h>
 
 namespace dealnn

@@ -8,10 +8,10 @@
 #include <dealnn/onnx/export.h>
 #include <dealnn/onnx/import.h>
 #include <dealnn/onnx/mesh_export.h>
+#include <dealnn/onnx/traced_network.h>
 #include <dealnn/parameters/text.h>
 #include <dealnn/space/layered.h>
 #include <dealnn/space/window_tree.h>
-#include <dealnn/onnx/traced_network.h>
 
 #include <nlohmann/json.hpp>
 
@@ -94,7 +94,9 @@ TEST_F(Onnx, EachFunctionHasItsDerivatives)
   for (const auto &[name, formula] : std::map<std::string, std::string>{
            {"Sum", "x + y"}, {"Mean", "(x + y)/2"}, {"Prod", "x*y"}, {"SumSquare", "r^2"}, {"L2", "r"}})
     expect_same(integers("one", {1}) + node("Reduce" + name, "'x', 'one'", "'u'"), formula);
-  expect_same(node("ReduceSumSquare", "'a'", "'u'", "attribute { name: 'noop_with_empty_axes' type: INT i: 1 }"), "x^2");
+  expect_same(
+      node("ReduceSumSquare", "'a'", "'u'", "attribute { name: 'noop_with_empty_axes' type: INT i: 1 }"),
+      "x^2");
   EXPECT_FALSE(read(node("Relu", "'a'", "'u'"))->is_smooth());
   EXPECT_TRUE(read(node("Softplus", "'a'", "'u'"))->is_smooth());
 }
@@ -134,7 +136,11 @@ TEST(TracedNetwork, IsTheNetItself)
   {
     const Architecture architecture{5, 2, activation % 2 == 0, static_cast<Activation>(activation)};
     const Network network({std::make_shared<LayeredSpace>(layout, architecture, Eigen::Vector2d(2, 3))});
-    EXPECT_LT((traced(network)->evaluate(points, Channels::gradient) - network.evaluate(points, Channels::gradient)).norm(), 1e-10) << activation;
+    EXPECT_LT(
+        (traced(network)->evaluate(points, Channels::gradient) - network.evaluate(points, Channels::gradient))
+            .norm(),
+        1e-10)
+        << activation;
   }
 }
 

@@ -36,6 +36,9 @@ public:
   /// evidence.
   std::optional<double> estimate(const FlowCandidate &candidate);
 
+  /// The part of `estimate` that is the reference's own error, and which no training removes.
+  double least_estimate();
+
   Summary assess(const FlowCandidate &candidate);
 
   /// Null where there is none.
@@ -53,6 +56,7 @@ private:
 
   FlowDistance from_exact(const FlowCandidate &candidate, int extra) const;
   FlowDistance from_reference(const FlowCandidate &candidate, const FlowHistory &history) const;
+  double with_own_errors(const FlowReference &fem, double energy, double l2, double pressure) const;
   double leading(double energy, double l2, double pressure) const
   {
     return equation.has_infinite_energy ? l2 : std::max({energy, l2, pressure / 10});

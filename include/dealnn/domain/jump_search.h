@@ -15,6 +15,12 @@ bool jumps_in(const Program &formula, const Cell &cell, int face, double thresho
 /// False if enclosures rule that out in the whole box, for any normal.
 bool may_jump_in(const Program &formula, const Box &box);
 
-/// A point inside a region at which a field jumps by more than a threshold, if one is found.
-std::optional<Vector> find_jump(const Field &field, const Domain &domain, int region, double threshold);
+struct FoundJump
+{
+  std::optional<Vector> point;
+  bool has_given_up = false;
+};
+
+/// A point inside a region at which a field jumps by more than a threshold.
+FoundJump find_jump(const Field &field, const Domain &domain, int region, double threshold);
 } // namespace dealnn

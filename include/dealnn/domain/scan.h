@@ -44,6 +44,8 @@ public:
   Partition partition;
   /// The same for the interval of time, if there is one.
   Partition in_time;
+  /// The times at which something switches.
+  std::set<double> switch_times;
   /// Whether that is certain of every box. If not, some are only sampled.
   bool is_complete = true;
   /// Whether nothing has a kink or a jump, nor a layer so thin that it is as good as one.

@@ -111,6 +111,8 @@ public:
   {
     double start, end;
     int order;
+    /// Whether the data switch at its start, where the flow is then not smooth.
+    bool follows_switch = false;
   };
   /// In the order of time. Given a field's needs, they are cut and enriched for that too.
   std::vector<Stretch> stretches(const Partition *of_field = nullptr) const;
@@ -148,6 +150,7 @@ private:
   void check(const FlowProblem &problem, double tolerance);
   void check_exact_solution(const Batches &batches, const Batches &at_start, double tolerance) const;
 
+  std::set<double> switch_times;
   /// Each formula with the place where it must be finite.
   std::vector<std::pair<Formula, std::optional<int>>> formulas;
 };

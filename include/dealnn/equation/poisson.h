@@ -86,8 +86,10 @@ public:
                                      bound_rule = data_rule;
   /// Whether enclosures show that these miss nothing of the data.
   bool is_enclosed = false;
-  /// Both speak of kinks, jumps and very thin layers within a region. The second leaves out Dirichlet data.
-  bool has_smooth_diffusion = true, has_rough_data = false;
+  /// Whether k has no kink, jump or very thin layer within a region.
+  bool has_smooth_diffusion = true;
+  /// Whether any data but the Dirichlet values have tiny features or, in three dimensions, are not smooth.
+  bool has_small_features = false;
   /// Whether all data are numbers, though they may differ between regions and parts.
   bool has_constant_data = false;
   /// Whether nothing fixes the solution's level, so that the one with mean zero is meant.

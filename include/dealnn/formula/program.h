@@ -39,6 +39,8 @@ private:
     int slot;
     /// The columns of the results that get its value.
     std::vector<int> outputs;
+    /// Whether it is a choice between branches that meet, as in a maximum.
+    bool is_continuous;
   };
 
   std::vector<Instruction> instructions;

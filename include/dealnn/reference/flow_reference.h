@@ -31,8 +31,8 @@ struct FlowReference
 };
 
 /// Q_p/Q_{p−1} elements on one mesh, with third-order backward differences in `n_steps` steps after a graded
-/// start, which each stretch of the data gets anew. A steady flow starts from `guess` if there is one. Throws
-/// std::domain_error if Newton's method fails.
+/// start, which is repeated after each switch of the data. A steady flow starts from `guess` if there is one.
+/// Throws std::domain_error if Newton's method fails.
 FlowHistory solve_taylor_hood(const FlowEquation &equation, const ElementMesh &mesh, int degree, int n_steps,
                               double accuracy, const FlowHistory *guess, const Effort &effort);
 
