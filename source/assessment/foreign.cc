@@ -44,7 +44,8 @@ std::vector<Scan> scans_of(const Field &field, const Domain &domain, const doubl
 {
   std::vector<Scan> scans;
   for (int region = 0; region < (field.is_piecewise() ? domain.n_regions() : 1); ++region)
-    scans.emplace_back(domain, tolerance, end_time).add(gradient_of(field, domain, region, end_time > 0));
+    scans.emplace_back(domain, std::min(tolerance, Scan::loosest), end_time)
+        .add(gradient_of(field, domain, region, end_time > 0));
   return scans;
 }
 } // namespace

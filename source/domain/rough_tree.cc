@@ -76,9 +76,8 @@ RoughTree::RoughTree(const Subject &subject, Supports supports, const Setting &s
   };
   for (bool goes_on = looks[0].mass > 0; goes_on;)
   {
-    threshold =
-        std::pow(std::clamp(setting.tolerance, 1e-10, 1e-2), subject.power * (subject.is_squared ? 2 : 1)) /
-        leaves_per_feature * variation(subject.power);
+    threshold = std::pow(std::max(setting.tolerance, 1e-10), subject.power * (subject.is_squared ? 2 : 1)) /
+                leaves_per_feature * variation(subject.power);
     // A pole along a curve never ends, and must not starve the other features.
     const bool has_few_poles =
         n_leaves([](const Look &look) { return !look.is_bounded; }) < max_broken_leaves / 4;

@@ -136,6 +136,7 @@ Subject Subject::of(const std::vector<Expression> &formulas, std::set<Place> pla
           std::move(places),
           power,
           false,
+          0,
           uses(Variable::normal)};
 }
 
@@ -171,7 +172,7 @@ void Scan::add(const Subject &subject)
   for (auto &[group, supports] : supports_of(subject, *domain))
   {
     const RoughTree rough(subject, std::move(supports), {*mesh, is_aligned, group / 2, tolerance, end_time});
-    const Orders orders(subject, rough, domain->dimension(), std::min(tolerance / 100, 1e-3));
+    const Orders orders(subject, rough, domain->dimension(), std::max(tolerance / 100, subject.enough));
     Absorber(orders, partition, 0).run();
     const bool has_all_times = end_time == 0 || Absorber(orders, in_time, domain->dimension()).run();
     for (const int seam : orders.seams)

@@ -13,47 +13,80 @@ namespace
 {
 constexpr int max_degree = 16;
 
-/// The products of powers of the hats, a row for each: the value and perhaps the derivatives.
-Matrix products_at(const UnitCell &cell, const int degree, const UnitPoint &point,
-                   const bool with_derivatives)
+/// The products of powers of the hats at some points. `use` gets each one's number, its values, and its
+/// derivatives along `n_axes` axes from the first.
+template<int n_points, int n_axes>
+void for_each_product(const UnitCell &cell, const int degree,
+                      const Eigen::Matrix<double, n_points, 3> &points, const int first_axis, const auto &use)
 {
+  using Values = Eigen::Array<double, n_points, 1>;
   const Matrix &hats = cell.hats();
   const Eigen::MatrixXi &powers = cell.powers(degree);
   const int d = cell.dimension;
-  std::array<std::array<double, max_degree + 1>, 6> raised;
+  std::array<std::array<Values, max_degree + 1>, 6> raised;
+  std::array<std::array<double, n_axes>, 6> rises{};
   for (Index j = 0; j < hats.rows(); ++j)
   {
-    const double hat = hats.row(j).head(d).dot(point.head(d)) + hats(j, d);
+    const Values hat = (points * unit_point(hats.row(j).head(d))).array() + hats(j, d);
     raised[j][0] = 1;
     for (int power = 1; power <= degree; ++power)
       raised[j][power] = hat * raised[j][power - 1];
+    for (int a = 0; a < std::min(n_axes, d); ++a)
+      rises[j][a] = hats(j, first_axis + a);
   }
-  Matrix result(powers.rows(), with_derivatives ? 1 + d : 1);
   for (Index i = 0; i < powers.rows(); ++i)
   {
-    double value = 1;
-    std::array<double, 3> slopes{};
+    Values value = Values::Ones();
+    std::array<Values, n_axes> slopes;
+    slopes.fill(Values::Zero());
     for (Index j = 0; j < hats.rows(); ++j)
       if (const int power = powers(i, j); power > 0)
       {
-        for (int axis = 0; axis < result.cols() - 1; ++axis)
-          slopes[axis] =
-              slopes[axis] * raised[j][power] + value * power * raised[j][power - 1] * hats(j, axis);
+        for (int a = 0; a < n_axes; ++a)
+          slopes[a] = slopes[a] * raised[j][power] + power * rises[j][a] * value * raised[j][power - 1];
         value *= raised[j][power];
       }
-    result(i, 0) = value;
-    for (int axis = 0; axis < result.cols() - 1; ++axis)
-      result(i, 1 + axis) = slopes[axis];
+    use(i, value, slopes);
   }
+}
+
+/// A row for each product: the value and perhaps the derivatives.
+Matrix products_at(const UnitCell &cell, const int degree, const UnitPoint &point,
+                   const bool with_derivatives)
+{
+  Matrix result(cell.n_nodes(degree), with_derivatives ? 1 + cell.dimension : 1);
+  const auto store = [&](const Index i, const auto &value, const auto &slopes)
+  {
+    result(i, 0) = value[0];
+    for (Index a = 0; a < std::min<Index>(std::ssize(slopes), result.cols() - 1); ++a)
+      result(i, 1 + a) = slopes[a][0];
+  };
+  if (with_derivatives)
+    for_each_product<1, 3>(cell, degree, point.transpose(), 0, store);
+  else
+    for_each_product<1, 0>(cell, degree, point.transpose(), 0, store);
   return result;
 }
 
+/// A row for each point. Given an axis, the derivatives along it.
 Matrix products(const UnitCell &cell, const int degree, const Matrix &points, const int axis)
 {
-  Matrix table(points.rows(), cell.n_nodes(degree));
-  for (Index q = 0; q < points.rows(); ++q)
-    table.row(q) = products_at(cell, degree, unit_point(points.row(q)), axis >= 0).col(1 + axis);
-  return table;
+  constexpr int block = 8;
+  Matrix table(points.rows() + block, cell.n_nodes(degree));
+  for (Index start = 0; start < points.rows(); start += block)
+  {
+    const Index n = std::min<Index>(block, points.rows() - start);
+    Eigen::Matrix<double, block, 3> some = Eigen::Matrix<double, block, 3>::Zero();
+    some.topLeftCorner(n, points.cols()) = points.middleRows(start, n);
+    if (axis < 0)
+      for_each_product<block, 0>(cell, degree, some, 0, [&](const Index i, const auto &value, const auto &)
+                                 { table.block<block, 1>(start, i) = value; });
+    else
+      for_each_product<block, 1>(cell, degree, some, axis,
+                                 [&](const Index i, const auto &, const auto &slopes)
+                                 { table.block<block, 1>(start, i) = slopes[0]; });
+  }
+  return table.topRows(points.rows());
 }
 
 Matrix tensor_basis_at(const int d, const int degree, const UnitPoint &point, const bool with_derivatives)

@@ -21,7 +21,7 @@ double largest(const Expression &formula, const Batches &batches, const Place &p
 
 void FlowEquation::scan_data(const double tolerance)
 {
-  Scan scan(domain, tolerance, end_time);
+  Scan scan(domain, std::min(tolerance, Scan::loosest), end_time);
   const auto add = [&](const Expressions &vector, const Place &place, const bool is_load)
   {
     Subject subject = is_load ? Subject::load(vector, {place}, d) : Subject::of(vector, {place}, 2);

@@ -59,13 +59,15 @@ void PoissonEquation::scan_data(const double tolerance)
     }
   };
 
-  Scan inside(domain, tolerance);
+  Scan inside(domain, std::min(tolerance, Scan::loosest));
   for (const auto &[diffusion, places] : interiors([&](const Place &place) { return k(place.region); }))
     for (const Expression &formula : {diffusion, 1. / diffusion})
     {
       // A layer may conduct or insulate. Either changes the energy, the error's square, by its integral.
       Subject subject = Subject::of({formula}, places, 1);
       subject.is_squared = true;
+      // 1/k only weighs norms.
+      subject.enough = formula.identity() == diffusion.identity() ? 0 : 1e-3;
       inside.add(subject);
       has_constant_data = has_constant_data && formula.constant();
     }

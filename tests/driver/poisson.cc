@@ -282,6 +282,8 @@ TEST(Poisson, IterationsAcrossARestartEqualThoseOfOneRun)
     Options options = with_tolerance(1e-6);
     options.use_reference = options.use_bound = false;
     options.network.type = type;
+    options.network.window_kind =
+        type == NetworkType::windowed ? std::optional(WindowKind::boxes) : std::nullopt;
     options.training = {{}, optimizer, 9, quadrature, {}, {}, {}, {}};
     const nlohmann::json whole = solve(equation, options).save();
     options.training.iterations = 6;

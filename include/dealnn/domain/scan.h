@@ -25,6 +25,8 @@ struct Subject
   double power = 2;
   /// Whether a feature's norm is the square of the error that it causes.
   bool is_squared = false;
+  /// If its rule needs fewer digits than the tolerance asks for, the relative error that will do.
+  double enough = 0;
   /// The time is the coordinate after those of space.
   bool uses_normal = false, uses_time = false;
   /// Whether the cells at these faces are meant, and not the faces.
@@ -35,6 +37,9 @@ struct Subject
 class Scan
 {
 public:
+  /// A looser tolerance would let the rules decide the verdict.
+  static constexpr double loosest = 1e-2;
+
   /// The domain must outlive it.
   Scan(const Domain &domain, double tolerance, double end_time = 0);
 
