@@ -60,10 +60,12 @@ const Reference *PoissonJudge::reference()
     try
     {
       if (options.use_reference && equation.domain.mesh() != nullptr)
-        if (!(*solved_reference =
-                  solve_reference(equation, options.tolerance,
-                                  effort(!equation.exact, 400000, JudgeOptions::reference_share))))
+      {
+        *solved_reference = solve_reference(equation, options.tolerance,
+                                            effort(!equation.exact, 400000, JudgeOptions::reference_share));
+        if (!*solved_reference)
           notes.emplace_back("No FEM reference: the mesh does not fit in the memory.");
+      }
     }
     catch (const std::domain_error &error)
     {

@@ -5,8 +5,6 @@
 #include <dealnn/domain/mesh.h>
 #include <dealnn/parameters/input_error.h>
 
-#include <boost/geometry/algorithms/centroid.hpp>
-#include <boost/geometry/algorithms/comparable_distance.hpp>
 #include <boost/geometry/geometries/box.hpp>
 #include <boost/geometry/geometries/point.hpp>
 #include <boost/geometry/index/rtree.hpp>
@@ -23,6 +21,11 @@ namespace
 namespace geometry = boost::geometry;
 using Corner = geometry::model::point<double, 3, geometry::cs::cartesian>;
 using Entry = std::pair<geometry::model::box<Corner>, int>;
+
+UnitPoint point_of(const Corner &corner)
+{
+  return {corner.get<0>(), corner.get<1>(), corner.get<2>()};
+}
 
 Corner corner_at(const Vector &x)
 {
@@ -117,10 +120,10 @@ std::optional<Mesh::Location> Mesh::locate(const Vector &x, const double slack, 
   std::vector<Entry> near;
   finder->tree.query(geometry::index::intersects(corner_at(x)), std::back_inserter(near));
   // The nearer the point is to the middle of a box, the likelier is its cell.
-  const auto off_centre = [point = corner_at(x)](const Entry &entry)
+  const auto off_centre = [point = unit_point(x)](const Entry &entry)
   {
-    return geometry::comparable_distance(point, geometry::return_centroid<Corner>(entry.first)) /
-           geometry::comparable_distance(entry.first.min_corner(), entry.first.max_corner());
+    const UnitPoint lower = point_of(entry.first.min_corner()), upper = point_of(entry.first.max_corner());
+    return (point - (lower + upper) / 2).squaredNorm() / (upper - lower).squaredNorm();
   };
   std::sort(near.begin(), near.end(),
             [&](const Entry &a, const Entry &b) { return off_centre(a) < off_centre(b); });

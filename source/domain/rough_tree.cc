@@ -34,8 +34,11 @@ double weighted_median(std::vector<std::pair<double, double>> values)
   std::ranges::sort(values);
   double left = std::ranges::fold_left(values | std::views::values, 0., std::plus()) / 2;
   for (const auto &[value, weight] : values)
-    if ((left -= weight) <= 0)
+  {
+    left -= weight;
+    if (left <= 0)
       return value;
+  }
   return 0;
 }
 } // namespace

@@ -164,7 +164,8 @@ void SimplexTopology::list_edges()
     for (int i = 0; i < n_local_edges(); ++i)
     {
       const int from = own[local_edges[i][0]], to = own[local_edges[i][1]];
-      if ((numbers[i] = known.find(from, to)) < 0)
+      numbers[i] = known.find(from, to);
+      if (numbers[i] < 0)
       {
         numbers[i] = known.add(from, to);
         edges.push_back({from, to});

@@ -131,7 +131,9 @@ public:
         caution *= summary->shortfall() * options.tolerance / estimate();
       }
       obstacle = reason_to_stop();
-      if (!obstacle.empty() || !(obstacle = grow(summary.has_value())).empty())
+      if (obstacle.empty())
+        obstacle = grow(summary.has_value());
+      if (!obstacle.empty())
         break;
     }
     return solution_with(summary ? *summary : assess(), obstacle);

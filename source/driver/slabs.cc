@@ -41,8 +41,10 @@ std::vector<double> slab_ends(const FlowEquation &equation, const NetworkOptions
 {
   if (!equation.is_unsteady())
     return {0};
-  std::vector<double> ends;
-  if (!options.file.empty() && !(ends = saved_ends(read_saved_network(options), equation.end_time)).empty())
+  std::vector<double> ends = options.file.empty()
+                                 ? std::vector<double>()
+                                 : saved_ends(read_saved_network(options), equation.end_time);
+  if (!ends.empty())
     return ends;
 
   // A slab lasts as long as the flow takes to cross the domain four times at its peak speed, or viscosity to

@@ -124,7 +124,9 @@ Tensor concat(const Call &node)
   for (std::size_t i = 1; i < node.inputs.size(); ++i)
   {
     Shape other = node.input(i).shape;
-    if (other.size() != shape.size() || (other[axis] = shape[axis] += other[axis], other != shape))
+    if (other.size() == shape.size())
+      other[axis] = shape[axis] += other[axis];
+    if (other != shape)
       throw InputError("the shapes do not match");
   }
   return Tensor::generate(shape,

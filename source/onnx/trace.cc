@@ -19,11 +19,13 @@ Index Tensor::size_of(const Shape &shape)
 {
   double size = 1;
   for (const Index length : shape)
-    if (length < 0 || length > max_entries || (size *= static_cast<double>(length)) > max_entries ||
-        shape.size() > 8)
+  {
+    size *= static_cast<double>(length);
+    if (length < 0 || length > max_entries || size > max_entries || shape.size() > 8)
       throw InputError(
           std::format("a tensor of shape [{:.60}] is invalid, or past the limit of {:.0f} entries and 8 axes",
                       joined(shape, ", "), max_entries));
+  }
   return static_cast<Index>(size);
 }
 

@@ -25,7 +25,9 @@ EllipticSystem::EllipticSystem(const PoissonEquation &equation, const ElementMes
       free_unknowns.push_back(unknown);
   if (mesh.unit().dimension == 3 && free_unknowns.size() > most_for_factors)
     iteration = std::make_unique<TwoLevel>(space, stiffness, is_fixed, floats);
-  else if (!(inverse = assemble({}).factored(true)))
+  else
+    inverse = assemble({}).factored(true);
+  if (!iteration && !inverse)
     throw std::domain_error("the finite element matrix is not positive definite");
 }
 
