@@ -6,6 +6,7 @@
 #include <dealnn/algebra/ranks.h>
 
 #include <numeric>
+#include <ranges>
 
 namespace dealnn
 {
@@ -59,9 +60,7 @@ Vector BlockMatrix::diagonal() const
 
 std::vector<Index> BlockMatrix::ordered_starts() const
 {
-  std::vector<Index> starts;
-  for (const auto &column : blocks)
-    starts.push_back(column.first);
+  std::vector<Index> starts(std::from_range, blocks | std::views::keys);
   if (!is_symmetric || starts.empty())
     return starts;
   const auto n = static_cast<Index>(starts.size());

@@ -185,6 +185,7 @@ private:
   bool is_faithful(const FittedMesh &fitted) const
   {
     std::vector<Program> both;
+    both.reserve(fitted.regions.size());
     for (const FittedMesh::Region &region : fitted.regions)
       both.emplace_back(std::vector{region.formulas[0], formulas[region.origin][0]});
     Array balance = Array::Zero(std::ssize(both));

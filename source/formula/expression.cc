@@ -2,6 +2,8 @@
 
 #include <dealnn/formula/expression.h>
 
+// Otherwise it derives from a class that C++17 removed.
+#define BOOST_NO_CXX98_FUNCTION_BASE
 #include <boost/container_hash/hash.hpp>
 
 #include <array>

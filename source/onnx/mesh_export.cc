@@ -77,6 +77,7 @@ private:
   {
     const Name all = hats(point);
     std::vector<Name> each;
+    each.reserve(unit.hats().rows());
     for (int j = 0; j < unit.hats().rows(); ++j)
       each.push_back(entries(all, {j}));
     return w.op("Min", each);

@@ -200,6 +200,7 @@ std::string verdict(const Summary &summary)
 {
   std::string text = "\n";
   std::vector<std::string> figures;
+  figures.reserve(summary.figures.size());
   for (const Figure &figure : summary.figures)
     figures.push_back(
         figure.evidence == Evidence::none

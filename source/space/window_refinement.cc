@@ -129,6 +129,7 @@ void WindowTree::sum_bookings_over_ranks()
   for (Piece &piece : pieces)
   {
     std::vector<Bookings> all;
+    all.reserve(piece.states.size());
     for (const auto &entry : piece.states)
       all.push_back(entry.second.booked);
     sum_over_ranks(&all[0].indicator, size * static_cast<Index>(all.size()));

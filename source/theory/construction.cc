@@ -34,7 +34,7 @@ double weight_limit(const int digits)
   return max_explicit_weights / (digits <= available_digits[0] ? 1 : digits / 8.);
 }
 
-const ConstructionOptions &checked(const ConstructionOptions &options, const Box &box, const double delta)
+ConstructionOptions checked(const ConstructionOptions &options, const Box &box, const double delta)
 {
   options.check(box.dimension());
   if (!is_affordable(options, box, delta))
