@@ -9,7 +9,8 @@ namespace dealnn
 {
 namespace
 {
-constexpr Index n_chords = 96;
+/// A costly function gets fewer chords.
+constexpr double most_chords = 96, least_chords = 12, work_for_chords = 3e5;
 /// A layer that is not tame on this share of a chord is too thin for samples.
 constexpr double least_share = 1. / 2048;
 
@@ -30,6 +31,8 @@ bool is_smooth_on(const Encloser &encloser, const Vector &centre, const Vector &
 bool is_smooth_along_chords(const Encloser &encloser, const Domain &domain, const double end_time)
 {
   // From inside to the boundary, since samples of either kind alone keep to a thin shell in many dimensions.
+  const auto n_chords =
+      static_cast<Index>(std::clamp(work_for_chords / encloser.cost, least_chords, most_chords));
   std::array<Batches, 2> kinds;
   for (Points &points : domain.samples(Quadrature::monte_carlo, n_chords, n_chords, RandomStream()))
     kinds.at(points.place.is_interior() ? 0 : 1).emplace_back(std::move(points.x));

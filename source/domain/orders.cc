@@ -11,8 +11,9 @@ namespace
 {
 /// A grid sees all of a tame box if it has this many points in it along each axis.
 constexpr double points_per_box = 3;
-/// Where enclosures could not finish, the first so many nodes are kept.
-constexpr int max_unfinished_nodes = 4000;
+/// Where enclosures could not finish, the first so many nodes are kept, and fewer if their operations add up
+/// to more than this.
+constexpr double max_unfinished_nodes = 4000, max_unfinished_work = 4e6;
 /// A box below this share of the whole gets a coarser grid, and one below that is a very thin layer.
 constexpr double small_share = 1. / 20, thin_share = 1e-4;
 constexpr int unresolved_order = 8;
@@ -43,7 +44,10 @@ Orders::Orders(const Subject &subject, const RoughTree &rough, const int n_spati
 bool Orders::is_end(const int source) const
 {
   const Partition::Node &node = rough.tree[source];
-  return node.is_leaf() || (!rough.is_complete && node.children[0] > max_unfinished_nodes);
+  return node.is_leaf() ||
+         (!rough.is_complete &&
+          node.children[0] >
+              std::min(max_unfinished_nodes, std::max(100., max_unfinished_work / subject.encloser.cost)));
 }
 
 void Orders::survey()

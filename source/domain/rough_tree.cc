@@ -16,7 +16,7 @@ constexpr double leaves_per_feature = 30;
 constexpr double polish = 1e-6;
 constexpr std::size_t polishing_splits = 200;
 /// Limits on the operations, on the nodes, and on the leaves that hold a kink or a jump.
-constexpr double max_work = 4e8, max_nodes = 1e5;
+constexpr double max_work = 1.5e8, max_nodes = 1e5;
 constexpr std::size_t max_broken_leaves = 5000;
 /// Leaves are not split below this multiple of the rounding errors, nor around a pole below this measure.
 constexpr double least_side = 300, least_measure = 1e-16;
