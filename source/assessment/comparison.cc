@@ -155,8 +155,11 @@ Comparison compare_with_reference(const PoissonEquation &equation, const Field &
                                   const Partitions &partitions, const ElementField &reference)
 {
   const PairSums pair_sums(equation);
+  // A net's partition adds two degrees or more, and on tetrahedra each further one is costly.
+  const UnitCell unit = reference.mesh.unit();
+  const bool saves = unit.is_simplex && unit.dimension == 3 && partitions.of(0)[0].order > 2;
   const Matrix sums = reference.mesh.sums(
-      n_sums, partitions, 2 * reference.degree, &field, Channels::gradient,
+      n_sums, partitions, 2 * reference.degree - (saves ? 2 : 0), &field, Channels::gradient,
       [&](const Index element, const ElementRule &rule, const Matrix &jet)
       { return pair_sums(rule.points, jet, reference.jet(element, rule)); },
       [&](const Place &place) { return place.is_interior() || !equation.mass(place).is_zero(); });

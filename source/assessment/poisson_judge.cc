@@ -163,6 +163,13 @@ void PoissonJudge::find_bound(const Candidate &candidate, const Integrator &of_f
     if (!bounder)
     {
       const Reference *fem = reference();
+      // A far coarser solution guides the bound of a poor field just as well.
+      const std::optional<Reference> coarser =
+          fem != nullptr && equation.domain.dimension() == 3 && from_reference > 10 * options.tolerance &&
+                  n_assessments > 0
+              ? solve_reference(equation, std::min(from_reference, 0.5), effort(false, 400000))
+              : std::nullopt;
+      fem = coarser ? &*coarser : fem;
       const bool guides =
           fem != nullptr && fem->energy_error < (equation.domain.dimension() == 3 ? 3 : 0.5) * from_reference;
       Effort allowed = effort(!equation.exact, 400000);

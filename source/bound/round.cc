@@ -2,6 +2,8 @@
 
 #include "round.h"
 
+#include "evaluated_twice.h"
+
 #include <dealnn/algebra/ranks.h>
 
 namespace dealnn
@@ -47,11 +49,16 @@ void Round::integrate(const Partitions &partitions, const ElementField *solution
     mesh.visit(partitions, degree + 1, residual.field, residual.kind(),
                [&](const Index element, const ElementRule &rule, const Matrix &jet)
                { add_residuals(rule, residual.at(rule.points, jet), sums[element].residuals[0]); });
+  // The partition adds two degrees or more, and on tetrahedra each further one is costly.
+  const int rule_degree =
+      2 * degree + (is_polynomial || (d == 3 && mesh.unit().is_simplex && own_field == nullptr) ? 0 : 2);
+  const EvaluatedTwice remembering(*residual.field);
   const auto visit = [&](const ElementMesh::Visitor &visitor)
   {
-    mesh.visit(is_polynomial ? partitions : partitions.enriched(1, 1), 2 * degree + (is_polynomial ? 0 : 2),
-               residual.field, residual.kind(), visitor);
+    mesh.visit(is_polynomial ? partitions : partitions.enriched(1, 1), rule_degree,
+               own_field == nullptr && d == 3 ? &remembering : residual.field, residual.kind(), visitor);
   };
+
   Matrix loads = system.zero();
   visit(
       [&](const Index element, const ElementRule &rule, const Matrix &jet)
