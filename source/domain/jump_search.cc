@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
+#include <dealnn/algebra/random.h>
 #include <dealnn/domain/jump_search.h>
 
 #include <algorithm>
-#include <queue>
+#include <map>
 
 namespace dealnn
 {
@@ -21,27 +22,37 @@ public:
 
   FoundJump run(const Box &whole, const double threshold, int budget) const
   {
-    // The largest bounds come first and, among similar ones, the smallest box.
-    using Rank = std::pair<int, int>;
-    const auto by_rank = [](const auto &a, const auto &b) { return a.first < b.first; };
-    std::priority_queue<std::pair<Rank, Box>, std::vector<std::pair<Rank, Box>>, decltype(by_rank)> open;
-    const auto add = [&](const Box &box, const int depth)
+    // A dive starts from the largest bound and, among similar ones, from the largest box, so that dives end
+    // far apart.
+    std::multimap<std::pair<int, double>, Box, std::greater<>> open;
+    const auto rank_of = [&](const Box &box)
     {
+      --budget;
       // Boxes overlap, so that rounding loses no jump between two.
       const Vector overlap = 0.4 * least_side * (box.upper - box.lower).cwiseSign();
-      if (const double size = bound({box.lower - overlap, box.upper + overlap}); size > threshold)
-        open.emplace(Rank(std::ilogb(std::min(size / threshold, 1e20)) / 2, depth), box);
+      const double size = bound({box.lower - overlap, box.upper + overlap});
+      return size > threshold ? std::ilogb(std::min(size / threshold, 1e20)) / 2 : -1;
     };
-    for (add(whole, 0); !open.empty() && budget > 0; budget -= 2)
+    if (const int rank = rank_of(whole); rank >= 0)
+      open.emplace(std::pair(rank, 1.), whole);
+    while (!open.empty() && budget > 0)
     {
-      const auto [rank, box] = open.top();
-      open.pop();
-      int axis = 0;
-      if ((box.upper - box.lower).maxCoeff(&axis) > least_side)
-        for (const int side : {0, 1})
-          add(box.part(axis, box.centre()[axis], side), rank.second + 1);
+      Box box = open.extract(open.begin()).mapped();
+      int axis = 0, rank = 0;
+      while (rank >= 0 && (box.upper - box.lower).maxCoeff(&axis) > least_side)
+      {
+        const std::array halves{box.part(axis, box.centre()[axis], 0), box.part(axis, box.centre()[axis], 1)};
+        const std::array ranks{rank_of(halves[0]), rank_of(halves[1])};
+        // A tie is broken at random, since a jump may fade towards an edge.
+        const int side = ranks[0] + RandomStream().uniform(std::abs(budget)) < ranks[1] + 0.5 ? 1 : 0;
+        if (ranks.at(1 - side) >= 0)
+          open.emplace(std::pair(ranks.at(1 - side), box.longest_side()), halves.at(1 - side));
+        box = halves.at(side);
+        rank = ranks.at(side);
+      }
       // A root's change shrinks with the box, and a jump's does not.
-      else if (const double near = change(box, 3); near > threshold && near > 0.7 * change(box, 3000))
+      if (const double near = rank < 0 ? 0 : change(box, 3);
+          near > threshold && near > 0.7 * change(box, 3000))
         return {box.centre()};
     }
     return {std::nullopt, !open.empty()};

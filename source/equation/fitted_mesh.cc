@@ -51,6 +51,15 @@ public:
           return result();
         divide(group, *next);
       }
+    for (const Group &group : groups)
+      for (const auto &[axis, position] : planes_of_layers(group.formulas[0], mesh.box))
+        if (std::optional<Mesh> finer = mesh.has_box_cells() && std::ssize(mesh.cells) < most_cells
+                                            ? cut_at_plane(mesh, axis, position)
+                                            : std::nullopt)
+        {
+          mesh = std::move(*finer);
+          has_layers = true;
+        }
     return result();
   }
 
@@ -154,7 +163,7 @@ private:
       for (const Group &b : groups)
         if (a.origin == b.origin && a.formulas[0].identity() != b.formulas[0].identity())
           divided.insert(a.origin);
-    if (divided.empty())
+    if (divided.empty() && !has_layers)
       return std::nullopt;
 
     const auto group_of = [&](const std::size_t cell) -> const Group &
@@ -206,13 +215,18 @@ private:
   Index most_cells;
   std::vector<Group> groups;
   double misfit = 0;
+  bool has_layers = false;
 };
 } // namespace
 
 std::optional<FittedMesh> fit_to_jumps(const Mesh &mesh, const std::vector<int> &numbers,
                                        const std::vector<std::vector<Expression>> &formulas)
 {
-  const auto may_jump = [&](const auto &own) { return may_jump_in(Program({own[0]}), mesh.box); };
+  const auto may_jump = [&](const auto &own)
+  {
+    return may_jump_in(Program({own[0]}), mesh.box) ||
+           (!planes_of_layers(own[0], mesh.box).empty() && mesh.has_box_cells());
+  };
   return std::ranges::any_of(formulas, may_jump) ? Fitter(mesh, numbers, formulas).run() : std::nullopt;
 }
 } // namespace dealnn

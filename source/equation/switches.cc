@@ -5,6 +5,7 @@
 #include <dealnn/formula/derivative.h>
 
 #include <algorithm>
+#include <bit>
 #include <deque>
 
 namespace dealnn
@@ -112,6 +113,30 @@ std::optional<Vector> slopes_of(const Expression &level, const int dimension)
   for (int axis = 0; axis < dimension; ++axis)
     slopes[axis] = derivative(level, axis).constant().value_or(NAN);
   return slopes.allFinite() ? std::optional(slopes) : std::nullopt;
+}
+
+std::set<std::pair<int, double>> planes_of_layers(const Expression &formula, const Box &box)
+{
+  // Refinement reaches a thicker layer by itself. A slighter change of the formula is no layer.
+  constexpr double thin_share = 1. / 256, slight = 1e-4;
+  constexpr std::size_t max_planes = 200;
+  const Program program({formula});
+  std::set<std::pair<int, double>> planes;
+  bool is_thin = false;
+  for (std::vector open{box}; !open.empty() && planes.size() <= max_planes;)
+  {
+    const Box own = open.back();
+    open.pop_back();
+    const Enclosure value = program.enclose({own.coordinates().data()})[0];
+    const int axis = std::countr_zero(value.rough_axes);
+    if (value.rough <= slight * value.lower || value.may_break || !std::has_single_bit(value.rough_axes) ||
+        own.side(axis) < 1e3 * box.resolution())
+      continue;
+    is_thin = is_thin || own.side(axis) < thin_share * box.side(axis);
+    planes.emplace(axis, own.centre()[axis]);
+    open.insert(open.end(), {own.part(axis, own.centre()[axis], 0), own.part(axis, own.centre()[axis], 1)});
+  }
+  return is_thin && planes.size() <= max_planes ? planes : decltype(planes)();
 }
 
 std::optional<Switch> first_switch(const Expression &formula, const Matrix &nodes)

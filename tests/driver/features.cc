@@ -212,6 +212,18 @@ TEST(JumpOfDiffusion, AlongPlanesIsSolvedExactly)
     }
 }
 
+TEST(JumpOfDiffusion, ThatIsSmoothButThinIsSolvedToo)
+{
+  for (const auto &[diffusion, resistance] :
+       std::map<std::string, double>{{"1/(1 + 1e4*exp(-((x - 0.37)/1e-5)^2))", 1 + 0.1 * std::sqrt(M_PI)},
+                                     {"5.5 + 4.5*tanh(1e7*(x - 0.37))", 0.433}})
+  {
+    const Solved run(unit_box(2), across(diffusion));
+    EXPECT_TRUE(run.is_met()) << diffusion;
+    EXPECT_CLOSE(run.flux("1"), 1 / resistance, 1e-3) << diffusion;
+  }
+}
+
 TEST(JumpOfDiffusion, AroundAnInclusionConvergesAsBetweenMaterials)
 {
   // A disc of k = 10 in a uniform field (Maxwell).

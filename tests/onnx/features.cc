@@ -69,6 +69,12 @@ TEST(HiddenInAModel, AKinkThatARootSpellsIsBracketed)
 
 TEST(HiddenInAModel, AJumpIsRefused)
 {
+  // This one fades towards the boundary.
+  EXPECT_REFUSED(audit(number("s", M_PI) + node("Mul", "'b', 's'", "'t'") + node("Sin", "'t'", "'h'") +
+                           node("Abs", "'d'", "'m'") + node("Div", "'d', 'm'", "'g'") +
+                           node("Pow", "'h', 's'", "'f'") + node("Mul", "'g', 'f'", "'v'"),
+                       false),
+                 "jumps at");
   for (const char *level : {"'d', 'd'", "'dd', 'e'"})
     EXPECT_REFUSED(audit(number("h", 1e-3) + node("Add", level, "'z'") + node("Abs", "'z'", "'s'") +
                              node("Div", "'z', 's'", "'g'") + node("Mul", "'g', 'h'", "'v'"),

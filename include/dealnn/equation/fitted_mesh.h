@@ -25,7 +25,7 @@ struct FittedMesh
 };
 
 /// Follows the switches of each region's first formula, as far as it can. `numbers` has each cell's region.
-/// Nothing is returned if no region is divided.
+/// Nothing is returned if that changes nothing.
 std::optional<FittedMesh> fit_to_jumps(const Mesh &mesh, const std::vector<int> &numbers,
                                        const std::vector<std::vector<Expression>> &formulas);
 } // namespace dealnn
