@@ -85,7 +85,7 @@ Hidden hidden_layer(Dice &dice, const int first_face)
 double true_error(const Solved &run, const Hidden &hidden)
 {
   const Domain &domain = run.equation.domain;
-  Partition rule(domain.box(), 12);
+  Partition rule(domain.box(), 40);
   for (int level = 20; level >= -2; --level)
     for (int axis = 0; axis < 2; ++axis)
     {
