@@ -85,7 +85,7 @@ Hidden hidden_layer(Dice &dice, const int first_face)
 double true_error(const Solved &run, const Hidden &hidden)
 {
   const Domain &domain = run.equation.domain;
-  Partition rule(domain.box(), 40);
+  Partition rule(domain.box(), 16);
   for (int level = 20; level >= -2; --level)
     for (int axis = 0; axis < 2; ++axis)
     {
@@ -97,8 +97,19 @@ double true_error(const Solved &run, const Hidden &hidden)
           if (rule[leaf].box.lower[axis] < position && position < rule[leaf].box.upper[axis])
             rule.split(leaf, axis, position);
     }
+  const auto *of_elements = dynamic_cast<const ElementField *>(run.solution.network.get());
+  Batches points = of_elements == nullptr ? domain.batches(rule.enriched(2, 0)) : Batches();
+  // The gradient of windows on the mesh jumps between their elements.
+  for (Index element = 0; of_elements != nullptr && element < of_elements->mesh.size(); ++element)
+  {
+    std::vector<int> sides = of_elements->mesh.outer_sides(element);
+    sides.push_back(-1);
+    for (const int side : sides)
+      of_elements->mesh.for_each_rule(element, side, rule, 2 * of_elements->degree,
+                                      [&](const ElementRule &own) { points.push_back(own.points); });
+  }
   return compare_with_field(run.equation, *run.solution.network,
-                            FormulaField(parse_formula(hidden.solution, {{}, 2}), 2), domain.batches(rule))
+                            FormulaField(parse_formula(hidden.solution, {{}, 2}), 2), points)
       .energy();
 }
 
@@ -120,8 +131,8 @@ TEST(HiddenFeatures, NeverFoolTheVerdict)
     const double error = true_error(run, hidden);
     const Summary &summary = run.solution.summary;
     n_met += run.is_met() ? 1 : 0;
-    // The hand-made rule does not follow the network's own kinks.
-    constexpr double for_quadrature = 1.1;
+    // The hand-made rule does not follow the rim of a bump.
+    constexpr double for_quadrature = 1.05;
     EXPECT_TRUE(!run.is_met() || error < for_quadrature * options.tolerance)
         << draw << ": " << error << " for " << hidden.solution;
     EXPECT_TRUE(summary.bound.empty() || error < for_quadrature * summary.bound.at("upper") + 1e-7)
