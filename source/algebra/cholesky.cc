@@ -17,9 +17,6 @@ namespace dealnn
 {
 namespace
 {
-/// Below this many operations, waking BLAS's threads costs more than they gain.
-constexpr double threaded_operations = 2e9;
-
 struct DenseFactor : Inverse
 {
   Vector solve(const Vector &right_hand_side) const override
@@ -63,7 +60,6 @@ struct SparseFactor : Inverse, Eigen::CholmodSupernodalLLT<SparseMatrix, Eigen::
 
 std::unique_ptr<Inverse> cholesky(Matrix lower)
 {
-  const BlasThreads threads(std::pow(lower.rows(), 3) / 3 > threaded_operations ? n_threads() : 0);
   auto inverse = std::make_unique<DenseFactor>();
   inverse->factor = std::move(lower);
   return factor_cholesky(inverse->factor) ? std::move(inverse) : nullptr;
@@ -118,7 +114,7 @@ std::unique_ptr<Inverse> cholesky(const SparseMatrix &lower, const bool is_order
                      20. * static_cast<double>(lower.nonZeros()),
                  "a sparse factor", "use a smaller network or mesh, a looser Tolerance, or more machines");
   inverse->allocate();
-  const BlasThreads threads(settings.fl > threaded_operations ? n_threads() : 0);
+  const auto threads = BlasThreads::for_operations(settings.fl);
   // CHOLMOD would start four threads of OpenMP's for its copies, however many are allowed, and lose by them.
   const int n_levels = omp_get_max_active_levels();
   omp_set_max_active_levels(0);

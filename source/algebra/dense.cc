@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 
 #include <dealnn/algebra/dense.h>
+#include <dealnn/algebra/parallel.h>
 
 #include <Eigen/Cholesky>
 
@@ -160,6 +161,7 @@ bool factor_cholesky(MatrixView matrix)
   if (matrix.rows() <= small_size)
     return Eigen::LLT<MatrixView>(matrix).info() == Eigen::Success && matrix.diagonal().allFinite();
   const Shape shape(matrix);
+  const auto threads = BlasThreads::for_operations(std::pow(shape.rows, 3) / 3);
   int failure = 0;
   dpotrf_("L", &shape.rows, matrix.data(), &shape.stride, &failure);
   return failure == 0 && matrix.diagonal().allFinite();
@@ -191,6 +193,7 @@ void solve_cholesky(const ConstMatrixView &lower, MatrixView b)
 DenseLu::DenseLu(Matrix matrix) : factors(std::move(matrix)), pivots(factors.rows())
 {
   const Shape shape(factors);
+  const auto threads = BlasThreads::for_operations(2 * std::pow(shape.rows, 3) / 3);
   int failure = 0;
   dgetrf_(&shape.rows, &shape.rows, factors.data(), &shape.stride, pivots.data(), &failure);
   is_singular = failure != 0;
@@ -238,6 +241,12 @@ BlasThreads::BlasThreads(const int n_threads)
 {
   if (n_threads > 0)
     openblas_set_num_threads(n_threads);
+}
+
+BlasThreads BlasThreads::for_operations(const double n_operations)
+{
+  constexpr double least_threaded = 2e9; // Below this, waking the threads costs more than they gain.
+  return BlasThreads(n_operations > least_threaded ? n_threads() : 0);
 }
 
 BlasThreads::~BlasThreads()

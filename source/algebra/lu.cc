@@ -2,7 +2,7 @@
 
 #include <dealnn/algebra/dense.h>
 #include <dealnn/algebra/memory.h>
-#include <dealnn/algebra/parallel.h>
+#include <dealnn/algebra/ranks.h>
 #include <dealnn/algebra/shared_work.h>
 #include <dealnn/algebra/sparse.h>
 
@@ -38,7 +38,6 @@ struct SparseLu : Inverse
 
 std::unique_ptr<Inverse> lu(Matrix matrix)
 {
-  const BlasThreads threads(matrix.rows() > 1500 ? n_threads() : 0);
   auto inverse = std::make_unique<FullLu>(std::move(matrix));
   return inverse->is_singular ? nullptr : std::move(inverse);
 }
@@ -47,7 +46,9 @@ std::unique_ptr<Inverse> sparse_lu(SparseMatrix &&matrix)
 {
   if (matrix.rows() == 0)
     return lu(Matrix());
-  const BlasThreads threads(matrix.nonZeros() > 5000000 ? n_threads() : 0);
+  constexpr double operations_per_entry = 400; // A guess, since the fill is not yet known.
+  const auto threads =
+      BlasThreads::for_operations(operations_per_entry * static_cast<double>(matrix.nonZeros()));
   // MUMPS is the faster on large matrices, but only one thread of a program may call it.
   if (n_ranks() > 1 || ((is_work_shared() || is_mpi_offered()) && matrix.nonZeros() > 500000))
     return factor_over_ranks(matrix, false);

@@ -62,7 +62,7 @@ public:
     {
       factor.triangularView<Eigen::Lower>() = gram;
       factor.diagonal().array() += shift = damping * size;
-      if (const BlasThreads threads(factor.rows() > 1500 ? n_threads() : 0); !factor_cholesky(factor))
+      if (!factor_cholesky(factor))
         continue;
       const Vector trial =
           (parameters +

@@ -59,6 +59,8 @@ class BlasThreads
 {
 public:
   explicit BlasThreads(int n_threads);
+  /// All threads if so many floating-point operations repay them. The dense factorisations ask by themselves.
+  static BlasThreads for_operations(double n_operations);
   ~BlasThreads();
   BlasThreads(const BlasThreads &) = delete;
   BlasThreads &operator=(const BlasThreads &) = delete;
