@@ -35,7 +35,8 @@ Assembly::Assembly(const WindowedPolynomial &target, const int difference_order,
 {
   const int m1 = first_block_size(s, difference_order), m2 = second_block_size(d, difference_order);
   const double r1 = s > 0 ? power_block(s, m1, 1).order : 1, r2 = power_block(d + 1, m2, 1).order;
-  const double exponent = std::min(-0.5, -digits / (1 + s / r1 + d / r2) + decades);
+  constexpr double largest_exponent = -0.5; // The difference quotients' steps stay below 1.
+  const double exponent = std::min(largest_exponent, -digits / (1 + s / r1 + d / r2) + decades);
   if (s > 0)
     first_block = power_block(s, m1, pow(Exact(10), exponent / r1));
   second_block = power_block(d + 1, m2, pow(Exact(10), exponent / r2));

@@ -8,7 +8,9 @@ namespace dealnn
 {
 namespace
 {
-constexpr int max_polynomial_terms = 330;
+constexpr int max_polynomial_terms = 330, max_smoothness = 16, max_difference_order = 16;
+constexpr int max_construction_dimension = 4, max_coarsest_division = 1000;
+constexpr double min_xi = 1e-3, max_xi = 1.999, min_step_scale = 1e-100, max_step_scale = 1e100;
 
 std::optional<std::vector<int>> cells_of(const Box &box, const double delta)
 {
@@ -31,7 +33,8 @@ double n_weights(const ConstructionOptions &options, const Box &box, const doubl
 
 double weight_limit(const int digits)
 {
-  return max_explicit_weights / (digits <= available_digits[0] ? 1 : digits / 8.);
+  constexpr double digits_per_weight = 8; // A number longer than a double counts as several weights.
+  return max_explicit_weights / (digits <= available_digits[0] ? 1 : digits / digits_per_weight);
 }
 
 ConstructionOptions checked(const ConstructionOptions &options, const Box &box, const double delta)
@@ -71,9 +74,9 @@ Keys ConstructionOptions::keys(const KeyBinder &bind)
 
 void ConstructionOptions::check(const int dimension) const
 {
-  if (dimension > 4)
+  if (dimension > max_construction_dimension)
     throw InputError("Network/Type", "the construction has at most 4 dimensions");
-  require_within("Construction/Smoothness", smoothness, {1, 16});
+  require_within("Construction/Smoothness", smoothness, {1, max_smoothness});
   require_within("Construction/Derivatives", derivatives, {0});
   if (derivatives >= smoothness)
     throw InputError("Construction/Derivatives",
@@ -82,13 +85,13 @@ void ConstructionOptions::check(const int dimension) const
     throw InputError(
         "Construction/Smoothness",
         std::format("{:.0f} terms in a local polynomial are past the limit of {}", n, max_polynomial_terms));
-  require_within("Construction/Difference order", difference_order, {2, 16});
-  require_within("Construction/Xi", xi, {1e-3, 1.999});
+  require_within("Construction/Difference order", difference_order, {2, max_difference_order});
+  require_within("Construction/Xi", xi, {min_xi, max_xi});
   require_within("Construction/Zeta", zeta, {0});
   require_within("Construction/Digits", digits.value_or(1), {1, available_digits.back()});
   for (const auto &[name, value] : {std::pair("Cell size", cell_size), std::pair("Epsilon", epsilon),
                                     std::pair("Alpha", alpha), std::pair("Step width", step_width)})
-    require_within(std::string("Construction/") + name, value.value_or(1), {1e-100, 1e100});
+    require_within(std::string("Construction/") + name, value.value_or(1), {min_step_scale, max_step_scale});
   if (step == Step::tanh ? step_width.has_value() : alpha.has_value())
     throw InputError(step == Step::tanh ? "Construction/Step width" : "Construction/Alpha",
                      "this key has no meaning for the " + name_of(step) + " step");
@@ -96,7 +99,7 @@ void ConstructionOptions::check(const int dimension) const
 
 double coarsest_cell_size(const Box &box)
 {
-  for (int n = 1; n <= 1000; ++n)
+  for (int n = 1; n <= max_coarsest_division; ++n)
     if (const double delta = (box.upper - box.lower).minCoeff() / n; cells_of(box, delta))
       return delta;
   throw InputError("Construction/Cell size", "no cell size divides each side of the box");
@@ -160,10 +163,12 @@ Construction::Measures Construction::measure(const Differentiable &function, con
 
 Vector Construction::distance_of(const ExplicitNetwork &candidate, const double effort, const int order) const
 {
+  constexpr double work = 1e9, few_points = 4, some_points = 32, many_points = 1024;
   const Box &box = windowed.grid.box;
   const double cost = n_weights(options, box, theorem.delta) * n_polynomials(box.dimension(), order) *
                       (candidate.digits > available_digits[0] ? candidate.digits : 1);
-  const auto n = static_cast<Index>(std::clamp(effort * 1e9 / cost, 4 + 4 * effort, 32 + 1024 * effort));
+  const auto n = static_cast<Index>(
+      std::clamp(effort * work / cost, few_points + few_points * effort, some_points + many_points * effort));
   const Matrix x = (unit_samples(Quadrature::sobol, n, box.dimension(), RandomStream(n)) *
                     (box.upper - box.lower).asDiagonal())
                        .rowwise() +
@@ -177,6 +182,8 @@ Vector Construction::distance_of(const ExplicitNetwork &candidate, const double 
 
 void Construction::build(const Vector &allowed)
 {
+  constexpr double quick_effort = 0.03; // For ranking candidates, and for one that will be replaced.
+  constexpr double safe_excess = 0.3, failing_excess = 10, hopeless_excess = 1e3; // Of the allowed error.
   const int order = static_cast<int>(allowed.size()) - 1;
   for (const int digits : available_digits)
   {
@@ -184,6 +191,7 @@ void Construction::build(const Vector &allowed)
       continue;
     if (network && n_weights(options, windowed.grid.box, theorem.delta) > weight_limit(digits))
       return;
+    const bool is_double = digits == available_digits[0];
     // The balance of truncation and rounding is known to a few decades only, which matters in double.
     double least = INFINITY;
     network.reset();
@@ -191,19 +199,18 @@ void Construction::build(const Vector &allowed)
     {
       std::unique_ptr<ExplicitNetwork> candidate =
           make_explicit_network(windowed, options.difference_order, digits, decades);
-      const double excess = digits > available_digits[0]
-                                ? 0
-                                : distance_of(*candidate, 0.03, order).cwiseQuotient(allowed).maxCoeff();
+      const double excess =
+          is_double ? distance_of(*candidate, quick_effort, order).cwiseQuotient(allowed).maxCoeff() : 0;
       if (!network || excess < least)
       {
         network = std::move(candidate);
         least = excess;
       }
-      if (least < 0.3 || (least > 1e3 && !options.digits))
+      if (least < safe_excess || (least > hopeless_excess && !options.digits))
         break;
     }
     emulation_errors = distance_of(
-        *network, digits == available_digits[0] && least > 10 && !options.digits ? 0.03 : 1, order);
+        *network, is_double && least > failing_excess && !options.digits ? quick_effort : 1, order);
     if (options.digits || (emulation_errors.array() <= allowed.array()).all())
       return;
   }

@@ -64,10 +64,11 @@ StepFunction polynomial_step(const int order, const double width)
 std::array<bool, 6> check_axioms(const StepFunction &step, const Sharpness &sharpness)
 {
   constexpr int n_points = 500;
-  constexpr double rounding = 4e-16;
-  const double delta = sharpness.delta, allowed = sharpness.epsilon * (1 + 1e-11);
-  std::array<bool, 6> holds{true, 1 - step(0, delta) <= allowed + rounding,  true,
-                            true, std::abs(step(0, 1e9 * delta) - 1) < 1e-8, true};
+  constexpr double rounding = 4e-16, spacing = 1.01, far = 1e9, far_gap = 1e-8;
+  constexpr double epsilon_slack = 1e-11, monotone_slack = 1e-12, value_slack = 1e-13;
+  const double delta = sharpness.delta, allowed = sharpness.epsilon * (1 + epsilon_slack);
+  std::array<bool, 6> holds{true, 1 - step(0, delta) <= allowed + rounding,     true,
+                            true, std::abs(step(0, far * delta) - 1) < far_gap, true};
   for (int k = 0; k <= sharpness.order; ++k)
   {
     const auto gap = [&](const double y) { return k == 0 ? 1 - step(0, y) : std::abs(step(k, y)); };
@@ -75,16 +76,16 @@ std::array<bool, 6> check_axioms(const StepFunction &step, const Sharpness &shar
     double before = gap(delta);
     for (int i = 1; i <= n_points; ++i)
     {
-      const double now = gap(delta * std::pow(1.01, i));
-      holds[0] = holds[0] && now <= before * (1 + 1e-12) + (k == 0 ? rounding : 0);
+      const double now = gap(delta * std::pow(spacing, i));
+      holds[0] = holds[0] && now <= before * (1 + monotone_slack) + (k == 0 ? rounding : 0);
       before = now;
     }
   }
   for (int i = -n_points; i <= n_points; ++i)
   {
-    const double y = delta * std::pow(1.01, i);
-    holds[3] = holds[3] && std::abs(step(0, y) + step(0, -y)) <= 1e-13;
-    holds[5] = holds[5] && std::abs(step(0, y)) <= 1 + 1e-13;
+    const double y = delta * std::pow(spacing, i);
+    holds[3] = holds[3] && std::abs(step(0, y) + step(0, -y)) <= value_slack;
+    holds[5] = holds[5] && std::abs(step(0, y)) <= 1 + value_slack;
   }
   return holds;
 }

@@ -14,22 +14,24 @@ namespace dealnn
 {
 namespace
 {
-constexpr double max_tensor_points = 2.5e6;
-constexpr Index n_sampled_points = 1 << 18;
+constexpr double max_tensor_points = 2.5e6, wanted_tensor_points = max_tensor_points / 3;
+constexpr Index n_sampled_points = 1 << 18, points_per_grid_batch = 1024;
 
 /// The distances from a node at which panels end.
 std::vector<double> panel_ends(const WindowGrid &grid)
 {
+  constexpr std::array tanh_ends{1., 2.5, 6., 16.};             // Panels widen as the step flattens.
+  constexpr double thinnest_share = 1e-9, farthest_share = 0.4; // Of a cell, so that no panel is a sliver.
   std::vector<double> ends{0};
   if (grid.step == Step::polynomial)
   {
     const double knot = std::abs(std::remainder(1 / grid.steepness, grid.delta));
-    if (knot > 1e-9 * grid.delta && knot < (0.5 - 1e-9) * grid.delta)
+    if (knot > thinnest_share * grid.delta && knot < (0.5 - thinnest_share) * grid.delta)
       ends.push_back(knot);
   }
   else
-    for (const double end : {1., 2.5, 6., 16.})
-      if (end / grid.steepness < 0.4 * grid.delta)
+    for (const double end : tanh_ends)
+      if (end / grid.steepness < farthest_share * grid.delta)
         ends.push_back(end / grid.steepness);
   ends.push_back(grid.delta / 2);
   return ends;
@@ -87,12 +89,13 @@ Batches integration_points(const WindowGrid &grid, const int degree)
 {
   const int d = grid.dimension();
   // One cell may hold much of the function.
-  int per_panel = std::clamp(64 / *std::min_element(grid.cells.begin(), grid.cells.end()), degree + 4, 40);
+  constexpr int per_axis = 64, past_degree = 4, fewest = 5, most = 40;
+  int per_panel = std::clamp(per_axis / std::ranges::min(grid.cells), degree + past_degree, most);
   const auto count = [&]
   {
     return static_cast<double>(grid.n_cells()) * std::pow(2 * (panel_ends(grid).size() - 1) * per_panel, d);
   };
-  while (per_panel > 5 && count() > max_tensor_points / 3)
+  while (per_panel > fewest && count() > wanted_tensor_points)
     --per_panel;
   Grid lines, weights;
   for (int axis = 0; axis < d; ++axis)
@@ -105,7 +108,7 @@ Batches integration_points(const WindowGrid &grid, const int degree)
   {
     Points points(points_of(lines));
     points.weights = points_of(weights).rowwise().prod();
-    return in_batches_of(1024, {points});
+    return in_batches_of(points_per_grid_batch, {points});
   }
   Points points(unit_samples(Quadrature::sobol, n_sampled_points, d, RandomStream()));
   points.weights.setConstant(n_sampled_points, count() / n_sampled_points);
@@ -116,7 +119,7 @@ Batches integration_points(const WindowGrid &grid, const int degree)
       points.x(q, axis) = lines[axis][i];
       points.weights[q] *= weights[axis][i];
     }
-  return in_batches_of(1024, {points});
+  return in_batches_of(points_per_grid_batch, {points});
 }
 
 WindowedPolynomial::WindowedPolynomial(WindowGrid the_grid, const int degree, const Field &function,
@@ -153,10 +156,11 @@ Vector WindowedPolynomial::fit(const Field &function, const LocalPolynomials kin
       s.col(axis) = grid.node(axis, position[axis] + 0.5) + grid.delta * s.col(axis).array();
     return s;
   };
-  // Few cells are large, and may hold much of the function.
+  constexpr double points_in_all = 4096; // Few cells are large, and may hold much of the function.
+  constexpr int past_degree = 7, past_degree_in_3d = 2;
   const int order =
-      std::clamp(static_cast<int>(std::pow(4096. / static_cast<double>(grid.n_cells()), 1. / d)),
-                 degree + (d < 3 ? 7 : 2), max_gauss_points / 2);
+      std::clamp(static_cast<int>(std::pow(points_in_all / static_cast<double>(grid.n_cells()), 1. / d)),
+                 degree + (d < 3 ? past_degree : past_degree_in_3d), max_gauss_points / 2);
 
   if (kind == LocalPolynomials::projection)
     for (const int reach : {0, 1})
@@ -205,8 +209,8 @@ void WindowedPolynomial::step_at(const double y, const int order, double *values
 void WindowedPolynomial::axis_table(const int axis, const double x, const int order, int &first,
                                     Matrix &table) const
 {
-  // Beyond this distance a step is constant to rounding.
-  const double reach = (grid.step == Step::tanh ? 19 : 1) / grid.steepness;
+  constexpr double tanh_reach = 19; // Beyond this argument it is constant to rounding.
+  const double reach = (grid.step == Step::tanh ? tanh_reach : 1) / grid.steepness;
   const auto cell_at = [&](const double y)
   {
     return static_cast<int>(std::clamp((y - grid.box.lower[axis]) / grid.delta, 0., grid.cells[axis] - 1.));
@@ -297,7 +301,8 @@ Matrix WindowedPolynomial::derivatives(const Matrix &x, const int order) const
 
 Partition WindowGrid::partition(const int n_axes, const int order) const
 {
-  const double half = std::min((step == Step::tanh ? 3 : 1) / steepness, delta / 4);
+  constexpr double tanh_rise = 3; // Up to this argument it makes all but half a percent of its rise.
+  const double half = std::min((step == Step::tanh ? tanh_rise : 1) / steepness, delta / 4);
   Partition result({box.lower.head(n_axes), box.upper.head(n_axes)}, order);
   // Cut 2j − 1 lies before node j, and cut 2j after it.
   const std::function<void(int, int, int, int)> cut =
