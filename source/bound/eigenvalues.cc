@@ -13,13 +13,13 @@ namespace
 template<typename Function>
 double first_root(const Function &function, const double limit)
 {
-  const double start = 1e-4 * limit;
+  constexpr double least_share = 1e-4; // A smaller root counts as zero, which is still below it.
+  constexpr unsigned int root_bits = 48;
+  const double start = least_share * limit;
   if (function(start) >= 0)
     return 0;
-  return function(limit) <= 0 ? limit
-                              : boost::math::tools::bisect(function, start, limit,
-                                                           boost::math::tools::eps_tolerance<double>(48))
-                                    .first;
+  const boost::math::tools::eps_tolerance<double> tolerance(root_bits);
+  return function(limit) <= 0 ? limit : boost::math::tools::bisect(function, start, limit, tolerance).first;
 }
 } // namespace
 

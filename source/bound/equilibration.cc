@@ -36,7 +36,8 @@ Matrix flux_at(const ElementRule &rule, const Matrix &in_unit)
 
 bool Equilibration::Part::open(const double conductance)
 {
-  if (mass.size() == 0 || !(mass(0, 0) > 1e-24 * conductance))
+  constexpr double least_mass = 1e-24; // Of the conductance. A weaker reaction takes nothing out.
+  if (mass.size() == 0 || !(mass(0, 0) > least_mass * conductance))
     return false;
   // The first unknown is the total that is taken out, and the others leave that total as it is.
   from_unknowns = Matrix::Identity(mass.rows(), mass.rows());
@@ -47,8 +48,8 @@ bool Equilibration::Part::open(const double conductance)
 
 Matrix Equilibration::Part::energy() const
 {
-  // The coefficient may be zero on most of the part.
-  return congruent(mass + 1e-10 * mass(0, 0) * Matrix::Identity(mass.rows(), mass.rows()), from_unknowns);
+  constexpr double ridge = 1e-10; // The coefficient may be zero on most of the part.
+  return congruent(mass + ridge * mass(0, 0) * Matrix::Identity(mass.rows(), mass.rows()), from_unknowns);
 }
 
 Equilibration::Equilibration(const PoissonEquation &equation, const EllipticSystem &system)
@@ -237,8 +238,8 @@ void Equilibration::eliminate(const Index element, const Matrix &energy)
   result.matrix =
       ((matrix.topLeftCorner(n_outer, n_outer) - rest.topLeftCorner(n_outer, n_outer)) * (1 / result.scale))
           .cast<float>();
-  // Rounding must leave it positive definite.
-  result.matrix.diagonal() *= 1 + 1e-6F;
+  constexpr float ridge = 1e-6F; // Rounding must leave it positive definite.
+  result.matrix.diagonal() *= 1 + ridge;
   result.preferred = result.fixed = Vector::Zero(n_outer);
   result.preferred.head(n_traces) = local.coefficients.head(n_traces);
   local.gradient = Vector();

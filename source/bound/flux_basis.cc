@@ -12,8 +12,7 @@ namespace dealnn
 {
 namespace
 {
-Matrix product(const ConstMatrixView &a, const ConstMatrixView &b,
-               const Transpose transpose = Transpose::none)
+Matrix matmul(const ConstMatrixView &a, const ConstMatrixView &b, const Transpose transpose = Transpose::none)
 {
   Matrix result(transpose == Transpose::first ? a.cols() : a.rows(), b.cols());
   multiply(a, b, result, transpose);
@@ -58,10 +57,10 @@ Matrix spanning_fluxes(const UnitCell unit, const int degree, const FluxBasis::P
   const Matrix highest =
       !unit.is_simplex
           ? Matrix(n, 0)
-          : product(potentials.nodal,
-                    complement(potentials.projection *
-                               orthogonal_table(unit, std::max(degree - 1, 1), unit.nodes(degree + 1))
-                                   .leftCols(degree == 1 ? 1 : unit.n_nodes(degree - 1))));
+          : matmul(potentials.nodal,
+                   complement(potentials.projection *
+                              orthogonal_table(unit, std::max(degree - 1, 1), unit.nodes(degree + 1))
+                                  .leftCols(degree == 1 ? 1 : unit.n_nodes(degree - 1))));
   Matrix fluxes;
   for (int axis = 0; axis < d; ++axis)
   {
@@ -93,10 +92,10 @@ FluxBasis::FluxBasis(const UnitCell unit, const int degree)
   const UnitMatrices &stored = UnitMatrices::of(unit, degree + 1);
   const auto component = [&](const Matrix &fluxes, const int axis) { return fluxes.middleRows(axis * n, n); };
   const auto mass_of = [&](const Matrix &fluxes, const int a, const int b)
-  { return product(component(fluxes, a), product(stored.mass(), component(fluxes, b)), Transpose::first); };
+  { return matmul(component(fluxes, a), matmul(stored.mass(), component(fluxes, b)), Transpose::first); };
 
   potentials.nodal = orthogonal_table(unit, degree, nodes);
-  potentials.projection = product(potentials.nodal, stored.mass(), Transpose::first) / unit.volume();
+  potentials.projection = matmul(potentials.nodal, stored.mass(), Transpose::first) / unit.volume();
   Matrix fluxes = spanning_fluxes(unit, degree, potentials), gram = mass_of(fluxes, 0, 0);
   for (int axis = 1; axis < d; ++axis)
     gram += mass_of(fluxes, axis, axis);
@@ -111,18 +110,18 @@ FluxBasis::FluxBasis(const UnitCell unit, const int degree)
     Polynomials &own = traces.emplace_back(Matrix::Zero(n, n_face));
     own.nodal(rows, Eigen::all) =
         orthogonal_table(unit.face_cell(), degree, in_face(nodes(rows, Eigen::all), face));
-    const Matrix tests = product(own.nodal, stored.face_mass(static_cast<int>(index)), Transpose::first);
+    const Matrix tests = matmul(own.nodal, stored.face_mass(static_cast<int>(index)), Transpose::first);
     own.projection = tests / unit.face_cell().volume();
     own.to_hats = (own.projection * unit.degree_change(1, degree + 1)).transpose();
     for (int axis = 0; axis < d; ++axis)
       moments.middleRows(index * n_face, n_face) +=
-          unit.normal(face)[axis] * product(tests, component(fluxes, axis));
+          unit.normal(face)[axis] * matmul(tests, component(fluxes, axis));
   }
   for (int axis = 0; axis < d; ++axis)
     moments.bottomRows(n_divergence) +=
         unit.volume() *
-        product(potentials.projection.bottomRows(n_divergence),
-                UnitRule::at_nodes(unit, -1, degree + 1)->values(degree + 1, component(fluxes, axis), axis));
+        matmul(potentials.projection.bottomRows(n_divergence),
+               UnitRule::at_nodes(unit, -1, degree + 1)->values(degree + 1, component(fluxes, axis), axis));
 
   n_bubbles = fluxes.cols() - moments.rows();
   Matrix coefficients(fluxes.cols(), fluxes.cols()), inverse = Matrix::Identity(fluxes.cols(), fluxes.cols());
@@ -130,8 +129,8 @@ FluxBasis::FluxBasis(const UnitCell unit, const int degree)
   coefficients.middleRows(n_traces, n_bubbles) = complement(moments.transpose()).transpose();
   coefficients.bottomRows(n_divergence) = moments.bottomRows(n_divergence);
   DenseLu(coefficients).solve_in_place(inverse);
-  nodal = product(fluxes, inverse);
-  projection = product(coefficients, fluxes.transpose());
+  nodal = matmul(fluxes, inverse);
+  projection = matmul(coefficients, fluxes.transpose());
   masses.resize(size() * size(), std::ssize(axis_pairs(d)));
   for (const auto &[term, pair] : std::views::enumerate(axis_pairs(d)))
   {

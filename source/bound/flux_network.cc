@@ -46,11 +46,10 @@ void FluxNetwork::connect(Patch &patch) const
       matrix(to, to) += link.conductance;
       matrix(std::max(from, to), std::min(from, to)) -= link.conductance;
     }
-  // Bodies may touch at just this vertex, and a ground may be all but cut off, so every level is held
-  // slightly.
+  constexpr double ridge = 1e-13; // Bodies may touch at just this vertex, or a ground be all but cut off.
   Index best = 0;
   const double largest = matrix.diagonal().maxCoeff(&best);
-  matrix.diagonal() = (matrix.diagonal().array() > 0).select((1 + 1e-13) * matrix.diagonal().array(), 1);
+  matrix.diagonal() = (matrix.diagonal().array() > 0).select((1 + ridge) * matrix.diagonal().array(), 1);
   matrix(best, best) += is_grounded ? 0 : largest;
   if (!factor_cholesky(matrix))
     throw std::domain_error("an element is too distorted for the equilibrated flux");

@@ -314,10 +314,11 @@ void FluxSystem::solve(const double other_energy)
     return sum_forces(values, [&](const Index element, const VectorView &own)
                       { multiply_by(elements[element], own); });
   };
+  constexpr double least_share = 1e-4; // Of the gain, since the energy that is left may cancel to zero.
   unknowns -= conjugate_gradients(
       product, [&](const Vector &residual) { return preconditioned(residual); }, gradient,
       [&](const double gained, const double left)
-      { return left <= futile_share * (other_energy + std::max(energy - gained, 1e-4 * gained)); });
+      { return left <= futile_share * (other_energy + std::max(energy - gained, least_share * gained)); });
   // Rounding, and the quadrature's share in the first balance, leave a little.
   add_currents(network->draining_exactly(surplus_shares().colwise().sum()), unknowns);
 }

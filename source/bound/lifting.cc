@@ -10,7 +10,7 @@ namespace dealnn
 namespace
 {
 /// Any function with the right nodal values on the boundary is a lifting, so this only sets the sharpness.
-constexpr double solver_accuracy = 1e-2;
+constexpr double lifting_accuracy = 1e-2;
 
 Matrix product_jet(const Matrix &a, const Matrix &b)
 {
@@ -37,7 +37,7 @@ std::vector<int> owners_of(const LagrangeSpace &space, const std::vector<int> &r
   return owners;
 }
 
-std::vector<int> ranks_of(const PoissonEquation &equation, const ElementMesh &mesh)
+std::vector<int> ranks_by_diffusion(const PoissonEquation &equation, const ElementMesh &mesh)
 {
   std::map<int, double> diffusions;
   for (Index element = 0; element < mesh.size(); ++element)
@@ -53,7 +53,7 @@ std::vector<int> ranks_of(const PoissonEquation &equation, const ElementMesh &me
 
 Lifting::Lifting(const PoissonEquation &equation, const EllipticSystem &system, const Field &field)
   : is_too_coarse(Vector::Zero(system.space.mesh.size())), system(system), mesh(system.space.mesh),
-    field(field), ranks(ranks_of(equation, mesh)), differences(mesh.size())
+    field(field), ranks(ranks_by_diffusion(equation, mesh)), differences(mesh.size())
 {
   const ElementField *own = made_of(mesh, &field);
   if (own != nullptr)
@@ -67,10 +67,11 @@ Lifting::Lifting(const PoissonEquation &equation, const EllipticSystem &system, 
   for_own_indices(mesh.size(), [&](const Index element) { gaps.col(element) = prepare(element, owners); });
   sum_over_ranks(gaps, is_too_coarse);
   is_too_coarse = is_too_coarse.cwiseMin(1);
+  constexpr double rounding = 2e-15; // Some ten units in the last place.
   const bool is_rounding =
-      own != nullptr && gaps.cwiseAbs().maxCoeff() <= 2e-15 * at_unknowns.cwiseAbs().maxCoeff();
+      own != nullptr && gaps.cwiseAbs().maxCoeff() <= rounding * at_unknowns.cwiseAbs().maxCoeff();
   is_zero = sources.empty() && (is_rounding || gaps.isZero(0));
-  finite_part = is_zero ? system.zero() : system.solve(system.zero(), gaps, solver_accuracy);
+  finite_part = is_zero ? system.zero() : system.solve(system.zero(), gaps, lifting_accuracy);
 }
 
 void Lifting::add_sources(const PoissonEquation &equation, const LagrangeSpace &linear)
@@ -118,6 +119,8 @@ Matrix Lifting::evaluate(const Source &source, const Matrix &x, const Channels::
 
 Vector Lifting::prepare(const Index element, const std::vector<int> &owners)
 {
+  constexpr double least_weight = 1e-9, jump_share = 1e-6, rounding = 1e-14;
+  constexpr int budget = 300;
   const int region = mesh.region(element);
   const LagrangeSpace::Dependence dependence = system.space.dependence(element);
   const Matrix x = system.space.positions(dependence.unknowns, Eigen::all);
@@ -133,14 +136,14 @@ Vector Lifting::prepare(const Index element, const std::vector<int> &owners)
   for (int i = 0; i < sources.size(); ++i)
   {
     const Source &source = sources[i];
-    if ((!source.data && source.region == region) || source.weight.col(element).maxCoeff() < 1e-9)
+    if ((!source.data && source.region == region) || source.weight.col(element).maxCoeff() < least_weight)
       continue;
     const Vector values = evaluate(source, x, Channels::value);
     differences[element].emplace_back(i, dependence.expand(values - piece(region)));
     is_too_coarse[element] += differences[element].back().second.allFinite() ? 0 : 1;
     if (source.jumping &&
         jumps_in(*source.jumping, mesh.shape(element), -1,
-                 1e-6 * (values.maxCoeff() - values.minCoeff()) + 1e-14 * values.norm(), 300))
+                 jump_share * (values.maxCoeff() - values.minCoeff()) + rounding * values.norm(), budget))
       is_too_coarse[element] = 1;
   }
 

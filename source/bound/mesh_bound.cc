@@ -7,9 +7,7 @@ namespace dealnn
 namespace
 {
 /// The upper bound is sharp enough at this multiple of the lower one, with the mismatch counted.
-constexpr double wanted_ratio = 1.25;
-/// There each refinement costs much more.
-constexpr double wanted_ratio_in_3d = 1.4;
+constexpr double wanted_ratio = 1.25, wanted_ratio_in_3d = 1.4; // In 3D a refinement costs much more.
 } // namespace
 
 MeshBounder::MeshBounder(const PoissonEquation &equation, Effort the_effort, const Reference *reference)
@@ -41,6 +39,7 @@ std::optional<Bound> MeshBounder::operator()(const Field &field, const Partition
 
 void MeshBounder::improve(const Field &field, const Partitions &partitions, std::optional<Bound> &best)
 {
+  constexpr int room_to_grow = 3; // The first mesh should be able to grow by this factor.
   const Mesh &cells = *equation.domain.mesh();
   const int d = cells.dimension();
   const auto unknowns = [&]
@@ -48,10 +47,11 @@ void MeshBounder::improve(const Field &field, const Partitions &partitions, std:
   if (degree == 0)
   {
     // The error of a network of high degree is itself of high degree.
+    constexpr int on_tetrahedra = 4, on_hexahedra = 3, lowest = 3, highest = 6;
     const Partition &first = partitions.of(0);
-    degree = d == 3 ? (cells.unit().is_simplex ? 4 : 3)
-                    : 1 + std::clamp(static_cast<int>(first[first.size() - 1].degree) / 2, 3, 6);
-    while (degree > 2 && unknowns() > static_cast<double>(effort.max_unknowns) / 3)
+    degree = d == 3 ? (cells.unit().is_simplex ? on_tetrahedra : on_hexahedra)
+                    : 1 + std::clamp(static_cast<int>(first[first.size() - 1].degree) / 2, lowest, highest);
+    while (degree > 2 && unknowns() > static_cast<double>(effort.max_unknowns) / room_to_grow)
       --degree;
   }
   const Index in_memory = elements_in_memory(cells, degree, false);
@@ -69,12 +69,16 @@ void MeshBounder::improve(const Field &field, const Partitions &partitions, std:
       return;
 
   obstacle = "its integrals did not settle on the finest mesh that it may use";
+  constexpr double size_ratio = 2.1; // Twice a leaf, clear of rounding.
   if (!guide)
-    mesh = mesh.resolving(partitions, 2.1, max_elements(false) / 2);
+    mesh = mesh.resolving(partitions, size_ratio, max_elements(false) / 2);
   // For a field of the guide's own elements, a finer mesh would mostly raise the lower bound.
   const ElementField *of_elements = guide ? made_of(guide->mesh, &field) : nullptr;
   const Partitions with_data = partitions.overlaid(equation.bound_rule);
-  for (int n_futile = 0; n_futile < 8;)
+  constexpr int patience = 8, cost_of_stall = 3; // A round whose lifting fails costs 1.
+  constexpr double stall_ratio = 0.98, near_goal = 0.9, refined_share = 0.85;
+  const double rounding = negligible / 100;
+  for (int n_futile = 0; n_futile < patience;)
   {
     if (!system || system->space.mesh.topology != mesh.topology)
     {
@@ -92,9 +96,9 @@ void MeshBounder::improve(const Field &field, const Partitions &partitions, std:
       const bool is_negligible = bound.upper < negligible,
                  is_sharp = round.is_lifted && bound.upper <= (d == 3 ? wanted_ratio_in_3d : wanted_ratio) *
                                                                   std::hypot(bound.lower, bound.mismatch);
-      bound.upper += is_negligible ? negligible : negligible / 100;
-      bound.lower = is_negligible ? 0 : std::max(0., bound.lower - negligible / 100);
-      n_futile = best && bound.upper > 0.98 * best->upper ? n_futile + 3 : 0;
+      bound.upper += is_negligible ? negligible : rounding;
+      bound.lower = is_negligible ? 0 : std::max(0., bound.lower - rounding);
+      n_futile = best && bound.upper > stall_ratio * best->upper ? n_futile + cost_of_stall : 0;
       if ((round.is_settled || is_negligible) && std::isfinite(bound.upper))
         best = bound;
       if (is_negligible || (round.is_settled &&
@@ -107,12 +111,10 @@ void MeshBounder::improve(const Field &field, const Partitions &partitions, std:
     else
       ++n_futile;
     // Without any bound yet, a mesh that began past the limit may still grow a little.
-    const Index most =
-        best ? max_elements(best->lower < 0.9 * goal && goal < best->upper)
-             : std::max(max_elements(false),
-                        std::min(in_memory,
-                                 3 * std::ssize((guide ? *guide->mesh.topology : *cells.topology).elements)));
-    std::optional<ElementMesh> finer = mesh.refined(indicators, 0.85, most);
+    const Index n_first = std::ssize((guide ? *guide->mesh.topology : *cells.topology).elements);
+    const Index most = best ? max_elements(best->lower < near_goal * goal && goal < best->upper)
+                            : std::max(max_elements(false), std::min(in_memory, room_to_grow * n_first));
+    std::optional<ElementMesh> finer = mesh.refined(indicators, refined_share, most);
     if (!finer || effort.should_stop())
       break;
     mesh = std::move(*finer);

@@ -11,7 +11,7 @@ namespace dealnn
 namespace
 {
 /// The correction only gives the lower bound and the flux's aim, so an iterative solve may be rough.
-constexpr double solver_accuracy = 1e-2;
+constexpr double correction_accuracy = 1e-2;
 
 /// The squares of the constants by which ‖∇w‖ in the unit cell bounds ‖w − mean‖ there and on a face.
 /// docs/verdict.md derives them.
@@ -74,7 +74,7 @@ void Round::integrate(const Partitions &partitions, const ElementField *solution
   const Matrix field_values = own_field != nullptr ? own_field->values_on(mesh, degree) : system.zero();
   const bool is_solved = own_field != nullptr && lifting.is_zero && made_of(mesh, solution) != nullptr;
   correction = is_solved ? system.solve(loads, solution->values - field_values, 1)
-                         : system.solve(loads, system.zero(), solver_accuracy);
+                         : system.solve(loads, system.zero(), correction_accuracy);
   flux.solve(loads, correction, field_values + correction);
   visit([&](const Index element, const ElementRule &rule, const Matrix &jet)
         { add_integrals(element, rule, jet); });
@@ -83,6 +83,7 @@ void Round::integrate(const Partitions &partitions, const ElementField *solution
 Bound Round::bound(const Partitions &partitions, const ElementField *solution)
 {
   integrate(partitions, solution);
+  constexpr double lifting_weight = 4; // What interpolation misses may take only a small share of the bound.
   const Index n = mesh.size();
   Vector squares = Vector::Zero(n), unsettled = squares, liftings = squares;
   indicators = squares;
@@ -111,7 +112,8 @@ Bound Round::bound(const Partitions &partitions, const ElementField *solution)
     residuals += (factors * own.residuals[1]).sum();
     squares[element] = std::pow(flux_norm + oscillation, 2) + potential;
     from_oscillation += oscillation * (oscillation + 2 * flux_norm);
-    indicators[element] = std::pow(std::sqrt(own.gap) + oscillation, 2) + absorbed + 4 * own.lifting_rest;
+    indicators[element] =
+        std::pow(std::sqrt(own.gap) + oscillation, 2) + absorbed + lifting_weight * own.lifting_rest;
     liftings[element] = own.lifting;
     total.lifting_rest += own.lifting_rest;
     total.load += own.load;
@@ -125,9 +127,10 @@ Bound Round::bound(const Partitions &partitions, const ElementField *solution)
   bound.mismatch = std::sqrt(liftings.sum());
   bound.upper = std::hypot(std::sqrt(squares.sum()), bound.mismatch);
   bound.lower = total.energy > 0 ? std::abs(total.load) / std::sqrt(total.energy) : 0;
-  is_settled = unsettled.sum() <= 0.1 * (residuals + bound.upper * bound.upper);
-  is_lifted = total.lifting_rest <= 0.05 * bound.upper * bound.upper;
-  is_balanced = from_oscillation <= 0.15 * bound.upper * bound.upper;
+  constexpr double settled_share = 0.1, lifted_share = 0.05, balanced_share = 0.15; // Of the squared bound.
+  is_settled = unsettled.sum() <= settled_share * (residuals + bound.upper * bound.upper);
+  is_lifted = total.lifting_rest <= lifted_share * bound.upper * bound.upper;
+  is_balanced = from_oscillation <= balanced_share * bound.upper * bound.upper;
   if (!is_settled)
     indicators += unsettled * (indicators.sum() / unsettled.sum());
   describe(squares + liftings, bound);
@@ -221,5 +224,4 @@ void Round::describe(const Vector &squares, Bound &bound) const
   bound.indicator = std::make_shared<ElementField>(mesh, 1, densities.replicate(mesh.unit().n_nodes(1), 1));
   bound.squares = squares;
 }
-
 } // namespace dealnn

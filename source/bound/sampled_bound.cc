@@ -10,7 +10,8 @@ namespace dealnn
 {
 namespace
 {
-constexpr double confidence = 0.99;
+constexpr double sampling_confidence = 0.99;
+constexpr Index n_pilot_points = 1024; // They only choose the extension of the mismatch, so few will do.
 
 Expression dot(const std::vector<Expression> &a, const std::vector<Expression> &b)
 {
@@ -27,7 +28,8 @@ public:
                  const RandomStream &stream)
     : equation(equation), field(field), d(equation.domain.dimension()),
       is_ball(equation.domain.shape() == Shape::unit_ball), v(unknown_jet({d, Channels::laplacian})),
-      pilot(equation.domain.samples(Quadrature::monte_carlo, 1024, 1024, stream.child(0))),
+      pilot(
+          equation.domain.samples(Quadrature::monte_carlo, n_pilot_points, n_pilot_points, stream.child(0))),
       samples(equation.domain.samples(Quadrature::monte_carlo, n, 2 * n, stream.child(1)))
   {
   }
@@ -72,7 +74,7 @@ public:
     const Integrals integrals = integrate_field(integrands, samples, &field);
     const Vector high = raised(integrals);
     Bound bound;
-    bound.confidence = confidence;
+    bound.confidence = sampling_confidence;
     bound.mismatch = data ? mismatch(*data) : 0;
     bound.upper = std::hypot(
         friedrichs * std::sqrt(high[0]) + std::sqrt(high[1]) + trace * std::sqrt(high[2]), bound.mismatch);
@@ -172,10 +174,11 @@ private:
       return std::sqrt(k * std::min(std::sqrt(high[0] * high[1]), high[1] / (d - 1)) + c * high[2] / d);
     }
     // Along each ray from the centre it is the mean, plus the rest times the distance to a power.
+    constexpr double least_power = 0.1, most_power = 1e3; // Any positive power gives a valid bound.
     const double shift = d / 2. - 1;
     const double power = std::clamp(
         std::sqrt(shift * shift + rough[2] / (4 * std::max(rough[1] - rough[0] * rough[0], 1e-300))) - shift,
-        0.1, 1e3);
+        least_power, most_power);
     const Expression outward = 2. * (power * varying - radial);
     const Expression inside = k * (tangential + outward * outward) / (2 * (d + 2 * power - 2)) +
                               c * (rough[0] * rough[0] + varying * varying) / d;
