@@ -30,13 +30,15 @@ LayeredSpace::LayeredSpace(const Layout &layout, const Architecture &architectur
   add_layer(layout.n_components, false, false);
 
   // Nets turn out as smooth as polynomials with a similar number of coefficients, or smoother.
+  constexpr double coefficients_per_weight = 1.5, degree = 4;
+  constexpr double in_1d = 64, least_2d = 16, most_2d = 48, least = 10, most = 16; // Orders.
   const int d = layout.dimension();
-  const double per_axis = std::pow(
-      1.5 * static_cast<double>(LayeredSpace::n_parameters()) / std::sqrt(layout.n_components), 1. / d);
-  const double order = d == 1 ? 64 : std::clamp(per_axis, d == 2 ? 16. : 10., d == 2 ? 48. : 16.);
+  const double n_coefficients = coefficients_per_weight * static_cast<double>(LayeredSpace::n_parameters());
+  const double per_axis = std::pow(n_coefficients / std::sqrt(layout.n_components), 1. / d);
+  const double order = d == 2 ? std::clamp(per_axis, least_2d, most_2d) : std::clamp(per_axis, least, most);
   const Vector sides =
       (layout.box.upper - layout.box.lower).head(layout.channels(Channels::value).n_spatial());
-  rule = Partition(layout.box, static_cast<int>(order), sides.minCoeff(), 4);
+  rule = Partition(layout.box, static_cast<int>(d == 1 ? in_1d : order), sides.minCoeff(), degree);
 }
 
 std::string LayeredSpace::type() const
@@ -51,6 +53,7 @@ std::vector<Index> LayeredSpace::widths() const
 
 Vector LayeredSpace::initial_parameters(const RandomStream &stream) const
 {
+  constexpr double output_gain = 0.1; // A fresh net is close to zero.
   Vector parameters = Vector::Zero(n_parameters());
   for (const Layer &layer : layers)
   {
@@ -63,7 +66,7 @@ Vector LayeredSpace::initial_parameters(const RandomStream &stream) const
     weights = (layer.n_inputs == longer ? basis : Matrix(basis.transpose())) *
               std::sqrt(static_cast<double>(longer) / static_cast<double>(layer.n_inputs));
     if (&layer == &layers.back())
-      weights *= 0.1;
+      weights *= output_gain;
     // Without biases an odd activation would give odd functions only.
     for (Index j = 0; j < layer.n_outputs && layer.is_activated; ++j)
       parameters[layer.bias_start() + j] = 2 * own.child(0).uniform(j) - 1;
@@ -81,9 +84,9 @@ Index LayeredSpace::batch_size(const Channels::Kind kind) const
   const Index n_channels =
       kind == Channels::gradient && layout.n_components == 1 ? 2 : layout.channels(kind).size();
   // Some 400 kB of tanh neurons and their adjoints, but enough rows for BLAS.
-  const Index n_rows =
-      std::clamp<Index>(24576 / (architecture.width * static_cast<Index>(layers.size() - 1)), 128, 512);
-
+  constexpr Index n_neurons = 24576, fewest_rows = 128, most_rows = 512;
+  const Index n_rows = std::clamp<Index>(
+      n_neurons / (architecture.width * static_cast<Index>(layers.size() - 1)), fewest_rows, most_rows);
   return std::max<Index>(1, n_rows / n_channels / simd_padding) * simd_padding;
 }
 

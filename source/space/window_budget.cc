@@ -10,6 +10,11 @@
 
 namespace dealnn
 {
+constexpr double max_windowed_parameters = 16e6;
+constexpr double max_tanh_parameters = 10000; // tanh steps couple all windows, so their matrices are full.
+constexpr double bytes_per_window_matrix_entry = 22, bytes_per_window_factor_entry = 8;
+constexpr double bytes_per_window_parameter = 1000; // On each rank.
+
 void WindowBudget::add(const double count, const int degree)
 {
   const double each = layout.n_components * n_polynomials(layout.dimension(), degree);
@@ -35,29 +40,30 @@ void WindowBudget::require_room() const
 
 bool WindowBudget::is_affordable() const
 {
-  // Even if there is more memory, since such solves take a minute each.
-  constexpr double most_bytes_per_rank = 7e9;
+  constexpr double most_bytes_per_rank = 7e9; // Even with more memory, as such solves take a minute each.
+  constexpr double memory_share = 0.7;        // The estimate is rough.
   return n_parameters <= parameter_limit() &&
-         bytes() <= std::min(most_bytes_per_rank * n_ranks(), 0.7 * memory_limit());
+         bytes() <= std::min(most_bytes_per_rank * n_ranks(), memory_share * memory_limit());
 }
 
 double WindowBudget::parameter_limit() const
 {
-  // tanh steps couple all windows, so their matrices are full.
-  return step == Step::tanh ? 10000 : 16e6;
+  return step == Step::tanh ? max_tanh_parameters : max_windowed_parameters;
 }
 
 // The peak of a solve: the matrix twice, its factor, and the points.
 double WindowBudget::bytes() const
 {
+  constexpr double fill_in_2d = 2.7, fill_in_3d = 14, system_factor = 2.5;
   const int n_axes = layout.channels(Channels::value).n_spatial() - static_cast<int>(layout.periodic.size());
   // Blocks for each window, below the diagonal and on it. Those of the factor are nested dissection's.
   const double all = (n_windows + 1) / 2,
                in_matrix = step == Step::tanh ? all : std::min(all, (std::pow(3, n_axes) + 1) / 2);
-  const double in_factor =
-      std::clamp(n_axes == 3 ? 14 * std::cbrt(n_windows) : (n_axes == 2 ? 2.7 * std::log2(n_windows) : 0),
-                 in_matrix, all);
-  return (layout.n_components > 1 ? 2.5 : 1) * squares * (22 * in_matrix + 8 * in_factor) +
-         1000 * n_parameters * n_ranks();
+  const double in_factor = std::clamp(n_axes == 3 ? fill_in_3d * std::cbrt(n_windows)
+                                                  : (n_axes == 2 ? fill_in_2d * std::log2(n_windows) : 0),
+                                      in_matrix, all);
+  return (layout.n_components > 1 ? system_factor : 1) * squares *
+             (bytes_per_window_matrix_entry * in_matrix + bytes_per_window_factor_entry * in_factor) +
+         bytes_per_window_parameter * n_parameters * n_ranks();
 }
 } // namespace dealnn

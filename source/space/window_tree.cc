@@ -7,6 +7,8 @@
 
 namespace dealnn
 {
+constexpr int window_cell_order = 3; // Its points only show which cells meet the domain.
+
 WindowTree::WindowTree(const Domain &domain, const Layout &layout, const WindowOptions &options,
                        const int first_degree)
   : domain(domain), options(options)
@@ -23,7 +25,7 @@ WindowTree::WindowTree(const Domain &domain, const Layout &layout, const WindowO
     Layout own = layout;
     own.box.lower.head(domain.dimension()) = domain.region_box(region).lower;
     own.box.upper.head(domain.dimension()) = domain.region_box(region).upper;
-    Piece &piece = pieces.emplace_back(Piece{own, Partition(own.box, 3), {{0, {degree}}}});
+    Piece &piece = pieces.emplace_back(Piece{own, Partition(own.box, window_cell_order), {{0, {degree}}}});
     divide(piece, 0, 0, options.windows.value_or(1));
   }
   drop_outside();
@@ -62,7 +64,7 @@ void WindowTree::adopt(const Network &network)
   {
     const auto &space = dynamic_cast<const WindowedSpace &>(network.space(region));
     options.step = space.step;
-    Piece &piece = pieces[region] = {space.layout, Partition(space.layout.box, 3), {{0, {}}}};
+    Piece &piece = pieces[region] = {space.layout, Partition(space.layout.box, window_cell_order), {{0, {}}}};
     const double margin = 10 * space.layout.box.resolution();
     // Cuts along window faces that cross no other window.
     const std::function<void(int, const std::vector<Window> &)> separate =
@@ -161,8 +163,8 @@ void WindowTree::drop_outside()
   {
     const Partition &own = cells[batch.place.region];
     // Points of faces count where they lie clearly within a cell, since slivers may hold no others.
-    const Matrix x =
-        batch.place.is_interior() ? batch.x : Matrix(batch.x - 1e3 * own[0].box.resolution() * batch.normals);
+    const double inset = 1e3 * own[0].box.resolution();
+    const Matrix x = batch.place.is_interior() ? batch.x : Matrix(batch.x - inset * batch.normals);
     if (batch.weights.sum() > 0)
       for (const auto &entry : own.sort(x))
         pieces[batch.place.region].states[entry.first].is_inside = true;
@@ -172,9 +174,10 @@ void WindowTree::drop_outside()
 bool WindowTree::split(Piece &piece, const int leaf, const std::vector<int> &axes)
 {
   const Box box = piece.cells[leaf].box;
+  constexpr double shortest_side = 1e5; // In resolutions, so that the halves keep some digits.
   std::vector<int> leaves{leaf};
   for (const int axis : axes)
-    if (box.side(axis) >= 1e5 * piece.layout.box.resolution())
+    if (box.side(axis) >= shortest_side * piece.layout.box.resolution())
       for (const int whole : std::exchange(leaves, {}))
         for (const int half : cut(piece, whole, axis, box.centre()[axis]))
           leaves.push_back(half);
@@ -183,17 +186,18 @@ bool WindowTree::split(Piece &piece, const int leaf, const std::vector<int> &axe
 
 void WindowTree::balance(Piece &piece)
 {
+  constexpr double ratio = 2.1, rims_per_side = 100; // Neighbours may differ by one halving.
   for (bool changed = true; changed;)
   {
     std::map<int, std::set<int>> coarse;
     for (const auto &[leaf, state] : piece.states)
     {
       const Box &box = piece.cells[leaf].box;
-      const Vector rim = (box.upper - box.lower) / 100;
+      const Vector rim = (box.upper - box.lower) / rims_per_side;
       for (const int other : state.is_inside ? piece.cells.leaves_meeting({box.lower - rim, box.upper + rim})
                                              : std::vector<int>())
         for (int axis = 0; axis < box.dimension(); ++axis)
-          if (piece.states[other].is_inside && piece.cells[other].box.side(axis) > 2.1 * box.side(axis))
+          if (piece.states[other].is_inside && piece.cells[other].box.side(axis) > ratio * box.side(axis))
             coarse[other].insert(axis);
     }
     changed = false;
@@ -205,5 +209,4 @@ void WindowTree::balance(Piece &piece)
     }
   }
 }
-
 } // namespace dealnn
