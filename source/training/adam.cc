@@ -19,17 +19,19 @@ public:
 
   bool step(Vector &parameters, bool /*points_changed*/) override
   {
+    constexpr double mean_weight = 0.1, square_weight = 0.001, epsilon = 1e-8; // The paper's 1 − β and ε.
+    constexpr double first_rate = 3e-3, steps_to_halve = 2000;
     const Objective::Evaluation here = objective.differentiate(parameters);
     loss = here.value;
     if (!here.gradient.allFinite())
       return false;
     const Array gradient = here.gradient.array() * scales;
     ++count;
-    mean += 0.1 * (gradient - mean);
-    square += 0.001 * (gradient.square() - square);
-    const Array spread = (square / (1 - std::pow(0.999, count))).sqrt();
-    const double rate = 3e-3 / (1 + count / 2000) / (1 - std::pow(0.9, count));
-    parameters.array() -= rate * scales * mean / (spread + 1e-8 * spread.maxCoeff() + 1e-300);
+    mean += mean_weight * (gradient - mean);
+    square += square_weight * (gradient.square() - square);
+    const Array spread = (square / (1 - std::pow(1 - square_weight, count))).sqrt();
+    const double rate = first_rate / (1 + count / steps_to_halve) / (1 - std::pow(1 - mean_weight, count));
+    parameters.array() -= rate * scales * mean / (spread + epsilon * spread.maxCoeff() + 1e-300);
     return true;
   }
 

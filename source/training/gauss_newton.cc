@@ -14,11 +14,13 @@ namespace dealnn
 namespace
 {
 constexpr Index max_jacobian_entries = Index(1) << 26U;
+constexpr double bytes_per_gauss_newton_entry = sizeof(double);
 
 /// Adds aᵀa, or aaᵀ, with an equal share of the lower triangle for each thread.
 void add_gram_in_parallel(const AlignedMatrix &a, Matrix &gram, const Transpose transpose)
 {
-  const Index n = gram.rows(), n_shares = std::clamp<Index>(a.size() * n / 2000000, 1, n_threads());
+  constexpr Index per_thread = 2000000; // Fewer products are not worth a thread.
+  const Index n = gram.rows(), n_shares = std::clamp<Index>(a.size() * n / per_thread, 1, n_threads());
   const auto border = [&](const Index i)
   {
     return n - std::lround(static_cast<double>(n) *
@@ -49,6 +51,9 @@ public:
 
   bool step(Vector &parameters, const bool points_changed) override
   {
+    constexpr int n_attempts = 30;
+    constexpr double relief = 3, wary_relief = 1.5; // A step divides the damping, by less after a failure.
+    constexpr double least = 1e-18, least_on_batches = 1e-8, batch_share = 0.03, fresh = 1e-6; // Dampings.
     if (!objective.is_least_squares() || !keeps_jacobian() || std::isfinite(bound))
       here = objective.differentiate(parameters);
     else if (points_changed || std::isnan(loss))
@@ -58,7 +63,7 @@ public:
       here.residuals = metric.evaluate(parameters).residuals;
     linearise(parameters);
     const double size = gram.trace() / static_cast<double>(objective.n_parameters());
-    for (int attempt = 0; attempt < 30; ++attempt, damping *= 2 + attempt / 2.)
+    for (int attempt = 0; attempt < n_attempts; ++attempt, damping *= 2 + attempt / 2.)
     {
       factor.triangularView<Eigen::Lower>() = gram;
       factor.diagonal().array() += shift = damping * size;
@@ -72,18 +77,18 @@ public:
       if (Objective::Evaluation there = objective.evaluate(trial); there.value < loss)
       {
         parameters = trial;
-
         here = std::move(there);
         loss = here.value;
         // A step that fits a small batch exactly would undo what earlier ones have taught.
-        const double for_batches =
-            is_in_samples() ? 0.03 * static_cast<double>(parameters.size()) / static_cast<double>(gram.rows())
-                            : 1e-8;
-        damping = std::max(damping / (attempt > 0 ? 1.5 : 3), points_changed ? for_batches : 1e-18);
+        const double for_batches = is_in_samples() ? batch_share * static_cast<double>(parameters.size()) /
+                                                         static_cast<double>(gram.rows())
+                                                   : least_on_batches;
+        damping =
+            std::max(damping / (attempt > 0 ? wary_relief : relief), points_changed ? for_batches : least);
         return true;
       }
     }
-    damping = 1e-6;
+    damping = fresh;
     return false;
   }
 
@@ -105,7 +110,7 @@ private:
                                    "lbfgs, adam, fewer samples or a smaller net",
                                    size, max_gauss_newton_size));
     require_memory(
-        8. * n_ranks() *
+        bytes_per_gauss_newton_entry * n_ranks() *
             (3 * std::pow(size, 2) +
              std::min<double>(max_jacobian_entries, 1. * metric.n_residuals() * parameters.size())),
         "gauss-newton", "use lbfgs, adam, fewer samples or a smaller net");
@@ -117,7 +122,8 @@ private:
       if (std::abs(parameters[i]) >= bound && parameters[i] * here.gradient[i] < 0)
         held.push_back(i);
     here.gradient(held).setZero();
-    metric.jacobian(parameters, keeps_jacobian() ? metric.n_residuals() : 4096, jacobian,
+    constexpr Index rows_at_once = 4096;
+    metric.jacobian(parameters, keeps_jacobian() ? metric.n_residuals() : rows_at_once, jacobian,
                     [&]
                     {
                       for (const Index column : held)
@@ -137,8 +143,9 @@ private:
 
   Vector times_jacobian(const Vector &x, const Transpose transpose) const
   {
+    constexpr Index per_thread = 100000; // Fewer entries are not worth a thread.
     Vector result(transpose == Transpose::first ? jacobian->cols() : jacobian->rows());
-    const Index n_shares = std::min<Index>(n_threads(), 1 + jacobian->size() / 100000);
+    const Index n_shares = std::min<Index>(n_threads(), 1 + jacobian->size() / per_thread);
     for_each_index(n_shares,
                    [&](const Index i)
                    {
@@ -209,5 +216,4 @@ std::unique_ptr<Optimizer> make_gauss_newton(const Objective &objective, const O
 {
   return std::make_unique<GaussNewton>(objective, metric, bound);
 }
-
 } // namespace dealnn

@@ -31,8 +31,9 @@ public:
 
   double value(const ROL::Vector<double> &x, double & /*tolerance*/) override
   {
+    constexpr double huge_loss = 1e100; // The line search can back away from it.
     const double loss = at(x).value / unit;
-    return std::isfinite(loss) ? loss : 1e100;
+    return std::isfinite(loss) ? loss : huge_loss;
   }
 
   void gradient(ROL::Vector<double> &result, const ROL::Vector<double> &x, double & /*tolerance*/) override
@@ -45,9 +46,9 @@ public:
   {
     if (point.size() == 0 || point != view_of(x))
       last = objective.differentiate((point = view_of(x)).cwiseProduct(scales));
-    // ROL's thresholds are absolute.
+    constexpr double unit_share = 1e-3; // Of the first gradient, since ROL's thresholds are absolute.
     if (unit == 0)
-      unit = std::max(last.gradient.cwiseProduct(scales).norm(), 1e-300) * 1e-3;
+      unit = std::max(last.gradient.cwiseProduct(scales).norm(), 1e-300) * unit_share;
     return last;
   }
 
@@ -133,17 +134,12 @@ public:
 private:
   void restart(const Vector &parameters)
   {
+    constexpr int evaluations_per_search = 40;
     ROL::ParameterList settings;
-
-    settings.sublist("Step")
-        .sublist("Line Search")
-        .sublist("Descent Method")
-        .set("Type", "Quasi-Newton Method");
-    settings.sublist("Step")
-        .sublist("Line Search")
-        .set("User Defined Initial Step Size", true)
-        .set("Initial Step Size", 1.)
-        .set("Function Evaluation Limit", 40);
+    ROL::ParameterList &search = settings.sublist("Step").sublist("Line Search");
+    search.sublist("Descent Method").set("Type", "Quasi-Newton Method");
+    search.set("User Defined Initial Step Size", true).set("Initial Step Size", 1.);
+    search.set("Function Evaluation Limit", evaluations_per_search);
     method = std::make_unique<ROL::LineSearchStep<double>>(settings, ROL::nullPtr, secant);
     Vector::Map(x.getVector()->data(), parameters.size()) = parameters.cwiseQuotient(function.scales);
     state.reset();

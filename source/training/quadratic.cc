@@ -7,7 +7,8 @@ namespace dealnn
 std::optional<double> solve_quadratic(const Objective &objective, Vector &parameters, const double accuracy)
 {
   constexpr int max_iterations = 8;
-  const bool is_corrected = accuracy < 1e-6;
+  constexpr double uncorrected_accuracy = 1e-6, stall_ratio = 0.9, least_curvature = 1e-4;
+  const bool is_corrected = accuracy < uncorrected_accuracy;
   std::unique_ptr<Inverse> inverse;
   Objective::Evaluation here;
   {
@@ -15,9 +16,10 @@ std::optional<double> solve_quadratic(const Objective &objective, Vector &parame
     here = objective.assemble(parameters, matrix);
     const Vector diagonal = matrix.diagonal().cwiseAbs();
     // The basis is redundant, so the matrix needs a ridge just above its rounding errors.
-    for (const double ridge : {is_corrected ? 1e-13 : 1e-12, 1e-10})
+    constexpr double fine_ridge = 1e-13, usual_ridge = 1e-12, safe_ridge = 1e-10, least_ridge = 1e-30;
+    for (const double ridge : {is_corrected ? fine_ridge : usual_ridge, safe_ridge})
       if (!inverse)
-        inverse = matrix.invert(ridge * diagonal.array() + 1e-30 * diagonal.maxCoeff());
+        inverse = matrix.invert(ridge * diagonal.array() + least_ridge * diagonal.maxCoeff());
   }
   if (!inverse)
     return std::nullopt;
@@ -34,12 +36,12 @@ std::optional<double> solve_quadratic(const Objective &objective, Vector &parame
   {
     move = inverse->solve(here.gradient);
     const double gain_before = std::exchange(gain, move.dot(here.gradient));
-    if (gain <= accuracy * accuracy * whole_gain || gain > 0.9 * gain_before)
+    if (gain <= accuracy * accuracy * whole_gain || gain > stall_ratio * gain_before)
       break;
     direction = move + gain / gain_before * direction;
     const Vector change = here.gradient - objective.differentiate(parameters - direction).gradient;
     const double curvature = direction.dot(change);
-    if (!(curvature > 1e-4 * gain))
+    if (!(curvature > least_curvature * gain))
       break;
     parameters -= gain / curvature * direction;
     here.gradient -= gain / curvature * change;
