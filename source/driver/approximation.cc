@@ -12,11 +12,14 @@ namespace dealnn
 {
 namespace
 {
+constexpr std::size_t max_function_axes = 4;
+constexpr double min_function_tolerance = 1e-15;
+
 Box box_of(const std::string &text, const Constants &constants)
 try
 {
   const std::vector<std::vector<double>> rows = parse_rows(text, constants);
-  if (rows.empty() || rows.size() > 4)
+  if (rows.empty() || rows.size() > max_function_axes)
     throw InputError("a box has 1 to 4 axes, separated by ';'");
   Box box{Vector(rows.size()), Vector(rows.size())};
   for (int axis = 0; axis < box.dimension(); ++axis)
@@ -36,11 +39,11 @@ catch (const InputError &error)
 /// Also says whether the function may have a kink or a jump in the box.
 bool check_function(const Formula &formula, const Box &box)
 {
+  constexpr std::array<int, max_function_axes> points_per_axis{2401, 241, 41, 13}; // By dimension.
+  const Array shares = Array::LinSpaced(points_per_axis.at(box.dimension() - 1), 0, 1);
   Grid lines;
   for (int axis = 0; axis < box.dimension(); ++axis)
-    lines.emplace_back(box.lower[axis] +
-                       box.side(axis) *
-                           Array::LinSpaced(std::array{2401, 241, 41, 13}.at(box.dimension() - 1), 0, 1));
+    lines.emplace_back(box.lower[axis] + box.side(axis) * shares);
   const Points points(points_of(lines));
   check_values(formula, Sign::any, {points}, [](const Place &) { return true; });
   const auto changes_sign = [&](const Expression &expression)
@@ -88,8 +91,8 @@ int coarsest_division(const ConstructionOptions &options, const Box &box,
     const int middle = (fails + holds) / 2;
     (suffices(coarsest / middle) ? holds : fails) = middle;
   }
-  // On coarse grids the error does not fall steadily.
-  for (int n = 3; n < std::min(holds - 1, 12); ++n)
+  constexpr int steady_from = 12; // On coarser grids the error does not fall steadily.
+  for (int n = 3; n < std::min(holds - 1, steady_from); ++n)
     if (suffices(coarsest / n))
       return n;
   return holds;
@@ -135,6 +138,7 @@ void describe(const Construction &construction, const Differentiable *function,
 Approximation approximate(const ApproximationProblem &problem, const ConstructionOptions &options,
                           std::optional<double> tolerance)
 {
+  constexpr double default_tolerance = 1e-2;
   const BlasThreads serial_blas(1);
   if (problem.expression.empty())
     throw InputError("Function/Expression", "this key is required");
@@ -142,8 +146,8 @@ Approximation approximate(const ApproximationProblem &problem, const Constructio
   const Box box = box_of(problem.box, constants);
   options.check(box.dimension());
   if (!tolerance && !options.cell_size)
-    tolerance = 1e-2;
-  require_within("Tolerance", tolerance.value_or(1), {1e-15});
+    tolerance = default_tolerance;
+  require_within("Tolerance", tolerance.value_or(1), {min_function_tolerance});
   const Formula formula("Function/Expression", problem.expression, {constants, box.dimension()});
 
   const bool is_rough = check_function(formula, box);
@@ -173,13 +177,14 @@ Approximation approximate(const ApproximationProblem &problem, const Constructio
   const auto construction = std::make_shared<Construction>(options, box, delta, *function);
   const Construction::Measures measures = measured(*construction, true);
 
-  // The network should add half a percent at most, and not spoil a tolerance that its polynomial meets.
-  Vector allowed = 0.005 * measures.errors;
+  // The network should add little, and not spoil a tolerance that its polynomial meets.
+  constexpr double added_share = 0.005, rounding = 1e-14, notable_excess = 2;
+  Vector allowed = added_share * measures.errors;
   if (const double room = tolerance.value_or(0) * size_of(measures) - measures.errors[order]; room > 0)
     allowed[order] = std::min(allowed[order], room);
   for (int k = 0; k <= order; ++k)
     allowed[k] +=
-        1e-14 * (measures.norms[0] + 1e-30) * std::pow(2 * construction->windowed.grid.steepness, k);
+        rounding * (measures.norms[0] + 1e-30) * std::pow(2 * construction->windowed.grid.steepness, k);
   construction->build(allowed);
 
   Summary summary;
@@ -198,7 +203,7 @@ Approximation approximate(const ApproximationProblem &problem, const Constructio
   if (is_rough)
     summary.notes.emplace_back("The function has a kink or a jump, so Theorem 1 does not apply and "
                                "derivatives are taken piece by piece.");
-  if ((construction->emulation_errors.array() > 2 * allowed.array()).any())
+  if ((construction->emulation_errors.array() > notable_excess * allowed.array()).any())
     summary.notes.emplace_back(
         "Rounding spoils the network: it needs more Digits, which a smaller network can have.");
   if (summary.status == Status::not_met)

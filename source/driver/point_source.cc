@@ -5,6 +5,9 @@
 
 namespace dealnn
 {
+constexpr Index max_automatic_samples = 2000000;
+constexpr double bytes_per_sample = 96, bytes_per_sample_coordinate = 40;
+
 PointSource::PointSource(const Task &task, const Options &options, const Network &network, const Form form,
                          const OptimizerType optimizer, const int density)
   : task(task), partitions(network.partitions()),
@@ -18,32 +21,36 @@ PointSource::PointSource(const Task &task, const Options &options, const Network
     return;
   }
 
+  constexpr Index large_net = 3000, high_dimension = 16, fewest_on_boundary = 16;
+  constexpr Index fewest = 1024, fewest_for_residuals = 448, per_linear_parameter = 16, ritz_factor = 8;
+  constexpr Index fewest_for_metric = 512, metric_rows_per_parameter = 6;
+  constexpr Index large_batch = 512, small_batch = 64, tiny_batch = 8;
   const bool is_linear = network.space().is_linear();
   const Index n_parameters = network.parameters.size() / task.layout.n_components;
   // For a large net, Gauss-Newton steps on small fresh batches gain far more in a second than steps on all
   // the points.
   const bool is_large =
-      optimizer == OptimizerType::gauss_newton && !is_linear && network.parameters.size() > 3000;
+      optimizer == OptimizerType::gauss_newton && !is_linear && network.parameters.size() > large_net;
   resamples = wanted.resample.value_or(!wanted.samples && (optimizer == OptimizerType::adam || is_large));
   // A sampled energy is off by 1/√n even at the solution, whereas sampled residuals vanish there.
-  Index n =
-      std::max<Index>(form == Form::ritz || is_linear ? 1024 : 448, n_parameters * (is_linear ? 16 : 1)) *
-      (form == Form::ritz ? 8 : 1);
+  Index n = std::max<Index>(form == Form::ritz || is_linear ? fewest : fewest_for_residuals,
+                            n_parameters * (is_linear ? per_linear_parameter : 1)) *
+            (form == Form::ritz ? ritz_factor : 1);
   if (form == Form::ritz && optimizer == OptimizerType::gauss_newton && !is_linear)
-    n_for_metric = std::max<Index>(512, 6 * n_parameters / d);
+    n_for_metric = std::max<Index>(fewest_for_metric, metric_rows_per_parameter * n_parameters / d);
   if (resamples && optimizer == OptimizerType::adam)
-    n = form == Form::pinn && d > 16 ? 64 : 512;
+    n = form == Form::pinn && d > high_dimension ? small_batch : large_batch;
   else if (resamples && is_large)
-    n = d > 16 ? 8 : 64;
+    n = d > high_dimension ? tiny_batch : small_batch;
   // In high dimensions nearly all that fixes the solution is on the boundary.
   const double boundary_share =
-      d < 3 ? 0.25 : (d < 5 ? 0.5 : (form == Form::ritz && n > 8 ? 1 : (n > 64 ? 2 : 7)));
-  n_interior = wanted.samples ? *wanted.samples : std::min<Index>(n * density, 2000000);
-  n_boundary = wanted.boundary_samples
-                   ? *wanted.boundary_samples
-                   : std::max<Index>(std::llround(boundary_share * static_cast<double>(n_interior)), 16);
+      d < 3 ? 0.25 : (d < 5 ? 0.5 : (form == Form::ritz && n > tiny_batch ? 1 : (n > small_batch ? 2 : 7)));
+  n_interior = wanted.samples ? *wanted.samples : std::min<Index>(n * density, max_automatic_samples);
+  const Index by_share = std::llround(boundary_share * static_cast<double>(n_interior));
+  n_boundary = wanted.boundary_samples ? *wanted.boundary_samples : std::max(by_share, fewest_on_boundary);
   // Every rank draws all points, and holds a few copies of them for a moment.
-  require_memory(8. * n_ranks() * static_cast<double>(n_interior + 2 * n_boundary) * (5 * d + 12),
+  require_memory(n_ranks() * static_cast<double>(n_interior + 2 * n_boundary) *
+                     (bytes_per_sample_coordinate * d + bytes_per_sample),
                  "the samples", "use fewer Training/Samples");
   const Index batch = std::min<Index>(wanted.batch_size.value_or(n_interior), n_interior);
   if (resamples)

@@ -17,7 +17,10 @@ namespace dealnn
 namespace
 {
 constexpr Index n_fixed_nets = 16;
-constexpr double max_samples = 1e5;
+constexpr double max_study_samples = 1e5, max_study_coordinates = 1e6, max_study_repetitions = 10000;
+constexpr double min_penalty = 1e-12, min_weight_bound = 1e-6, max_weight_bound = 1e6;
+constexpr std::size_t max_study_values = 32;
+constexpr double study_data_tolerance = 1e-4;
 
 std::vector<double> ascending_list(const std::string &key, const std::string &text,
                                    const std::string &constants, const Limits &limits)
@@ -34,8 +37,8 @@ std::vector<double> ascending_list(const std::string &key, const std::string &te
   }
   for (const double value : values)
     require_within(key, value, limits);
-  if (!std::is_sorted(values.begin(), values.end(), std::less_equal<>()) || values.size() > 32)
-    throw InputError(key, "give at most 32 values, in ascending order");
+  if (!std::is_sorted(values.begin(), values.end(), std::less_equal<>()) || values.size() > max_study_values)
+    throw InputError(key, std::format("give at most {} values, in ascending order", max_study_values));
   return values;
 }
 
@@ -45,7 +48,7 @@ public:
   Experiment(const Geometry &geometry, const PoissonProblem &problem, const Options &options,
              const StudyOptions &settings)
     : geometry(geometry), problem(problem), options(options), settings(settings),
-      equation(geometry, problem, 1e-4), domain(equation.domain), stream(options.seed)
+      equation(geometry, problem, study_data_tolerance), domain(equation.domain), stream(options.seed)
   {
     type = options.network.type.value_or(NetworkType::residual);
     if (type == NetworkType::windowed || type == NetworkType::constructed || !options.network.file.empty())
@@ -69,7 +72,8 @@ public:
 
   void measure_gap(Study &study) const
   {
-    const Batches many = true_points(100 * study.sizes.back());
+    constexpr double oversampling = 100; // The true energy must be far more accurate than the sampled ones.
+    const Batches many = true_points(oversampling * study.sizes.back());
     std::vector<Network> nets(n_fixed_nets, Network({space}));
     Vector truths(n_fixed_nets);
     for (Index i = 0; i < n_fixed_nets; ++i)
@@ -113,10 +117,12 @@ public:
 
   void train_on_samples(Study &study) const
   {
+    constexpr double oversampling = 16, n_error_points = 8192, first_share = 0.9;
+    constexpr int adam_steps = 1000, newton_steps = 20;
     const std::shared_ptr<const Field> solution =
         equation.exact ? std::make_shared<FormulaField>(equation.exact->expression, domain.dimension())
                        : accurate_solution(equation, true, study);
-    const Batches many = true_points(16 * study.sizes.back()), few = true_points(8192);
+    const Batches many = true_points(oversampling * study.sizes.back()), few = true_points(n_error_points);
     const Terms terms = ritz_terms(equation, 1);
     const double bound = settings.weight_bound;
     const auto means = repeated(
@@ -124,14 +130,15 @@ public:
         [&](const Batches &samples, const RandomStream &own)
         {
           Network network({space}, own);
-          network.parameters *= std::min(1., 0.9 * bound / network.parameters.cwiseAbs().maxCoeff());
+          network.parameters *= std::min(1., first_share * bound / network.parameters.cwiseAbs().maxCoeff());
           Objective objective(network, terms);
           objective.set_points(samples);
           const OptimizerType wanted = options.training.optimizer.value_or(OptimizerType::gauss_newton);
           const auto optimizer = wanted == OptimizerType::adam
                                      ? make_adam(objective, Vector::Ones(space->n_parameters()))
                                      : make_gauss_newton(objective, objective, bound);
-          for (int i = options.training.iterations.value_or(wanted == OptimizerType::adam ? 1000 : 20);
+          for (int i = options.training.iterations.value_or(wanted == OptimizerType::adam ? adam_steps
+                                                                                          : newton_steps);
                i > 0 && !options.is_due(1) && optimizer->step(network.parameters, false); --i)
             network.parameters = network.parameters.cwiseMax(-bound).cwiseMin(bound);
           return Vector(Eigen::Vector2d(std::abs(energy_of(network, samples) - energy_of(network, many)),
@@ -143,6 +150,7 @@ public:
 
   void vary_penalty(Study &study) const
   {
+    constexpr double n_points = 16384;
     const auto with_penalty = [&](const std::optional<double> lambda)
     {
       PoissonProblem changed = problem;
@@ -151,7 +159,7 @@ public:
         if (boundary.type == BoundaryType::penalty)
           boundary = {boundary.names, lambda ? BoundaryType::penalty : BoundaryType::dirichlet,
                       boundary.value, lambda ? std::format("{}", *lambda) : ""};
-      return PoissonEquation(geometry, changed, 1e-4);
+      return PoissonEquation(geometry, changed, study_data_tolerance);
     };
     const PoissonEquation limit = with_penalty(std::nullopt);
     const std::shared_ptr<const Field> dirichlet = accurate_solution(limit, true, study);
@@ -163,7 +171,7 @@ public:
       if (options.must_stop(Options::training_share))
         break;
       study.distances.push_back(
-          compare_with_field(limit, *solution, *dirichlet, true_points(16384)).l2_distance);
+          compare_with_field(limit, *solution, *dirichlet, true_points(n_points)).l2_distance);
     }
     if (study.distances.size() < study.penalties.size())
       study.summary.notes.push_back(
@@ -188,8 +196,9 @@ private:
 
   Batches true_points(const double n) const
   {
+    constexpr int order = 64, order_in_3d = 20;
     if (domain.mesh() != nullptr)
-      return domain.batches(Partitions(Partition(domain.box(), domain.dimension() == 3 ? 20 : 64))
+      return domain.batches(Partitions(Partition(domain.box(), domain.dimension() == 3 ? order_in_3d : order))
                                 .overlaid(equation.data_rule));
     return domain.samples(Quadrature::sobol, static_cast<Index>(n), static_cast<Index>(n), stream.child(1));
   }
@@ -198,13 +207,16 @@ private:
   std::shared_ptr<const Field> accurate_solution(const PoissonEquation &which, const bool may_choose,
                                                  Study &study) const
   {
+    constexpr double for_windows = 1e-4, for_nets = 1e-3, notable_excess = 10; // Tolerances, and a multiple.
+    constexpr int n_iterations = 200;
     Options own = options;
-    own.tolerance = std::min(options.tolerance, domain.mesh() != nullptr && may_choose ? 1e-4 : 1e-3);
+    own.tolerance =
+        std::min(options.tolerance, domain.mesh() != nullptr && may_choose ? for_windows : for_nets);
     own.use_reference = own.use_bound = false;
     own.probes.clear();
     own.on_checkpoint = Options().on_checkpoint;
     own.training = {};
-    own.training.iterations = 200;
+    own.training.iterations = n_iterations;
     own.network.type = type;
     if (may_choose)
       (own.network = NetworkOptions()).type =
@@ -213,7 +225,7 @@ private:
     const auto by_error = [](const Progress &a, const Progress &b)
     { return !std::isnan(a.error) && !(b.error <= a.error); };
     if (const auto best = std::min_element(solution.history.begin(), solution.history.end(), by_error);
-        best != solution.history.end() && !(best->error <= 10 * own.tolerance))
+        best != solution.history.end() && !(best->error <= notable_excess * own.tolerance))
       study.summary.notes.push_back(std::format("A freely trained network kept a relative residual of "
                                                 "{:.2g}, which the errors and distances include.",
                                                 best->error));
@@ -293,8 +305,8 @@ double fitted_slope(const std::vector<double> &x, const std::vector<double> &y)
     return NAN;
   const auto logarithms = [](std::vector<double> values)
   {
-    std::transform(values.begin(), values.end(), values.begin(),
-                   [](const double value) { return std::log(value); });
+    for (double &value : values)
+      value = std::log(value);
     return values;
   };
   return boost::math::statistics::simple_ordinary_least_squares(logarithms(x), logarithms(y)).second;
@@ -304,16 +316,17 @@ Study study_generalization(const Geometry &geometry, const PoissonProblem &probl
                            const StudyOptions &settings)
 {
   Study study;
-  study.sizes = ascending_list("Study/Sample sizes", settings.sample_sizes, problem.constants,
-                               {2, std::min(max_samples, 1e6 / geometry.box.dimension())});
+  study.sizes =
+      ascending_list("Study/Sample sizes", settings.sample_sizes, problem.constants,
+                     {2, std::min(max_study_samples, max_study_coordinates / geometry.box.dimension())});
   if (study.sizes.size() < 3 ||
       std::any_of(study.sizes.begin(), study.sizes.end(), [](const double n) { return n != std::floor(n); }))
     throw InputError("Study/Sample sizes", "a slope needs at least three sizes, each a whole number");
-  study.penalties = ascending_list("Study/Penalties", settings.penalties, problem.constants, {1e-12});
+  study.penalties = ascending_list("Study/Penalties", settings.penalties, problem.constants, {min_penalty});
   if (study.penalties.size() == 1)
     throw InputError("Study/Penalties", "a slope needs at least two values");
-  require_within("Study/Repetitions", settings.repetitions, {1, 10000});
-  require_within("Study/Weight bound", settings.weight_bound, {1e-6, 1e6});
+  require_within("Study/Repetitions", settings.repetitions, {1, max_study_repetitions});
+  require_within("Study/Weight bound", settings.weight_bound, {min_weight_bound, max_weight_bound});
   if (options.training.optimizer == OptimizerType::lbfgs)
     throw InputError("Training/Optimizer", "bounded weights are trained by gauss-newton or adam");
   if (options.training.quadrature == Quadrature::mesh)
