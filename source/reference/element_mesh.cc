@@ -42,6 +42,7 @@ bool ElementMesh::is_affine(const Index element) const
 
 std::vector<bool> largest(const Vector &indicators, const double share)
 {
+  constexpr double alike_ratio = 0.99; // Elements that are alike by symmetry are treated alike.
   std::vector<double> sorted(indicators.begin(), indicators.end());
   std::sort(sorted.rbegin(), sorted.rend());
   const double wanted = share * indicators.sum();
@@ -50,24 +51,25 @@ std::vector<bool> largest(const Vector &indicators, const double share)
     taken += sorted[++last];
   std::vector<bool> flags(sorted.size());
   for (Index i = 0; i < indicators.size(); ++i)
-    flags[i] = indicators[i] >= 0.99 * sorted[last];
+    flags[i] = indicators[i] >= alike_ratio * sorted[last];
   return flags;
 }
 
 std::optional<ElementMesh> ElementMesh::refined(const Vector &indicators, const double share,
                                                 const Index max_elements) const
 {
-  if (4 * size() > 3 * max_elements)
+  constexpr double full_share = 0.75, least_share = 0.3, retreat = 0.9; // A small step is not worth a solve.
+  if (static_cast<double>(size()) > full_share * static_cast<double>(max_elements))
     return std::nullopt;
   std::vector<bool> flags = largest(indicators, share);
   for (double less = share;
-       less > 0.3 &&
+       less > least_share &&
        size() + (std::count(flags.begin(), flags.end(), true) << domain->dimension()) > max_elements;)
-    flags = largest(indicators, less *= 0.9);
-  // Smaller elements would have no digits left.
+    flags = largest(indicators, less *= retreat);
+  constexpr double shortest = 1e3; // In resolutions. Smaller elements would have no digits left.
   for (Index element = 0; element < size(); ++element)
-    flags[element] =
-        flags[element] && Box::around(shape(element).nodes).longest_side() > 1e3 * domain->box().resolution();
+    flags[element] = flags[element] &&
+                     Box::around(shape(element).nodes).longest_side() > shortest * domain->box().resolution();
   ElementMesh finer = refined(flags);
   return finer.size() > size() && finer.size() <= max_elements ? std::optional(std::move(finer))
                                                                : std::nullopt;
@@ -150,8 +152,9 @@ void ElementMesh::visit(const Partitions &partitions, const int degree, const Fi
     if (place.is_interface())
       of_interfaces.emplace(std::pair(place.region, place.neighbour), partitions.on(place));
   const ElementField *own_field = made_of(*this, field);
+  constexpr Index fewest_groups = 16, largest_group = 32, points_per_batch = 8192;
   const Index first = own_share(size()).first, last = own_share(size()).second,
-              group = std::clamp<Index>((last - first) / 16, 1, 32);
+              group = std::clamp<Index>((last - first) / fewest_groups, 1, largest_group);
   const auto visit_group = [&](const Index g)
   {
     Rules rules;
@@ -176,7 +179,7 @@ void ElementMesh::visit(const Partitions &partitions, const int degree, const Fi
           return visitor(element, rule, field == nullptr ? Matrix() : own_field->jet(element, rule));
         n_points += rule.points.size();
         rules.emplace_back(element, std::move(rule));
-        if (n_points > 8192)
+        if (n_points > points_per_batch)
           flush();
       };
       for_each_rule(element, side,

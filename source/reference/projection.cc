@@ -23,16 +23,19 @@ Mesh mesh_of(const WindowGrid &grid)
 std::optional<Vector> projection_errors(const Differentiable &function, const WindowGrid &grid,
                                         const int degree, const int order)
 {
+  constexpr double most_entries = 5e7;
+  constexpr int rule_order = 48, rule_order_in_3d = 20, past_degree = 4; // The function is no polynomial.
   const int d = grid.dimension();
-  if (d > 3 || degree == 0 || static_cast<double>(grid.n_cells()) * std::pow(degree + 1, 2 * d) > 5e7)
+  if (d > 3 || degree == 0 ||
+      static_cast<double>(grid.n_cells()) * std::pow(degree + 1, 2 * d) > most_entries)
     return std::nullopt;
   const Domain domain(mesh_of(grid));
   const ElementMesh mesh(domain, domain.mesh()->topology);
   const LagrangeSpace space(mesh, degree);
-  const Partition rule(grid.box, d < 3 ? 48 : 20);
+  const Partition rule(grid.box, d < 3 ? rule_order : rule_order_in_3d);
 
   const Matrix loads = mesh.sums(
-      space.n_local(), rule, 2 * degree + 4, &function, Channels::value,
+      space.n_local(), rule, 2 * degree + past_degree, &function, Channels::value,
       [&](Index /*element*/, const ElementRule &own, const Matrix &jet)
       { return own.side < 0 ? own.moments(degree, own.points.weights.cwiseProduct(jet.col(0))) : Vector(); });
   const LineRule &gauss = gauss_rule(degree + 1);
@@ -48,7 +51,7 @@ std::optional<Vector> projection_errors(const Differentiable &function, const Wi
 
   const std::vector<MultiIndex> &indices = multi_indices_up_to(d, order);
   Matrix squares = Matrix::Zero(static_cast<Index>(indices.size()), mesh.size());
-  mesh.visit(rule, 2 * degree + 4, nullptr, Channels::value,
+  mesh.visit(rule, 2 * degree + past_degree, nullptr, Channels::value,
              [&](const Index element, const ElementRule &own, const Matrix & /*jet*/)
              {
                const Matrix f = own.side < 0 ? function.derivatives(own.points.x, order) : Matrix();

@@ -33,8 +33,7 @@ Vector integrals(const Program &program, const ElementMesh &mesh, const Index el
 
 Vector unresolved_loads(const PoissonEquation &equation, const ElementMesh &mesh, const int degree)
 {
-  // In smaller elements, the source's highest modes show what is missed.
-  constexpr double ratio = 4;
+  constexpr double ratio = 4; // In smaller elements, the source's highest modes show what is missed.
   std::map<Place, std::pair<Program, Program>> programs;
   for (const auto &[place, measure] : equation.domain.places())
     if (const Expression load = equation.load(place) - equation.offset * equation.mass(place);
@@ -70,6 +69,7 @@ Vector unresolved_loads(const PoissonEquation &equation, const ElementMesh &mesh
 
 Vector unresolved_diffusion(const PoissonEquation &equation, const ElementMesh &mesh)
 {
+  constexpr double ratio = 2; // Smaller elements count as resolving the diffusion.
   const Partition &rule = equation.coefficient_rule.of(0);
   std::vector<Program> programs;
   programs.reserve(equation.laws.size());
@@ -78,7 +78,7 @@ Vector unresolved_diffusion(const PoissonEquation &equation, const ElementMesh &
   Vector shares = Vector::Zero(mesh.size());
   const auto measure = [&](const Index element)
   {
-    if (!is_large_beside(rule, box_around(mesh.shape(element), {}), 2))
+    if (!is_large_beside(rule, box_around(mesh.shape(element), {}), ratio))
       return;
     const Vector sums = integrals(programs[mesh.region(element)], mesh, element, -1, rule);
     shares[element] = std::max(0., sums[1] * sums[2] / (sums[0] * sums[0]) - 1);
