@@ -16,6 +16,7 @@ namespace dealnn
 namespace
 {
 constexpr int max_switches = 400;
+constexpr Index fitting_growth = 3, fitting_cells = 20000, fitting_cells_in_3d = 30000;
 
 Points centre_of(const Cell &cell)
 {
@@ -29,7 +30,8 @@ public:
   Fitter(const Mesh &given, const std::vector<int> &numbers,
          const std::vector<std::vector<Expression>> &formulas)
     : mesh(given), given(given), formulas(formulas),
-      most_cells(3 * std::ssize(given.cells) + (given.dimension() == 3 ? 30000 : 20000))
+      most_cells(fitting_growth * std::ssize(given.cells) +
+                 (given.dimension() == 3 ? fitting_cells_in_3d : fitting_cells))
   {
     std::map<std::pair<int, int>, int> known;
     for (const auto &[cell, region] : std::views::zip(mesh.cells, numbers))
@@ -88,11 +90,12 @@ private:
   bool cut(const Expression &level, const int group)
   try
   {
+    constexpr double curved = 1.02, straight = 1 - 1e-10; // Room for a bulge; a mere touch is no crossing.
     const Program program({level});
     const auto is_crossed = [&](const Cell &cell)
     {
       const Enclosure own =
-          program.enclose({box_around(cell, {}).coordinates(cell.degree > 1 ? 1.02 : 1 - 1e-10).data()})[0];
+          program.enclose({box_around(cell, {}).coordinates(cell.degree > 1 ? curved : straight).data()})[0];
       return own.lower < 0 && own.upper > 0;
     };
     if (std::ranges::none_of(cells_of(group), is_crossed))
@@ -193,6 +196,8 @@ private:
   /// A layer that is hardly thicker than the misfit would have moved off its formula.
   bool is_faithful(const FittedMesh &fitted) const
   {
+    constexpr double rounding = 1e-9, wrong_share = 1e-4; // Of the volume on which the formulas agree.
+    constexpr int rule_degree = 5;
     std::vector<Program> both;
     both.reserve(fitted.regions.size());
     for (const FittedMesh::Region &region : fitted.regions)
@@ -200,10 +205,10 @@ private:
     Array balance = Array::Zero(std::ssize(both));
     for (const auto &[cell, region] : std::views::zip(fitted.mesh.cells, fitted.numbers))
     {
-      const Points points = MappedRule::whole(cell, -1, 5).points;
+      const Points points = MappedRule::whole(cell, -1, rule_degree).points;
       const Eigen::ArrayXXd values = points.run(both[region]);
-      balance[region] += ((values.col(0) - values.col(1)).abs() <= 1e-9 * values.col(1).abs())
-                             .select(1e-4 * points.weights.array(), -points.weights.array())
+      balance[region] += ((values.col(0) - values.col(1)).abs() <= rounding * values.col(1).abs())
+                             .select(wrong_share * points.weights.array(), -points.weights.array())
                              .sum();
     }
     return (balance > 0).all();

@@ -10,12 +10,13 @@ namespace dealnn
 {
 namespace
 {
-/// The data a little inside a face, since a formula may switch on its very edge.
+/// The data a little inside a face.
 double value_on(const Program &program, const Cell &cell, const int face, const Matrix &unit_point)
 {
+  constexpr double inset = 2e-11; // A formula may switch on the very edge.
   const UnitCell unit = cell.unit();
   const Matrix centre = unit.from_face(face, unit.face_cell().centre().head(unit.dimension - 1).transpose());
-  return MappedRule::at(cell, face, unit_point + 2e-11 * (centre - unit_point)).points.run(program)(0, 0);
+  return MappedRule::at(cell, face, unit_point + inset * (centre - unit_point)).points.run(program)(0, 0);
 }
 } // namespace
 
@@ -31,7 +32,8 @@ std::set<int> parts_with_jumps(const Domain &domain, const std::map<Place, Expre
   for (const auto &[place, formula] : data)
     if (may_jump_in(programs.emplace(place, Program({formula})).first->second, mesh.box))
       may_jump.insert(place);
-  const int budget = std::max(400, static_cast<int>(8000 / mesh.cells.size()));
+  constexpr int least_budget = 400, shared_budget = 8000; // Few cells are large, and need more boxes.
+  const int budget = std::max(least_budget, static_cast<int>(shared_budget / mesh.cells.size()));
   // Faces are compared at their corners or, in three dimensions, at the middles of their edges.
   const Numbering numbering = mesh.topology->number(d - 1);
   const UnitCell unit = mesh.unit();

@@ -106,6 +106,7 @@ Slits find_slits(const Mesh &mesh)
 
 bool has_reentrant_corner(const Mesh &mesh)
 {
+  constexpr double flat_cosine = 0.9; // Faces that bend less stand for a smooth boundary.
   const UnitCell unit = mesh.unit();
   const Numbering numbering = mesh.topology->number(1);
   std::multimap<int, Points> at_vertices;
@@ -113,18 +114,17 @@ bool has_reentrant_corner(const Mesh &mesh)
   {
     if (side.neighbour >= 0)
       continue;
-    // A little inside the face, so that the point shows which way the face goes.
+    constexpr double inset = 0.002; // A little inside the face, a point shows which way the face goes.
     const std::vector<Index> &vertices = unit.nodes_on(side.face, 1);
     const Matrix on_face = unit.nodes(1)(vertices, Eigen::all);
-    const Points corners = MappedRule::at(mesh.cells[side.element], side.face,
-                                          (0.998 * on_face).rowwise() + 0.002 * on_face.colwise().mean())
-                               .points;
+    const Matrix inside = ((1 - inset) * on_face).rowwise() + inset * on_face.colwise().mean();
+    const Points corners = MappedRule::at(mesh.cells[side.element], side.face, inside).points;
     for (Index row = 0; const Index vertex : vertices)
     {
       const Points own = corners.subset({row++});
       const auto [first, last] = at_vertices.equal_range(numbering.nodes(vertex, side.element));
       for (auto other = first; other != last; ++other)
-        if (own.normals.row(0).dot(other->second.normals.row(0)) < 0.9 &&
+        if (own.normals.row(0).dot(other->second.normals.row(0)) < flat_cosine &&
             (other->second.x - own.x).row(0).dot((own.normals - other->second.normals).row(0)) >= 0)
           return true;
       at_vertices.emplace(numbering.nodes(vertex, side.element), own);

@@ -31,13 +31,14 @@ std::optional<Vector> only_direction(const Expression &level, const int dimensio
 /// A switch whose level varies along one direction only is one at a plane, or at none.
 Switch at_plane(const Switch &whole, const Vector &direction, const Matrix &nodes)
 {
+  constexpr int most_intervals = 20000;
   const Program program({whole.level});
   const Vector heights = nodes * direction;
   const double rounding = 1e-14 * heights.cwiseAbs().maxCoeff(), inset = 100 * rounding;
   const auto value_at = [&](const double height)
   { return Points(height * direction.transpose()).run(program)(0, 0); };
   std::deque<std::pair<double, double>> open{{heights.minCoeff() + inset, heights.maxCoeff() - inset}};
-  for (int budget = 20000; !open.empty(); --budget)
+  for (int budget = most_intervals; !open.empty(); --budget)
   {
     const auto [from, to] = open.back();
     open.pop_back();
@@ -65,8 +66,9 @@ Switch at_plane(const Switch &whole, const Vector &direction, const Matrix &node
 /// The middle step of a staircase.
 Switch stair(const Expression &node, const Expression &height, const Matrix &nodes)
 {
+  constexpr double inset = 1e-9; // A step at the very end of the range is none.
   const Matrix values = Points(nodes).run(Program({height}));
-  const double least = std::floor(values.minCoeff() + 1e-9), most = std::floor(values.maxCoeff() - 1e-9);
+  const double least = std::floor(values.minCoeff() + inset), most = std::floor(values.maxCoeff() - inset);
   return least >= most ? Switch{node, 1., {least, least}}
                        : Switch{node, height - std::ceil((least + most) / 2), {node, node}};
 }
@@ -118,7 +120,7 @@ std::optional<Vector> slopes_of(const Expression &level, const int dimension)
 std::set<std::pair<int, double>> planes_of_layers(const Expression &formula, const Box &box)
 {
   // Refinement reaches a thicker layer by itself. A slighter change of the formula is no layer.
-  constexpr double thin_share = 1. / 256, slight = 1e-4;
+  constexpr double thin_share = 1. / 256, slight = 1e-4, fewest_resolutions = 1e3;
   constexpr std::size_t max_planes = 200;
   const Program program({formula});
   std::set<std::pair<int, double>> planes;
@@ -130,7 +132,7 @@ std::set<std::pair<int, double>> planes_of_layers(const Expression &formula, con
     const Enclosure value = program.enclose({own.coordinates().data()})[0];
     const int axis = std::countr_zero(value.rough_axes);
     if (value.rough <= slight * value.lower || value.may_break || !std::has_single_bit(value.rough_axes) ||
-        own.side(axis) < 1e3 * box.resolution())
+        own.side(axis) < fewest_resolutions * box.resolution())
       continue;
     is_thin = is_thin || own.side(axis) < thin_share * box.side(axis);
     planes.emplace(axis, own.centre()[axis]);
