@@ -8,8 +8,7 @@ namespace dealnn
 {
 namespace
 {
-constexpr int n_probes = 8;
-constexpr int max_leaves = 20000;
+constexpr int n_probes = 8, max_probed_leaves = 20000;
 
 /// The largest Legendre coefficient of the two highest degrees, and the range of the values.
 std::pair<double, double> roughness(const Field &field, const Domain &domain, const Patch &patch)
@@ -43,6 +42,7 @@ std::vector<Patch> halved(const Patch &patch, const int dimension)
 
 void refine_around(Partition &partition, const Box &box)
 {
+  constexpr double size_ratio = 1.01; // A leaf of the same size stays whole.
   for (bool changed = true; changed;)
   {
     changed = false;
@@ -50,8 +50,8 @@ void refine_around(Partition &partition, const Box &box)
     {
       int axis = 0;
       const Box own = partition[leaf].box;
-      if ((own.upper - own.lower).maxCoeff(&axis) > 1.01 * box.longest_side() &&
-          partition.size() < 2 * max_leaves)
+      if ((own.upper - own.lower).maxCoeff(&axis) > size_ratio * box.longest_side() &&
+          partition.size() < 2 * max_probed_leaves)
       {
         partition.split(leaf, axis, own.centre()[axis]);
         changed = true;
@@ -63,17 +63,20 @@ void refine_around(Partition &partition, const Box &box)
 
 Partition probed_partition(const Field &field, const Domain &domain)
 {
+  constexpr int n_patches = 5000, n_patches_in_3d = 1000, order = 32, order_in_3d = 16, n_levels = 12;
+  constexpr double rough_share = 1e-5; // Of the largest range of values in a patch.
   const Mesh &mesh = *domain.mesh();
   const int d = domain.dimension();
   std::vector<Patch> patches = mesh.topology->elements;
-  while (patches.size() << d <= (d == 3 ? 1000 : 5000))
+  while (patches.size() << d <= (d == 3 ? n_patches_in_3d : n_patches))
     for (const Patch &patch : std::exchange(patches, {}))
       for (const Patch &part : halved(patch, d))
         patches.push_back(part);
 
-  Partition partition(domain.box(), d == 3 ? 16 : 32);
+  Partition partition(domain.box(), d == 3 ? order_in_3d : order);
   double scale = 0;
-  for (int level = 0; level < 12 && !patches.empty() && (level == 0 || patches.size() < max_leaves); ++level)
+  for (int level = 0;
+       level < n_levels && !patches.empty() && (level == 0 || patches.size() < max_probed_leaves); ++level)
   {
     std::vector<std::pair<double, double>> found(patches.size());
     for_each_index(static_cast<Index>(patches.size()),
@@ -82,7 +85,7 @@ Partition probed_partition(const Field &field, const Domain &domain)
       scale = std::max(scale, entry.second);
     std::vector<Patch> rough;
     for (std::size_t i = 0; i < patches.size(); ++i)
-      if (found[i].first > 1e-5 * scale)
+      if (found[i].first > rough_share * scale)
         for (const Patch &part : halved(patches[i], d))
         {
           rough.push_back(part);
