@@ -11,12 +11,13 @@ namespace dealnn
 {
 namespace
 {
-constexpr double n_pixels = 22500, n_arrows = 300;
+constexpr double n_pixels = 22500, n_arrows = 300, arrow_share = 0.9; // Of their spacing, so none touch.
 
 /// The columns at the rows of x, and not finite outside the domain.
 Columns sampled(const Domain &domain, const ColumnSource &source, const Matrix &x)
 {
   constexpr Index group = 2048;
+  constexpr double slack = 1e-3; // Pixels that barely miss a cell leave no holes.
   Columns all;
   std::mutex mutex;
   for_each_index(
@@ -30,7 +31,7 @@ Columns sampled(const Domain &domain, const ColumnSource &source, const Matrix &
           if (domain.shape() && domain.locate(x.row(row)))
             by_region[0].push_back(row);
           else if (const auto found =
-                       domain.shape() ? std::nullopt : domain.mesh()->locate(x.row(row), 1e-3, last_cell))
+                       domain.shape() ? std::nullopt : domain.mesh()->locate(x.row(row), slack, last_cell))
           {
             by_region[domain.region_of(last_cell = found->cell)].push_back(row);
             cells[domain.region_of(last_cell)].push_back(last_cell);
@@ -77,7 +78,7 @@ Matrix arrows_of(const Matrix &x, const Matrix &vectors, const Index n_across, c
   const Matrix shown = vectors(rows, Eigen::all);
   const Array sizes = shown.rowwise().norm().array() + 1e-300;
   // Lengths go with the root of the size, so that slow eddies still show.
-  const Matrix arrows = shown.array().colwise() * (0.9 * static_cast<double>(step) * pixel /
+  const Matrix arrows = shown.array().colwise() * (arrow_share * static_cast<double>(step) * pixel /
                                                    (sizes * sizes.maxCoeff()).sqrt().max(1e-300));
   return (Matrix(arrows.rows(), 4) << x(rows, Eigen::all) - arrows / 2, arrows).finished();
 }
@@ -90,7 +91,8 @@ std::vector<Plot> field_plots(const Domain &domain, const ColumnSource &source)
   std::vector<Plot> plots;
   if (d == 1)
   {
-    const Array x = pixel_centres(box, 0, 600);
+    constexpr Index n_points = 600;
+    const Array x = pixel_centres(box, 0, n_points);
     for (const auto &[name, values] : sampled(domain, source, x))
       add_chart(caption_of(name),
                 {"x", Chart::linear, {{"", {x.begin(), x.end()}, {values.data(), values.data() + x.size()}}}},
@@ -99,8 +101,9 @@ std::vector<Plot> field_plots(const Domain &domain, const ColumnSource &source)
   }
 
   // The slice is across the shortest side, and just off the middle, where faces often lie.
+  constexpr double longer = 1.01, slice_at = 0.4999, least_aspect = 0.25, most_aspect = 5;
   std::array<int, 2> axes{0, 1};
-  if (d == 3 && box.side(2) > 1.01 * std::min(box.side(0), box.side(1)))
+  if (d == 3 && box.side(2) > longer * std::min(box.side(0), box.side(1)))
     axes = {box.side(0) < box.side(1) ? 1 : 0, 2};
   const int across = 3 - axes[0] - axes[1];
   const std::string slice =
@@ -108,10 +111,10 @@ std::vector<Plot> field_plots(const Domain &domain, const ColumnSource &source)
              : (d == 3 ? std::format(", at {} = {:.4g}", "xyz"[across], box.centre()[across])
                        : ", in the plane through the centre");
   const Box plane{box.lower(axes), box.upper(axes)};
-  const double aspect = std::clamp(plane.side(0) / plane.side(1), 0.25, 5.);
+  const double aspect = std::clamp(plane.side(0) / plane.side(1), least_aspect, most_aspect);
   const Index nx = std::llround(std::sqrt(n_pixels * aspect)),
               ny = std::llround(std::sqrt(n_pixels / aspect));
-  Matrix x = (box.lower + 0.4999 * (box.upper - box.lower)).transpose().replicate(nx * ny, 1);
+  Matrix x = (box.lower + slice_at * (box.upper - box.lower)).transpose().replicate(nx * ny, 1);
   x(Eigen::all, axes) = points_of({pixel_centres(plane, 0, nx), pixel_centres(plane, 1, ny)});
 
   for (const auto &[name, values] : sampled(domain, source, x))

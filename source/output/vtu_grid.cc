@@ -12,7 +12,7 @@ namespace dealnn
 {
 namespace
 {
-constexpr const char *opening = R"(<?xml version="1.0"?>
+constexpr const char *vtk_opening = R"(<?xml version="1.0"?>
 <VTKFile type="{}" version="0.1" byte_order="LittleEndian" compressor="vtkZLibDataCompressor">
 )";
 
@@ -55,7 +55,7 @@ std::string vtu_text(const VtuGrid &grid)
 {
   const Index n_cells = grid.connectivity.cols();
   const auto per_cell = static_cast<int>(grid.connectivity.rows());
-  std::string text = std::format(opening, "UnstructuredGrid");
+  std::string text = std::format(vtk_opening, "UnstructuredGrid");
   text += std::format("<UnstructuredGrid>\n<Piece NumberOfPoints=\"{}\" NumberOfCells=\"{}\">\n<Points>\n",
                       grid.x.rows(), n_cells);
   text += column_array("Points", grid.x, true) + "</Points>\n<Cells>\n";
@@ -74,7 +74,7 @@ std::string vtu_text(const VtuGrid &grid)
 std::string pvtu_text(const Columns &columns, const std::vector<std::string> &pieces)
 {
   std::string text =
-      std::format(opening, "PUnstructuredGrid") + "<PUnstructuredGrid GhostLevel=\"0\">\n<PPointData>\n";
+      std::format(vtk_opening, "PUnstructuredGrid") + "<PUnstructuredGrid GhostLevel=\"0\">\n<PPointData>\n";
   for (const auto &[name, values] : columns)
     text += std::format("<PDataArray {}/>\n", attributes(name, values.cols() > 1));
   text += std::format("</PPointData>\n<PPoints>\n<PDataArray {}/>\n</PPoints>\n", attributes("Points", true));
