@@ -7,26 +7,26 @@ namespace dealnn
 namespace
 {
 constexpr std::chrono::milliseconds between_polls(200);
-thread_local Abortable *innermost = nullptr;
+thread_local Abortable *abortable = nullptr;
 } // namespace
 
 Abortable::Abortable(std::function<bool()> should_stop)
-  : should_stop(std::move(should_stop)), outer(std::exchange(innermost, this)),
+  : should_stop(std::move(should_stop)), outer(std::exchange(abortable, this)),
     next_poll(std::chrono::steady_clock::now() + between_polls)
 {
 }
 
 Abortable::~Abortable()
 {
-  innermost = outer;
+  abortable = outer;
 }
 
 void Abortable::poll()
 {
-  if (innermost == nullptr || std::chrono::steady_clock::now() < innermost->next_poll || !may_throw_alone())
+  if (abortable == nullptr || std::chrono::steady_clock::now() < abortable->next_poll || !may_throw_alone())
     return;
-  if (innermost->should_stop())
+  if (abortable->should_stop())
     throw Aborted();
-  innermost->next_poll = std::chrono::steady_clock::now() + between_polls;
+  abortable->next_poll = std::chrono::steady_clock::now() + between_polls;
 }
 } // namespace dealnn

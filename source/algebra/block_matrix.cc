@@ -85,9 +85,11 @@ std::unique_ptr<Inverse> BlockMatrix::invert(const Vector &shift) const
     for (const auto &block : column.second)
       n_entries += block.second.size();
 
-  // Past this share of entries the factor is full anyway.
-  if (summed_over_ranks(static_cast<double>(n_entries)) > std::pow(size, 2) / (is_symmetric ? 6 : 4) &&
-      16 * std::pow(size, 2) * n_ranks() < memory_limit())
+  // Past one entry in so many the factor is full anyway. A symmetric matrix holds only a triangle.
+  constexpr double full_if_symmetric = 6, full_otherwise = 4, bytes_per_entry = 2 * sizeof(double);
+  if (summed_over_ranks(static_cast<double>(n_entries)) >
+          std::pow(size, 2) / (is_symmetric ? full_if_symmetric : full_otherwise) &&
+      bytes_per_entry * std::pow(size, 2) * n_ranks() < memory_limit())
   {
     Matrix full = Matrix::Zero(size, size);
     for (const auto &[j, column] : blocks)

@@ -105,13 +105,15 @@ std::unique_ptr<Inverse> cholesky(const SparseMatrix &lower, const bool is_order
   settings.postorder = is_ordered ? 0 : 1;
   inverse->analyse(lower);
   // Nested dissection may save most operations, but takes as long as 100,000 of them for each row.
-  if (!is_ordered && settings.fl > 1.5e5 * static_cast<double>(lower.rows()))
+  constexpr double dissected_operations_per_row = 1.5e5;
+  if (!is_ordered && settings.fl > dissected_operations_per_row * static_cast<double>(lower.rows()))
   {
     settings.method[0].ordering = CHOLMOD_METIS;
     inverse->analyse(lower);
   }
-  require_memory(8. * static_cast<double>(inverse->factor().xsize) +
-                     20. * static_cast<double>(lower.nonZeros()),
+  constexpr double bytes_per_factor_entry = sizeof(double), bytes_per_matrix_entry = 20;
+  require_memory(bytes_per_factor_entry * static_cast<double>(inverse->factor().xsize) +
+                     bytes_per_matrix_entry * static_cast<double>(lower.nonZeros()),
                  "a sparse factor", "use a smaller network or mesh, a looser Tolerance, or more machines");
   inverse->allocate();
   const auto threads = BlasThreads::for_operations(settings.fl);

@@ -2,8 +2,10 @@
 
 #include <dealnn/algebra/dense.h>
 #include <dealnn/algebra/parallel.h>
+#include <dealnn/algebra/scratch.h>
 
 #include <Eigen/Cholesky>
+#include <tbb/task.h>
 
 #include <set>
 
@@ -41,11 +43,11 @@ namespace dealnn
 {
 namespace
 {
-constexpr double one = 1;
+constexpr double unit_factor = 1;
 constexpr int unit_stride = 1;
 /// Eigen takes the smallest matrices. OpenBLAS locks its workspace, and threads would queue for it.
-constexpr Index small_product = 512;
-constexpr Index small_size = 32;
+constexpr Index most_eigen_products = 512;
+constexpr Index most_eigen_rows = 32;
 
 /// OpenBLAS's AVX-512 kernels for small matrices need no copies, and are half as fast again.
 bool prefers_tiles()
@@ -55,28 +57,31 @@ bool prefers_tiles()
   return prefers;
 }
 
-constexpr Index shortest_sum = 32;
+constexpr Index shortest_tiled_sum = 32; // For aᵀb, those kernels take no shorter one.
 
-/// Those kernels take up to a million products, and aᵀb only for long sums and up to 1,200 results. Narrow
-/// tiles also keep b in the first cache. The tile is the whole result where cutting does not pay.
+/// A tile that those kernels take. Narrow ones also keep b in the first cache. The tile is the whole result
+/// where cutting does not pay.
 std::pair<Index, Index> tile_for(const MatrixView &c, const Index inner, const bool is_a_transposed)
 {
-  constexpr Index widest = 256;
-  if (inner >= shortest_sum && inner <= 512 && prefers_tiles())
+  constexpr Index most_products = 1000000, most_results = 1200; // Their limits; the second is for aᵀb.
+  constexpr Index widest = 256, longest_sum = 512, long_sum = 192;
+  constexpr Index transposed_height = 64, transposed_width = 18, height_step = 32, width = 30;
+  constexpr Index most_inner_steps = 1000; // Keeps a tile within most_products.
+  if (inner >= shortest_tiled_sum && inner <= longest_sum && prefers_tiles())
   {
-    if (is_a_transposed && (c.size() > 1200 || (inner >= 192 && c.cols() > 18)) &&
+    if (is_a_transposed && (c.size() > most_results || (inner >= long_sum && c.cols() > transposed_width)) &&
         c.size() <= widest * widest)
-      return {64, 18};
-    if (!is_a_transposed && c.size() * inner > 1000000 && inner * c.cols() <= widest * widest)
-      return {1000 / inner * 32, 30};
+      return {transposed_height, transposed_width};
+    if (!is_a_transposed && c.size() * inner > most_products && inner * c.cols() <= widest * widest)
+      return {most_inner_steps / inner * height_step, width};
   }
   return {c.rows(), c.cols()};
 }
 
-struct Shape
+struct BlasShape
 {
   template<typename View>
-  explicit Shape(const View &view)
+  explicit BlasShape(const View &view)
     : rows(static_cast<int>(view.rows())), columns(static_cast<int>(view.cols())),
       stride(static_cast<int>(std::max<Index>(1, view.outerStride())))
   {
@@ -89,19 +94,19 @@ struct Shape
 void multiply(const ConstMatrixView &a, const ConstMatrixView &b, MatrixView c, const Transpose transpose,
               const double keep)
 {
-  const Shape sa(a), sb(b), sc(c);
+  const BlasShape sa(a), sb(b), sc(c);
   const bool first = transpose == Transpose::first;
   const bool second = transpose == Transpose::second;
   const int inner = first ? sa.rows : sa.columns;
-  const bool is_tiny = c.size() * inner <= small_product && keep == 0;
+  const bool is_tiny = c.size() * inner <= most_eigen_products && keep == 0;
   if (is_tiny && first)
     c = a.transpose().lazyProduct(b);
   else if (is_tiny && !second)
     c = a.lazyProduct(b);
   else if (sc.columns == 1 && inner > 0)
-    dgemv_(first ? "T" : "N", &sa.rows, &sa.columns, &one, a.data(), &sa.stride, b.data(),
+    dgemv_(first ? "T" : "N", &sa.rows, &sa.columns, &unit_factor, a.data(), &sa.stride, b.data(),
            second ? &sb.stride : &unit_stride, &keep, c.data(), &unit_stride);
-  else if (first && inner < shortest_sum && prefers_tiles())
+  else if (first && inner < shortest_tiled_sum && prefers_tiles())
     multiply(Matrix(a.transpose()), b, c, Transpose::none, keep);
   else if (const auto [height, width] = tile_for(c, inner, first); height < c.rows() || width < c.cols())
     for (Index i = 0; i < c.rows(); i += height)
@@ -113,8 +118,8 @@ void multiply(const ConstMatrixView &a, const ConstMatrixView &b, MatrixView c, 
                  c.block(i, j, rows, columns), transpose, keep);
       }
   else
-    dgemm_(first ? "T" : "N", second ? "T" : "N", &sc.rows, &sc.columns, &inner, &one, a.data(), &sa.stride,
-           b.data(), &sb.stride, &keep, c.data(), &sc.stride);
+    dgemm_(first ? "T" : "N", second ? "T" : "N", &sc.rows, &sc.columns, &inner, &unit_factor, a.data(),
+           &sa.stride, b.data(), &sb.stride, &keep, c.data(), &sc.stride);
 }
 
 void multiply_symmetric(const Eigen::MatrixXf &a, const float *x, float *y)
@@ -134,33 +139,36 @@ Matrix congruent(const Matrix &a, const Matrix &change)
 
 void add_gram(const ConstMatrixView &a, const double factor, MatrixView c, const Transpose transpose)
 {
-  const Shape sa(a), sc(c);
+  const BlasShape sa(a), sc(c);
   const bool first = transpose == Transpose::first;
+  constexpr Index tile_depth = 256, tile_height = 96, tile_width = 12; // Within the small kernels' limits.
+  // dsyrk takes a matrix that is very wide, or both wide and short.
+  constexpr int most_aligned_columns = 700, most_columns = 300, many_columns = 80, few_rows = 48;
   // As in an AlignedMatrix. The address must not decide, or runs would not repeat.
-  const bool is_aligned = sa.stride % 8 == 0;
-  if (first && factor == 1 && (sa.columns < 80 || sa.rows >= 48) && sa.columns <= (is_aligned ? 700 : 300) &&
-      prefers_tiles())
+  const bool is_aligned = sa.stride % Scratch::line == 0;
+  if (first && factor == 1 && (sa.columns < many_columns || sa.rows >= few_rows) &&
+      sa.columns <= (is_aligned ? most_aligned_columns : most_columns) && prefers_tiles())
   {
-    for (Index k = 0; k < a.rows(); k += 256)
-      for (Index j = 0; j < c.cols(); j += 12)
-        for (Index i = j; i < c.rows(); i += 96)
+    for (Index k = 0; k < a.rows(); k += tile_depth)
+      for (Index j = 0; j < c.cols(); j += tile_width)
+        for (Index i = j; i < c.rows(); i += tile_height)
         {
-          const Index depth = std::min<Index>(256, a.rows() - k), rows = std::min<Index>(96, c.rows() - i),
-                      columns = std::min<Index>(12, c.cols() - j);
+          const Index depth = std::min(tile_depth, a.rows() - k), rows = std::min(tile_height, c.rows() - i),
+                      columns = std::min(tile_width, c.cols() - j);
           multiply(a.block(k, i, depth, rows), a.block(k, j, depth, columns), c.block(i, j, rows, columns),
                    transpose, 1);
         }
     return;
   }
   dsyrk_("L", first ? "T" : "N", &sc.rows, first ? &sa.rows : &sa.columns, &factor, a.data(), &sa.stride,
-         &one, c.data(), &sc.stride);
+         &unit_factor, c.data(), &sc.stride);
 }
 
 bool factor_cholesky(MatrixView matrix)
 {
-  if (matrix.rows() <= small_size)
+  if (matrix.rows() <= most_eigen_rows)
     return Eigen::LLT<MatrixView>(matrix).info() == Eigen::Success && matrix.diagonal().allFinite();
-  const Shape shape(matrix);
+  const BlasShape shape(matrix);
   const auto threads = BlasThreads::for_operations(std::pow(shape.rows, 3) / 3);
   int failure = 0;
   dpotrf_("L", &shape.rows, matrix.data(), &shape.stride, &failure);
@@ -171,16 +179,16 @@ void solve_triangular(const ConstMatrixView &lower, MatrixView b, const Transpos
 {
   if (b.size() == 0)
     return;
-  const Shape sl(lower), sb(b);
+  const BlasShape sl(lower), sb(b);
   const char *operation = transpose == Transpose::first ? "T" : "N";
-  if (sb.rows <= small_size && transpose == Transpose::first)
+  if (sb.rows <= most_eigen_rows && transpose == Transpose::first)
     lower.triangularView<Eigen::Lower>().transpose().solveInPlace(b);
-  else if (sb.rows <= small_size)
+  else if (sb.rows <= most_eigen_rows)
     lower.triangularView<Eigen::Lower>().solveInPlace(b);
   else if (sb.columns == 1)
     dtrsv_("L", operation, "N", &sb.rows, lower.data(), &sl.stride, b.data(), &unit_stride);
   else
-    dtrsm_("L", "L", operation, "N", &sb.rows, &sb.columns, &one, lower.data(), &sl.stride, b.data(),
+    dtrsm_("L", "L", operation, "N", &sb.rows, &sb.columns, &unit_factor, lower.data(), &sl.stride, b.data(),
            &sb.stride);
 }
 
@@ -192,7 +200,7 @@ void solve_cholesky(const ConstMatrixView &lower, MatrixView b)
 
 DenseLu::DenseLu(Matrix matrix) : factors(std::move(matrix)), pivots(factors.rows())
 {
-  const Shape shape(factors);
+  const BlasShape shape(factors);
   const auto threads = BlasThreads::for_operations(2 * std::pow(shape.rows, 3) / 3);
   int failure = 0;
   dgetrf_(&shape.rows, &shape.rows, factors.data(), &shape.stride, pivots.data(), &failure);
@@ -203,14 +211,14 @@ void DenseLu::solve_in_place(MatrixView b) const
 {
   if (b.size() == 0)
     return;
-  if (b.rows() <= small_size)
+  if (b.rows() <= most_eigen_rows)
   {
     for (Index row = 0; row < b.rows(); ++row)
       b.row(row).swap(b.row(pivots[row] - 1));
     factors.triangularView<Eigen::UnitLower>().solveInPlace(b);
     return factors.triangularView<Eigen::Upper>().solveInPlace(b);
   }
-  const Shape sf(factors), sb(b);
+  const BlasShape sf(factors), sb(b);
   int failure = 0;
   dgetrs_("N", &sf.rows, &sb.columns, factors.data(), &sf.stride, pivots.data(), b.data(), &sb.stride,
           &failure);
@@ -218,8 +226,9 @@ void DenseLu::solve_in_place(MatrixView b) const
 
 Matrix orthonormalised(Matrix matrix)
 {
-  const Shape shape(matrix);
-  const int n_work = 64 * shape.columns;
+  const BlasShape shape(matrix);
+  constexpr int block_size = 64; // LAPACK needs this workspace for each column to work in blocks.
+  const int n_work = block_size * shape.columns;
   Vector reflections(shape.columns), work(n_work);
   int failure = 0;
   dgeqrf_(&shape.rows, &shape.columns, matrix.data(), &shape.stride, reflections.data(), work.data(), &n_work,
@@ -245,8 +254,9 @@ BlasThreads::BlasThreads(const int n_threads)
 
 BlasThreads BlasThreads::for_operations(const double n_operations)
 {
-  constexpr double least_threaded = 2e9; // Below this, waking the threads costs more than they gain.
-  return BlasThreads(n_operations > least_threaded ? n_threads() : 0);
+  constexpr double worthwhile = 2e9; // Below this, waking the threads costs more than they gain.
+  // Within a parallel loop the threads are taken, and its tasks would race for the setting.
+  return BlasThreads(n_operations > worthwhile && tbb::task::current_context() == nullptr ? n_threads() : 0);
 }
 
 BlasThreads::~BlasThreads()

@@ -11,10 +11,10 @@ namespace dealnn
 namespace
 {
 /// The elements and local columns that add to each column.
-class Columns
+class SumColumns
 {
 public:
-  Columns(const ElementSum &sum, const bool is_lower) : sum(sum), is_lower(is_lower), starts(sum.size + 1)
+  SumColumns(const ElementSum &sum, const bool is_lower) : sum(sum), is_lower(is_lower), starts(sum.size + 1)
   {
     const auto for_each_source = [&](const auto &use)
     {
@@ -36,7 +36,8 @@ public:
   template<typename Use>
   void visit(const Use &use) const
   {
-    const Index n_shares = std::min<Index>(Index(4) * n_threads(), 1 + sum.size / 512);
+    constexpr Index shares_per_thread = 4, least_columns = 512; // Each share needs whole vectors of its own.
+    const Index n_shares = std::min<Index>(shares_per_thread * n_threads(), 1 + sum.size / least_columns);
     for_each_index(n_shares,
                    [&](const Index share)
                    {
@@ -74,7 +75,7 @@ private:
 
 SparseMatrix ElementSum::assembled(const bool is_lower) &&
 {
-  const Columns columns(*this, is_lower);
+  const SumColumns columns(*this, is_lower);
   std::vector<int> counts(size);
   columns.visit([&](const int column, const std::vector<int> &rows, const Vector & /*values*/)
                 { counts[column] = static_cast<int>(rows.size()); });

@@ -49,15 +49,16 @@ std::unique_ptr<Inverse> sparse_lu(SparseMatrix &&matrix)
   constexpr double operations_per_entry = 400; // A guess, since the fill is not yet known.
   const auto threads =
       BlasThreads::for_operations(operations_per_entry * static_cast<double>(matrix.nonZeros()));
-  // MUMPS is the faster on large matrices, but only one thread of a program may call it.
-  if (n_ranks() > 1 || ((is_work_shared() || is_mpi_offered()) && matrix.nonZeros() > 500000))
+  constexpr Index most_for_umfpack = 500000; // Beyond, MUMPS is faster, but only one thread may call it.
+  if (n_ranks() > 1 || ((is_work_shared() || is_mpi_offered()) && matrix.nonZeros() > most_for_umfpack))
     return factor_over_ranks(matrix, false);
   auto inverse = std::make_unique<SparseLu>();
   inverse->matrix = matrix;
   SparseMatrix().swap(matrix);
+  constexpr double least_pivot_share = 1e-8; // Pivots off the diagonal would add fill.
   // Our patterns are symmetric, and Newton's method does the iterative refinement.
   inverse->factors.umfpackControl()[UMFPACK_STRATEGY] = UMFPACK_STRATEGY_SYMMETRIC;
-  inverse->factors.umfpackControl()[UMFPACK_SYM_PIVOT_TOLERANCE] = 1e-8;
+  inverse->factors.umfpackControl()[UMFPACK_SYM_PIVOT_TOLERANCE] = least_pivot_share;
   inverse->factors.umfpackControl()[UMFPACK_IRSTEP] = 0;
   inverse->factors.compute(inverse->matrix);
   if (inverse->factors.umfpackFactorizeReturncode() == UMFPACK_ERROR_out_of_memory)

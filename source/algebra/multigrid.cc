@@ -100,16 +100,17 @@ public:
     settings.higher_order_elements = true;
     Teuchos::ParameterList list;
     settings.set_parameters(list, constants, matrix);
-    // Coarse matrices are nearly full, and deal.II's 2,000 rows take long to factor.
-    list.set("coarse: max size", 500);
+    constexpr int most_coarse_rows = 500; // They are nearly full, and deal.II's 2,000 take long to factor.
+    list.set("coarse: max size", most_coarse_rows);
     preconditioner.initialize(matrix, list);
   }
 
   Vector solve(const Vector &right_hand_side) const override
   try
   {
+    constexpr int max_iterations = 5000;
     DistributedVector x(own, communicator());
-    dealii::ReductionControl control(5000, 0, accuracy, false, false);
+    dealii::ReductionControl control(max_iterations, 0, accuracy, false, false);
     dealii::SolverCG<DistributedVector>(control).solve(matrix, x, distributed(right_hand_side, own),
                                                        preconditioner);
     return gathered(x);

@@ -44,9 +44,9 @@ public:
     run(analyse);
     if (status() >= 0)
       run(factor);
-    // Pivoting may need more room than the analysis foresaw.
+    constexpr int max_doublings = 5; // Pivoting may need more room than the analysis foresaw.
     const std::set<int> lacks_room{-8, -9, -17, -20};
-    for (int attempt = 0; attempt < 5 && lacks_room.count(status()) != 0; ++attempt)
+    for (int attempt = 0; attempt < max_doublings && lacks_room.count(status()) != 0; ++attempt)
     {
       control(14) *= 2;
       run(factor);

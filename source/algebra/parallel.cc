@@ -13,12 +13,13 @@ namespace
 {
 void run_in_parallel(const Index first, const Index last, const std::function<void(Index)> &work)
 {
+  constexpr Index indices_per_poll = 8; // Reading the clock can cost as much as an index's work.
   tbb::parallel_for(tbb::blocked_range(first, last),
                     [&](const tbb::blocked_range<Index> &range)
                     {
                       for (Index i = range.begin(); i < range.end(); ++i)
                       {
-                        if ((i - range.begin()) % 8 == 0)
+                        if ((i - range.begin()) % indices_per_poll == 0)
                           Abortable::poll();
                         work(i);
                       }
@@ -43,9 +44,9 @@ void for_own_indices(const Index n, const std::function<void(Index)> &work)
 
 namespace
 {
-using Step = std::function<void()>;
+using OrderedStep = std::function<void()>;
 
-void reduce_range(Index next, const Index n, const std::function<Step(Index)> &work)
+void reduce_range(Index next, const Index n, const std::function<OrderedStep(Index)> &work)
 {
   if (n_threads() == 1 || n - next == 1)
   {
@@ -59,16 +60,17 @@ void reduce_range(Index next, const Index n, const std::function<Step(Index)> &w
       control.stop();
     return next++;
   };
-  tbb::parallel_pipeline(
-      std::size_t(3) * n_threads(),
-      tbb::make_filter<void, Index>(tbb::filter_mode::serial_in_order, hand_out) &
-          tbb::make_filter<Index, Step>(tbb::filter_mode::parallel, work) &
-          tbb::make_filter<Step, void>(tbb::filter_mode::serial_in_order, [](const Step &step) { step(); }));
+  constexpr std::size_t tokens_per_thread = 3; // Threads work ahead while a result waits for its turn.
+  tbb::parallel_pipeline(tokens_per_thread * n_threads(),
+                         tbb::make_filter<void, Index>(tbb::filter_mode::serial_in_order, hand_out) &
+                             tbb::make_filter<Index, OrderedStep>(tbb::filter_mode::parallel, work) &
+                             tbb::make_filter<OrderedStep, void>(tbb::filter_mode::serial_in_order,
+                                                                 [](const OrderedStep &step) { step(); }));
 }
 
 } // namespace
 
-void reduce_in_order(const Index n, const std::function<Step(Index)> &work)
+void reduce_in_order(const Index n, const std::function<OrderedStep(Index)> &work)
 {
   const auto polled = [&](const Index i)
   {

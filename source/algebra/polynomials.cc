@@ -40,7 +40,7 @@ const LobattoNodes &lobatto_nodes(const int degree)
   static const std::vector<LobattoNodes> all = []
   {
     std::vector<LobattoNodes> nodes;
-    for (int p = 1; p <= 16; ++p)
+    for (int p = 1; p <= max_lobatto_degree; ++p)
       nodes.push_back(make_lobatto_nodes(p));
     return nodes;
   }();

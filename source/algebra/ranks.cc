@@ -10,16 +10,16 @@ namespace dealnn
 {
 namespace
 {
-MPI_Comm shared = MPI_COMM_SELF;
-int size = 1, rank = 0, size_on_machine = 1;
-std::atomic<int> n_loops = 0;
-std::atomic<bool> is_guarded = false;
+MPI_Comm sharing_ranks = MPI_COMM_SELF;
+int n_sharing_ranks = 1, own_rank = 0, size_on_machine = 1;
+std::atomic<int> n_lone_loops = 0;
+std::atomic<bool> is_failure_shared = false;
 std::function<void()> mpi_starter;
 
 void share_among(MPI_Comm ranks)
 {
-  MPI_Comm_size(shared = ranks, &size);
-  MPI_Comm_rank(ranks, &rank);
+  MPI_Comm_size(sharing_ranks = ranks, &n_sharing_ranks);
+  MPI_Comm_rank(ranks, &own_rank);
   MPI_Comm machine = MPI_COMM_NULL;
   MPI_Comm_split_type(ranks, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &machine);
   MPI_Comm_size(machine, &size_on_machine);
@@ -27,17 +27,17 @@ void share_among(MPI_Comm ranks)
 }
 
 /// Where each rank's items begin, and where the last end.
-std::vector<int> starts_of(const std::size_t n_own)
+std::vector<int> rank_starts(const std::size_t n_own)
 {
-  std::vector<int> starts(size + 1);
+  std::vector<int> starts(n_sharing_ranks + 1);
   const int count = static_cast<int>(n_own);
-  MPI_Allgather(&count, 1, MPI_INT, &starts[1], 1, MPI_INT, shared);
+  MPI_Allgather(&count, 1, MPI_INT, &starts[1], 1, MPI_INT, sharing_ranks);
   std::partial_sum(starts.begin(), starts.end(), starts.begin());
   return starts;
 }
 } // namespace
 
-SharedWork::SharedWork(MPI_Comm ranks) : before(shared)
+SharedWork::SharedWork(MPI_Comm ranks) : before(sharing_ranks)
 {
   share_among(ranks);
 }
@@ -45,19 +45,19 @@ SharedWork::SharedWork(MPI_Comm ranks) : before(shared)
 SharedWork::~SharedWork()
 {
   // After a failure the other ranks may not be here, so nothing may wait for them.
-  MPI_Comm_size(shared = before, &size);
-  MPI_Comm_rank(before, &rank);
-  size_on_machine = std::min(size_on_machine, size);
+  MPI_Comm_size(sharing_ranks = before, &n_sharing_ranks);
+  MPI_Comm_rank(before, &own_rank);
+  size_on_machine = std::min(size_on_machine, n_sharing_ranks);
 }
 
 bool is_work_shared()
 {
-  return shared != MPI_COMM_SELF;
+  return sharing_ranks != MPI_COMM_SELF;
 }
 
 MPI_Comm communicator()
 {
-  return n_ranks() > 1 ? shared : MPI_COMM_SELF;
+  return n_ranks() > 1 ? sharing_ranks : MPI_COMM_SELF;
 }
 
 int n_ranks_on_machine()
@@ -67,12 +67,12 @@ int n_ranks_on_machine()
 
 int n_ranks()
 {
-  return size > 1 && n_loops == 0 ? size : 1;
+  return n_sharing_ranks > 1 && n_lone_loops == 0 ? n_sharing_ranks : 1;
 }
 
 int this_rank()
 {
-  return n_ranks() > 1 ? rank : 0;
+  return n_ranks() > 1 ? own_rank : 0;
 }
 
 std::pair<Index, Index> own_share(const Index n)
@@ -82,19 +82,19 @@ std::pair<Index, Index> own_share(const Index n)
 
 void sum_over_ranks(double *values, const Index n)
 {
-  constexpr Index most = 1 << 24;
+  constexpr Index most = 1 << 24; // MPI's counts are ints, and it may copy what it sums.
   for (Index done = 0; done < n && n_ranks() > 1; done += most)
     MPI_Allreduce(MPI_IN_PLACE, values + done, static_cast<int>(std::min(most, n - done)), MPI_DOUBLE,
-                  MPI_SUM, shared);
+                  MPI_SUM, sharing_ranks);
 }
 
 Matrix stacked_over_ranks(Matrix rows)
 {
   if (n_ranks() == 1)
     return rows;
-  const std::vector<int> starts = starts_of(rows.rows());
+  const std::vector<int> starts = rank_starts(rows.rows());
   Matrix all = Matrix::Zero(starts.back(), rows.cols());
-  all.middleRows(starts[rank], rows.rows()) = rows;
+  all.middleRows(starts[own_rank], rows.rows()) = rows;
   sum_over_ranks(all);
   return all;
 }
@@ -102,14 +102,14 @@ Matrix stacked_over_ranks(Matrix rows)
 void join_bytes(const void *own, const std::size_t n_items, const std::size_t item_size,
                 const std::function<void *(std::size_t)> &reserve)
 {
-  const std::vector<int> starts = starts_of(n_items);
+  const std::vector<int> starts = rank_starts(n_items);
   std::vector<int> counts(starts.size());
   std::adjacent_difference(starts.begin(), starts.end(), counts.begin());
   MPI_Datatype item = MPI_DATATYPE_NULL;
   MPI_Type_contiguous(static_cast<int>(item_size), MPI_BYTE, &item);
   MPI_Type_commit(&item);
   MPI_Allgatherv(own, static_cast<int>(n_items), item, reserve(starts.back()), &counts[1], starts.data(),
-                 item, shared);
+                 item, sharing_ranks);
   MPI_Type_free(&item);
 }
 
@@ -143,15 +143,15 @@ void alone(const std::function<void()> &work)
     return work();
   struct Loop
   {
-    Loop() { ++n_loops; }
-    ~Loop() { --n_loops; }
+    Loop() { ++n_lone_loops; }
+    ~Loop() { --n_lone_loops; }
   } loop;
   work();
 }
 
 bool may_throw_alone()
 {
-  return size == 1 || is_guarded;
+  return n_sharing_ranks == 1 || is_failure_shared;
 }
 
 void on_each_rank(const std::function<void()> &work)
@@ -170,7 +170,7 @@ void on_each_rank(const std::function<void()> &work)
   } own, worst;
   std::exception_ptr failure;
   std::array<char, 512> message{};
-  is_guarded = true;
+  is_failure_shared = true;
   try
   {
     alone(work);
@@ -181,12 +181,12 @@ void on_each_rank(const std::function<void()> &work)
     own.kind = dynamic_cast<const std::domain_error *>(&error) != nullptr ? recoverable : fatal;
     std::string_view(error.what()).copy(message.data(), message.size() - 1);
   }
-  is_guarded = false;
-  MPI_Allreduce(&own, &worst, 1, MPI_2INT, MPI_MAXLOC, shared);
+  is_failure_shared = false;
+  MPI_Allreduce(&own, &worst, 1, MPI_2INT, MPI_MAXLOC, sharing_ranks);
   if (worst.kind == none)
     return;
-  MPI_Bcast(message.data(), message.size(), MPI_CHAR, worst.rank, shared);
-  if (worst.rank == rank)
+  MPI_Bcast(message.data(), message.size(), MPI_CHAR, worst.rank, sharing_ranks);
+  if (worst.rank == own_rank)
     std::rethrow_exception(failure);
   if (worst.kind == recoverable)
     throw std::domain_error(message.data());

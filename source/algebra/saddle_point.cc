@@ -17,10 +17,10 @@ namespace dealnn
 {
 namespace
 {
-using Blocks = dealii::TrilinosWrappers::MPI::BlockVector;
+using FlowBlocks = dealii::TrilinosWrappers::MPI::BlockVector;
 
 /// An Epetra matrix for deal.II's solvers.
-struct Product
+struct EpetraProduct
 {
   void vmult(DistributedVector &result, const DistributedVector &x) const
   {
@@ -65,7 +65,7 @@ public:
                           velocity_factor->Initialize() != 0 || velocity_factor->Compute() != 0);
   }
 
-  void vmult(Blocks &result, const Blocks &x) const
+  void vmult(FlowBlocks &result, const FlowBlocks &x) const
   {
     DistributedVector push(q);
     g.vmult(push, x.block(1));
@@ -80,15 +80,16 @@ public:
     // What the boundary data fail to balance is spread over the domain.
     if (masses.size() > 0)
       sources -= sources.sum() / masses.sum() * masses;
-    Blocks x({velocities, pressures}, communicator()), b(x);
+    FlowBlocks x({velocities, pressures}, communicator()), b(x);
     b.block(0) = distributed(right_hand_side.head(velocities.size()), velocities);
     b.block(1) = distributed(sources, pressures);
-    // Newton's method corrects what is left.
-    dealii::ReductionControl control(1500, 0, 1e-4, false, false);
+    constexpr double reduction = 1e-4; // Newton's method corrects what is left.
+    constexpr int max_iterations = 1500, restart_length = 150;
+    using Gmres = dealii::SolverFGMRES<FlowBlocks>;
+    dealii::ReductionControl control(max_iterations, 0, reduction, false, false);
     try
     {
-      dealii::SolverFGMRES<Blocks>(control, dealii::SolverFGMRES<Blocks>::AdditionalData(150))
-          .solve(*this, x, b, Preconditioner{*this});
+      Gmres(control, Gmres::AdditionalData(restart_length)).solve(*this, x, b, Preconditioner{*this});
     }
     catch (const dealii::SolverControl::NoConvergence &)
     {
@@ -102,7 +103,7 @@ public:
 private:
   struct Preconditioner
   {
-    void vmult(Blocks &result, const Blocks &x) const { system.precondition(result, x); }
+    void vmult(FlowBlocks &result, const FlowBlocks &x) const { system.precondition(result, x); }
     const SaddlePoint &system;
   };
 
@@ -113,7 +114,7 @@ private:
     pressure_factor->Solve();
   }
 
-  void precondition(Blocks &result, const Blocks &x) const
+  void precondition(FlowBlocks &result, const FlowBlocks &x) const
   {
     DistributedVector &u = result.block(0), &p = result.block(1), push(u);
     solve_laplacian(p, x.block(1));
@@ -132,7 +133,7 @@ private:
   dealii::IndexSet velocities, pressures;
   DistributedVector q;
   Vector masses;
-  Product f, g, d;
+  EpetraProduct f, g, d;
   std::unique_ptr<Epetra_CrsMatrix> laplacian;
   mutable Epetra_LinearProblem pressure_problem;
   std::unique_ptr<Amesos_Mumps> pressure_factor;

@@ -14,7 +14,7 @@ struct LineRule
   Array points, weights;
 };
 
-constexpr int max_gauss_points = 96;
+constexpr int max_gauss_points = 96, max_lobatto_degree = 16;
 
 const LineRule &gauss_rule(int n_points);
 
