@@ -14,7 +14,7 @@ namespace dealnn
 {
 namespace
 {
-constexpr std::size_t max_file_bytes = std::size_t(16) << 20U;
+constexpr std::size_t max_parameter_file_bytes = std::size_t(16) << 20U;
 constexpr int max_include_depth = 8;
 
 std::string path_of(const std::string &section, const std::string &key)
@@ -23,7 +23,7 @@ std::string path_of(const std::string &section, const std::string &key)
 }
 
 /// The text before and after the first of some separators, both trimmed.
-std::pair<std::string, std::string> cut(const std::string &text, const char *separators)
+std::pair<std::string, std::string> split_once(const std::string &text, const char *separators)
 {
   const std::size_t at = text.find_first_of(separators);
   return {boost::trim_copy(text.substr(0, at)),
@@ -37,7 +37,7 @@ bool read_statement(std::istream &stream, std::string &statement, int &n_lines)
   for (std::string line; std::getline(stream, line);)
   {
     ++n_lines;
-    statement += cut(boost::replace_all_copy(line, "\xC2\xA0", " "), "#").first;
+    statement += split_once(boost::replace_all_copy(line, "\xC2\xA0", " "), "#").first;
     if (!boost::ends_with(statement, "\\"))
       return true;
     statement.pop_back();
@@ -79,7 +79,7 @@ std::string Parameters::open_section(const std::string &title)
       return section.title;
     known.push_back(section.title);
   }
-  const auto [word, names] = cut(title, " \t");
+  const auto [word, names] = split_once(title, " \t");
   for (const auto &[family, open] : families)
   {
     known.push_back(family);
@@ -124,7 +124,7 @@ const Key &Parameters::find_key(const std::string &section, const std::string &n
 // ParameterHandler knows one spelling of each key, lets a repeated key win silently and forgets line numbers.
 std::string Parameters::normalise(const std::filesystem::path &file, std::string &section, const int depth)
 {
-  std::string text = read_file(file, max_file_bytes);
+  std::string text = read_file(file, max_parameter_file_bytes);
   boost::replace_all(text, "\r\n", "\n");
   std::replace(text.begin(), text.end(), '\r', '\n');
   std::istringstream stream(text);
@@ -133,13 +133,13 @@ std::string Parameters::normalise(const std::filesystem::path &file, std::string
   for (int n_lines = 0, line = 1; read_statement(stream, statement, n_lines); line = n_lines + 1)
   {
     const std::string origin = std::format("{}:{}", file.string(), line);
-    const auto [word, rest] = cut(statement, " \t");
+    const auto [word, rest] = split_once(statement, " \t");
     const std::string command = folded(word);
     try
     {
       if (command == "set" && boost::contains(rest, "="))
       {
-        const auto [name, value] = cut(rest, "=");
+        const auto [name, value] = split_once(rest, "=");
         const Key &key = find_key(section, name);
         if (const auto [first, is_new] = origins.emplace(path_of(section, key.name), origin); !is_new)
           throw InputError(std::format("'{}' is already set at {}", key.name, first->second));
@@ -189,7 +189,7 @@ void Parameters::read(const std::filesystem::path &file, const std::vector<std::
     {
       if (!boost::contains(setting, "=") || boost::contains(setting, "\n"))
         throw InputError("expected 'Section/Key=value' on one line");
-      const auto [path, value] = cut(setting, "=");
+      const auto [path, value] = split_once(setting, "=");
       const std::size_t slash = path.rfind('/');
       const std::string section = slash == std::string::npos ? "" : open_section(path.substr(0, slash));
       const Key &key = find_key(section, path.substr(slash + 1));
