@@ -42,8 +42,7 @@ Enclosure Enclosure::affine(const double centre, const Slopes &slopes, const dou
 
 void inherit(Enclosure &result, const Enclosure &from, const double factor)
 {
-  // A far smaller part does not say where to split.
-  constexpr double slight = 1e-3;
+  constexpr double slight = 1e-3; // A far smaller part does not say where to split.
   result.axes |= from.axes;
   const double added = std::min(factor * from.rough, Enclosure::huge);
   if (!(added > 0))
@@ -100,8 +99,9 @@ Enclosure broken_within(const double lower, const double upper, const Enclosure 
     return result;
   result.may_break = true;
   result.jump = std::min(std::max(jump, result.jump), Enclosure::huge);
+  constexpr double straight = 1e-9; // Only an affine argument tells where the seam is.
   if (const int axis = std::countr_zero(argument.axes);
-      std::has_single_bit(argument.axes) && argument.remainder < 1e-9 * std::abs(argument.slopes[axis]))
+      std::has_single_bit(argument.axes) && argument.remainder < straight * std::abs(argument.slopes[axis]))
     result.seam = {axis, (level - argument.centre) / argument.slopes[axis]};
   return result;
 }

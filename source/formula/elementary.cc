@@ -21,6 +21,9 @@ struct Reach
 
 Reach reach_of(const Operation operation, const Enclosure &a, const double exponent)
 {
+  // Without a singular point nearby, a tame argument spans a few e-foldings, or about two waves.
+  constexpr double exponential_radius = 3, sine_radius = 7, erf_radius = 2;
+  constexpr double tanh_tail = 3, softplus_tail = -6; // From here on they approach their limits like exp.
   const double c = std::abs(a.centre);
   switch (operation)
   {
@@ -29,7 +32,7 @@ Reach reach_of(const Operation operation, const Enclosure &a, const double expon
       const bool is_whole = exponent == std::round(exponent);
       if (is_whole && exponent > 0 && exponent * a.degree <= tame_degree)
         return {INFINITY};
-      return {c * std::min(safe_share, 3 / std::abs(exponent)), is_whole ? -INFINITY : 0.};
+      return {c * std::min(safe_share, exponential_radius / std::abs(exponent)), is_whole ? -INFINITY : 0.};
     }
     case Operation::log: return {safe_share * c, 0};
     case Operation::asin:
@@ -38,13 +41,13 @@ Reach reach_of(const Operation operation, const Enclosure &a, const double expon
     case Operation::acosh: return {safe_share * (c - 1), 1};
     case Operation::atan:
     case Operation::asinh: return {safe_share * std::hypot(c, 1)};
-    case Operation::tanh: return {safe_share * std::hypot(std::min(c, 3.), M_PI_2)};
+    case Operation::tanh: return {safe_share * std::hypot(std::min(c, tanh_tail), M_PI_2)};
     case Operation::softplus:
-      return {safe_share * std::hypot(std::clamp(a.centre, -6., INFINITY * 1.), M_PI)};
-    case Operation::sin: return {7};
+      return {safe_share * std::hypot(std::clamp(a.centre, softplus_tail, INFINITY * 1.), M_PI)};
+    case Operation::sin: return {sine_radius};
     case Operation::erf:
-    case Operation::erfc: return {2};
-    default: return {3};
+    case Operation::erfc: return {erf_radius};
+    default: return {exponential_radius};
   }
 }
 
@@ -70,7 +73,7 @@ double slope_of(const Operation operation, const double x, const double value, c
   }
 }
 
-struct Span
+struct ValueSpan
 {
   void add(const double x)
   {
@@ -90,11 +93,12 @@ Enclosure elementary(const Operation operation, const Enclosure &a, const double
   if (operation == Operation::power && exponent < 0 && a.lower <= 0 && a.upper >= 0)
     return broken_within(reach.from == 0 ? 0 : -INFINITY, INFINITY, a, 0, INFINITY);
 
-  if (operation == Operation::sin && !(to - from < 4 * M_PI && a.magnitude() < 1e12))
+  constexpr double largest_phase = 1e12; // Beyond this, rounding blurs the turning points.
+  if (operation == Operation::sin && !(to - from < 4 * M_PI && a.magnitude() < largest_phase))
     return rough_within(-1, 1, a);
 
   // The functions and their slopes are monotone between the ends and these turning points.
-  Span values, slopes;
+  ValueSpan values, slopes;
   const auto visit = [&](const double x)
   {
     const double value = evaluate(operation, x, exponent, 0);

@@ -28,7 +28,8 @@ Expression::Expression(Node content)
 {
   using Signature = std::array<std::uintptr_t, 5>;
   static std::unordered_map<Signature, std::weak_ptr<const Node>, boost::hash<Signature>> living;
-  static std::size_t next_sweep = 1024;
+  constexpr std::size_t least_between_sweeps = 1024;
+  static std::size_t next_sweep = least_between_sweeps;
   static std::mutex mutex;
 
   Signature signature{static_cast<std::uintptr_t>(content.operation), 0, content.variable.kind,
@@ -46,7 +47,7 @@ Expression::Expression(Node content)
   {
     for (auto i = living.begin(); i != living.end();)
       i = i->second.expired() ? living.erase(i) : std::next(i);
-    next_sweep = 2 * living.size() + 1024;
+    next_sweep = 2 * living.size() + least_between_sweeps;
   }
 }
 

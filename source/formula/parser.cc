@@ -17,6 +17,7 @@ namespace dealnn
 namespace
 {
 using Arguments = std::vector<Expression>;
+constexpr std::size_t max_name_length = 99;
 
 struct Function
 {
@@ -321,7 +322,7 @@ Constants parse_constants(const std::string &text)
     const std::size_t equals = definition.find('=');
     const std::string name = name_in(definition);
     if (equals == std::string::npos || definition.find_first_not_of(" \t", name.size()) != equals ||
-        name.size() > 99 || !std::regex_match(name, std::regex(R"([A-Za-z]\w*)")))
+        name.size() > max_name_length || !std::regex_match(name, std::regex(R"([A-Za-z]\w*)")))
       throw InputError(std::format("expected 'name = number', not '{}' in '{}'; write decimals with a point",
                                    definition, text));
     if (std::regex_match(name, std::regex(R"(n?([xyz]|x\d+)|r|t|pi|Pi|PI|exact)")) ||

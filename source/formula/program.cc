@@ -76,7 +76,8 @@ Program::Program(const std::vector<Expression> &outputs) : n_outputs(static_cast
 void Program::run(const Inputs &inputs, const Index n_points, Matrix &results) const
 {
   // Programs with many slots take fewer points at a time, to stay in the cache.
-  const Index chunk = Scratch::line * std::clamp(8192 / (n_slots + 1), 2, 16);
+  constexpr int cached_lines = 8192, least_lines = 2, most_lines = 16;
+  const Index chunk = Scratch::line * std::clamp(cached_lines / (n_slots + 1), least_lines, most_lines);
   Scratch scratch(chunk * n_slots);
   double *memory = scratch.take(chunk * n_slots);
   // A variable is read where it lies.

@@ -68,6 +68,7 @@ bool apply_to_all(const std::ptrdiff_t n, const double *a, const double *b, doub
 bool vectorised_kernel(const Operation operation, const std::ptrdiff_t n, const double *a, const double *b,
                        double *result)
 {
+  constexpr int largest_exponent = 700, largest_phase = 39000, largest_for_tanh = 1000000;
   switch (operation)
   {
     case Operation::add: return apply_to_all<Operation::add>(n, a, b, result);
@@ -77,10 +78,10 @@ bool vectorised_kernel(const Operation operation, const std::ptrdiff_t n, const 
     case Operation::negate: return apply_to_all<Operation::negate>(n, a, b, result);
     case Operation::norm:
     case Operation::sqrt: return apply_to_all<Operation::sqrt>(n, a, b, result);
-    case Operation::exp: return apply_to_all<Operation::exp, 700>(n, a, b, result);
-    case Operation::sin: return apply_to_all<Operation::sin, 39000>(n, a, b, result);
-    case Operation::cos: return apply_to_all<Operation::cos, 39000>(n, a, b, result);
-    case Operation::tanh: return apply_to_all<Operation::tanh, 1000000>(n, a, b, result);
+    case Operation::exp: return apply_to_all<Operation::exp, largest_exponent>(n, a, b, result);
+    case Operation::sin: return apply_to_all<Operation::sin, largest_phase>(n, a, b, result);
+    case Operation::cos: return apply_to_all<Operation::cos, largest_phase>(n, a, b, result);
+    case Operation::tanh: return apply_to_all<Operation::tanh, largest_for_tanh>(n, a, b, result);
     default: return false;
   }
 }

@@ -17,6 +17,7 @@ struct Enclosure
 {
   /// Stands for infinity, so that no product is undefined.
   static constexpr double huge = 1e100;
+  static constexpr double least_unbounded = 1e-30 * huge; // A small factor must not make infinity finite.
   using Slopes = Eigen::Array<double, 4, 1, Eigen::DontAlign>;
 
   Enclosure(double value = 0);
@@ -27,7 +28,7 @@ struct Enclosure
 
   double radius() const { return slopes.abs().sum() + remainder; }
   double magnitude() const { return std::max(-lower, upper); }
-  bool is_bounded() const { return magnitude() < 1e-30 * huge; }
+  bool is_bounded() const { return magnitude() < least_unbounded; }
 
   double centre;
   Slopes slopes = Slopes::Zero();
