@@ -83,11 +83,12 @@ private:
   /// As in deal.II, the sets SS7 and EB7 also have the number 7.
   int group_named(const std::string &name)
   {
+    constexpr int first_unnumbered = 100000; // Past all numbers of five digits.
     std::smatch digits;
     const std::string key = folded(name);
     const int number = std::regex_match(key, digits, std::regex(R"((?:ss|eb)(\d{1,5}))"))
                            ? std::stoi(digits[1])
-                           : 100000 + static_cast<int>(groups.size());
+                           : first_unnumbered + static_cast<int>(groups.size());
     const int group = groups.emplace(key, number).first->second;
     raw.cell_names.emplace(group, name);
     return group;

@@ -35,7 +35,7 @@ Matrix Cell::at(const Matrix &unit_points, const int derivative_axis) const
 namespace
 {
 /// The map's offset from its first node, and then its derivative.
-Eigen::Matrix<double, 3, 4> jet_of(const Cell &cell, const UnitPoint &point)
+Eigen::Matrix<double, 3, 4> map_jet(const Cell &cell, const UnitPoint &point)
 {
   const int d = cell.dimension();
   Eigen::Matrix<double, 3, 4> jet = Eigen::Matrix<double, 3, 4>::Zero();
@@ -55,21 +55,24 @@ Eigen::Matrix<double, 3, 4> jet_of(const Cell &cell, const UnitPoint &point)
 
 Eigen::Matrix3d Cell::jacobian(const UnitPoint &point) const
 {
-  return jet_of(*this, point).rightCols<3>();
+  return map_jet(*this, point).rightCols<3>();
 }
 
 std::optional<UnitPoint> Cell::preimage(const Vector &x, const double slack) const
 {
+  constexpr int max_steps = 30;
+  constexpr double converged_step = 1e-8, stalled_step = 1e-9; // Newton's last step squares the error.
+  constexpr double overshoot = 0.05;                           // The map may fold far outside the cell.
   const UnitPoint target = unit_point(x - nodes.row(0).transpose());
   UnitPoint point = unit().centre();
-  for (int iteration = 0; iteration < 30; ++iteration)
+  for (int iteration = 0; iteration < max_steps; ++iteration)
   {
-    const Eigen::Matrix<double, 3, 4> jet = jet_of(*this, point);
+    const Eigen::Matrix<double, 3, 4> jet = map_jet(*this, point);
     const UnitPoint step = jet.rightCols<3>().inverse() * (target - jet.col(0));
-    if (step.norm() < 1e-8 || (is_simplex && degree == 1))
+    if (step.norm() < converged_step || (is_simplex && degree == 1))
       return unit().depth(point + step) >= -slack ? std::optional<UnitPoint>(point + step) : std::nullopt;
-    const UnitPoint next = unit().pulled_inside(point + step, -slack - 0.05);
-    if (!((next - point).norm() > 1e-9))
+    const UnitPoint next = unit().pulled_inside(point + step, -slack - overshoot);
+    if (!((next - point).norm() > stalled_step))
       break;
     point = next;
   }

@@ -187,8 +187,7 @@ private:
       weights =
           type.basis(reference_cell(polytope(type.shape), cube).map(Grid(dim, lobatto_points(type.order))));
     const Matrix nodes = nodes_of(raw, element);
-    return Cell{type.order, weights * nodes, straight.material}.simplified(10 *
-                                                                           Box::around(nodes).resolution());
+    return Cell{type.order, weights * nodes, straight.material}.simplified(Box::around(nodes).blur());
   }
 
   /// A hypercube as it lies in its element's reference cell.

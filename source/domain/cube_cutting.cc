@@ -41,12 +41,15 @@ Eigen::ArrayXXd parts_for(const Mesh &mesh)
       lengths[axis] = mesh.cells[cell].map(Grid(d, Array::Constant(1, 0.5)), axis).norm();
     aspects(strips.col(cell)) = aspects(strips.col(cell)).min(lengths / lengths.minCoeff());
   }
+  constexpr double slack = 4, growth = 2; // A mild aspect is left, and the mesh may double.
+  constexpr double spare_in_2d = 2048, spare_in_3d = 512;
   for (double aspect = 2;; aspect *= 2)
   {
     Eigen::ArrayXXd parts = strips.unaryExpr(
         [&](const int strip)
-        { return aspects[strip] < 4 * aspect ? 1 : std::exp2(std::ilogb(aspects[strip] / aspect)); });
-    if (parts.colwise().prod().sum() <= 2. * static_cast<double>(strips.cols()) + (d == 3 ? 512 : 2048))
+        { return aspects[strip] < slack * aspect ? 1 : std::exp2(std::ilogb(aspects[strip] / aspect)); });
+    if (parts.colwise().prod().sum() <=
+        growth * static_cast<double>(strips.cols()) + (d == 3 ? spare_in_3d : spare_in_2d))
       return parts;
   }
 }
@@ -112,7 +115,7 @@ Mesh cut_in(const Mesh &mesh, const Eigen::ArrayXXd &parts, const Eigen::ArrayXX
 }
 
 /// Nothing if nodes hang.
-std::optional<Mesh> cut(const Mesh &mesh, const Eigen::ArrayXXd &parts, const Eigen::ArrayXXd &middles)
+std::optional<Mesh> cut_cubes(const Mesh &mesh, const Eigen::ArrayXXd &parts, const Eigen::ArrayXXd &middles)
 {
   const Numbering corners = mesh.topology->number(1);
   if (corners.expansion.rows() != corners.expansion.cols())
@@ -129,7 +132,7 @@ Mesh with_stout_cells(Mesh mesh)
   const Eigen::ArrayXXd parts = parts_for(mesh);
   if (parts.maxCoeff() == 1)
     return mesh;
-  return cut(mesh, parts, Eigen::ArrayXXd::Constant(parts.rows(), parts.cols(), 0.5))
+  return cut_cubes(mesh, parts, Eigen::ArrayXXd::Constant(parts.rows(), parts.cols(), 0.5))
       .value_or(std::move(mesh));
 }
 
@@ -148,6 +151,6 @@ std::optional<Mesh> cut_at_plane(const Mesh &mesh, const int axis, const double 
         middles(own, cell) = (position - start) / (end - start);
       }
     }
-  return cut(mesh, parts, middles);
+  return cut_cubes(mesh, parts, middles);
 }
 } // namespace dealnn

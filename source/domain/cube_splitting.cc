@@ -72,8 +72,9 @@ std::optional<Mesh> as_simplices(const Mesh &mesh)
   Mesh result = mesh.with_cells(
       std::move(cells), std::make_shared<SimplexTopology>(std::move(connected), [&](const int cell, int)
                                                           { return ids.at(homes[cell]); }));
-  // Warped faces have become flat.
+  constexpr double slack = 1e-8; // Warped faces have become flat, which shows in the volume.
   const auto volume = [](const Mesh &own) { return std::ranges::fold_left(own.measures, 0., std::plus()); };
-  return std::abs(volume(result) / volume(mesh) - 1) < 1e-8 ? std::optional(std::move(result)) : std::nullopt;
+  return std::abs(volume(result) / volume(mesh) - 1) < slack ? std::optional(std::move(result))
+                                                             : std::nullopt;
 }
 } // namespace dealnn

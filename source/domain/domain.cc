@@ -124,7 +124,8 @@ Domain::Domain(const Geometry &geometry)
 
 void Domain::find_periodic_faces()
 {
-  const double grain = 1e-7 * box().longest_side();
+  constexpr double grain_share = 1e-7, shift = 0.137; // Shifted, so that round coordinates meet no tie.
+  const double grain = grain_share * box().longest_side();
   for (const int axis : periodic())
   {
     std::array<std::set<std::vector<long long>>, 2> centres;
@@ -139,7 +140,7 @@ void Domain::find_periodic_faces()
       std::vector<long long> rounded(dimension());
       for (int other = 0; other < dimension(); ++other)
         rounded[other] =
-            other == axis ? 0 : std::llround((own.centre()[other] - box().lower[other]) / grain + 0.137);
+            other == axis ? 0 : std::llround((own.centre()[other] - box().lower[other]) / grain + shift);
       centres.at(is_upper ? 1 : 0).insert(rounded);
     }
     if (centres[0].empty() || centres[0] != centres[1])
@@ -153,11 +154,9 @@ void Domain::find_periodic_faces()
 
 void Domain::collect_patches()
 {
-
   std::map<int, Box> boxes;
   for (int cell = 0; cell < mesh()->cells.size(); ++cell)
   {
-
     patches[{region_of(cell)}].emplace_back(Patch{cell}, false);
     const Box around = Box::around(mesh()->cells[cell].nodes);
     Box &box = boxes.emplace(region_of(cell), around).first->second;
@@ -217,15 +216,16 @@ std::optional<int> Domain::locate(const Vector &x) const
 {
   if (shape())
     return contains(*shape(), x) ? std::optional(0) : std::nullopt;
-  // A point typed on a curved or slanted boundary misses it by a little.
-  const auto location = mesh()->locate(x, 1e-3);
+  constexpr double slack = 1e-3; // A point typed on a curved or slanted boundary misses it by a little.
+  const auto location = mesh()->locate(x, slack);
   return location ? std::optional(region_of(location->cell)) : std::nullopt;
 }
 
 Batches Domain::on_patches(const Place &place, const Partition &partition, const int degree) const
 {
+  constexpr double rounding = 1e-11;
   if (degree == 0 && place.is_interior() && n_regions() == 1 &&
-      std::abs(measure() / box().volume() - 1) < 1e-11)
+      std::abs(measure() / box().volume() - 1) < rounding)
   {
     Grid corners;
     for (int axis = 0; axis < dimension(); ++axis)
@@ -298,7 +298,8 @@ Batches Domain::samples(const Quadrature kind, const Index n_interior, const Ind
 
 Batches Domain::survey(const int order) const
 {
-  const Index n = Index(16) * order * order;
+  constexpr Index samples_per_planar_point = 16;
+  const Index n = samples_per_planar_point * order * order;
   return mesh() != nullptr ? batches(Partition(box(), order))
                            : samples(Quadrature::sobol, n, n, RandomStream());
 }

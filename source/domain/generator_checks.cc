@@ -27,10 +27,10 @@ void require_size(const std::size_t size, const int needed, const std::string &w
     throw InputError("Domain/Arguments", std::format("it needs {} {}, and has {}", needed, what, size));
 }
 
-class Arguments
+class GridArguments
 {
 public:
-  Arguments(const std::string &text, const int dimension) : texts(split_list(text, ':')), d(dimension) {}
+  GridArguments(const std::string &text, const int dimension) : texts(split_list(text, ':')), d(dimension) {}
 
   /// About how many cells they ask for.
   double n_cells(const std::string &name) const
@@ -92,13 +92,14 @@ private:
       return list(d, 1).prod();
     rows(d, "lists of steps, separated by ';'");
     double product = 1;
+    constexpr double typing_error = 1e-4; // Steps such as a third are typed with few digits.
     for (int axis = 0; const std::string &row : split_list(texts[0], ';'))
     {
       const Array steps = numbers_in(row);
       product *= static_cast<double>(steps.size());
       if (texts.size() > 2 && numbers_in(texts[1]).size() == d && numbers_in(texts[2]).size() == d)
         if (const double side = std::abs(numbers_in(texts[2])[axis] - numbers_in(texts[1])[axis]);
-            !(std::abs(steps.sum() - side) <= 1e-4 * side && (steps > 0).all()))
+            !(std::abs(steps.sum() - side) <= typing_error * side && (steps > 0).all()))
           throw InputError(
               "Domain/Arguments",
               std::format("the steps along {} must be positive and add up to {:g}", "xyz"[axis], side));
@@ -114,11 +115,12 @@ private:
 
 void check_generator(const std::string &name, const std::string &arguments, const int dimension)
 {
-  const double n_cells = Arguments(arguments, dimension).n_cells(name);
+  const double n_cells = GridArguments(arguments, dimension).n_cells(name);
   if (n_cells > max_cells)
     throw InputError("Domain/Arguments",
                      std::format("{:.3g} cells are past the limit of {:.0f}", n_cells, max_cells));
-  require_memory(600. * dimension * n_cells * n_ranks(), std::format("{:.3g} cells", n_cells),
-                 "a coarser mesh gives the same accuracy");
+  constexpr double bytes_per_cell_and_axis = 600;
+  require_memory(bytes_per_cell_and_axis * dimension * n_cells * n_ranks(),
+                 std::format("{:.3g} cells", n_cells), "a coarser mesh gives the same accuracy");
 }
 } // namespace dealnn

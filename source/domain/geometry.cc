@@ -11,6 +11,8 @@ namespace dealnn
 {
 namespace
 {
+constexpr int max_given_refinements = 30;
+
 Mesh mesh_of_shape(const Shape shape, const int dimension)
 {
   if (shape == Shape::unit_cube)
@@ -88,7 +90,7 @@ Geometry::Geometry(const Shape shape, const int dimension) : shape(shape), mater
 
 Geometry make_geometry(const GeometryOptions &options, const std::filesystem::path &folder)
 {
-  require_within("Domain/Refinements", options.refinements, {0, 30});
+  require_within("Domain/Refinements", options.refinements, {0, max_given_refinements});
   Geometry geometry = unrefined_geometry(options, folder);
   for (const std::string &name : split_list(options.periodic, ','))
   {

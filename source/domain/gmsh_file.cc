@@ -24,6 +24,9 @@ namespace dealnn
 {
 namespace
 {
+constexpr int max_gmsh_order = 10;
+constexpr std::size_t mesh_head_bytes = 256; // Enough to tell the format.
+
 /// gmsh runs `<file>.opt` as a script, so it only ever sees a copy in a folder of our own.
 class PrivateCopy
 {
@@ -185,7 +188,7 @@ private:
         {{1, 2}, RawMesh::line},        {{2, 3}, RawMesh::triangle},   {{2, 4}, RawMesh::quadrilateral},
         {{3, 4}, RawMesh::tetrahedron}, {{3, 8}, RawMesh::hexahedron}, {{3, 6}, RawMesh::prism}};
     const auto shape = shapes.find({raw.dimension, n_corners});
-    if (shape == shapes.end() || order < 1 || order > 10)
+    if (shape == shapes.end() || order < 1 || order > max_gmsh_order)
       throw InputError(std::format("cells of type '{}' are not supported", name));
     if (!type_numbers.emplace(type, raw.types.size()).second)
       return;
@@ -243,7 +246,7 @@ Mesh read_copy(const std::string &bytes, const std::string &name, const bool ent
 Mesh read_vtk(const std::string &bytes, const std::string &materials)
 {
   const std::size_t data = bytes.find("DATASET UNSTRUCTURED_GRID");
-  if (!boost::starts_with(boost::trim_left_copy(bytes.substr(0, 256)), "# vtk DataFile") ||
+  if (!boost::starts_with(boost::trim_left_copy(bytes.substr(0, mesh_head_bytes)), "# vtk DataFile") ||
       data == std::string::npos || !boost::contains(bytes, "CELL_TYPES"))
     throw InputError("it is not a whole legacy VTK file of an unstructured grid");
   if (boost::contains(bytes, "OFFSETS") || !boost::contains(bytes.substr(0, data), "ASCII"))
@@ -266,7 +269,7 @@ Mesh read_vtk(const std::string &bytes, const std::string &materials)
 Mesh read_gmsh(const std::string &bytes, const std::string &materials)
 {
   // gmsh would run anything else as a script.
-  const std::string head = boost::trim_left_copy(bytes.substr(0, 256));
+  const std::string head = boost::trim_left_copy(bytes.substr(0, mesh_head_bytes));
   std::smatch format;
   if (!std::regex_search(head, format, std::regex(R"(^\$MeshFormat\s+([24])(?:\.\d)?\s+([01])\s)")))
     throw InputError("it does not start with '$MeshFormat' and version 2 or 4, as a gmsh mesh does");

@@ -10,7 +10,7 @@ namespace dealnn
 namespace
 {
 /// The search keeps this far from the edges, where a formula may switch, and ends at boxes of this size.
-constexpr double inset = 1e-7, least_side = 1e-12;
+constexpr double jump_inset = 1e-7, least_jump_side = 1e-12;
 
 /// Finds a jump in the unit box, which may be flat along one axis.
 class JumpSearch
@@ -28,10 +28,11 @@ public:
     const auto rank_of = [&](const Box &box)
     {
       --budget;
-      // Boxes overlap, so that rounding loses no jump between two.
-      const Vector overlap = 0.4 * least_side * (box.upper - box.lower).cwiseSign();
+      constexpr double overlap_share = 0.4;  // So that rounding loses no jump between two boxes.
+      constexpr double largest_ratio = 1e20; // Unbounded boxes all tie.
+      const Vector overlap = overlap_share * least_jump_side * (box.upper - box.lower).cwiseSign();
       const double size = bound({box.lower - overlap, box.upper + overlap});
-      return size > threshold ? std::ilogb(std::min(size / threshold, 1e20)) / 2 : -1;
+      return size > threshold ? std::ilogb(std::min(size / threshold, largest_ratio)) / 2 : -1;
     };
     if (const int rank = rank_of(whole); rank >= 0)
       open.emplace(std::pair(rank, 1.), whole);
@@ -39,7 +40,7 @@ public:
     {
       Box box = open.extract(open.begin()).mapped();
       int axis = 0, rank = 0;
-      while (rank >= 0 && (box.upper - box.lower).maxCoeff(&axis) > least_side)
+      while (rank >= 0 && (box.upper - box.lower).maxCoeff(&axis) > least_jump_side)
       {
         const std::array halves{box.part(axis, box.centre()[axis], 0), box.part(axis, box.centre()[axis], 1)};
         const std::array ranks{rank_of(halves[0]), rank_of(halves[1])};
@@ -51,8 +52,9 @@ public:
         rank = ranks.at(side);
       }
       // A root's change shrinks with the box, and a jump's does not.
-      if (const double near = rank < 0 ? 0 : change(box, 3);
-          near > threshold && near > 0.7 * change(box, 3000))
+      constexpr double near_growth = 3, far_growth = 3000, kept_share = 0.7;
+      if (const double near = rank < 0 ? 0 : change(box, near_growth);
+          near > threshold && near > kept_share * change(box, far_growth))
         return {box.centre()};
     }
     return {std::nullopt, !open.empty()};
@@ -61,9 +63,10 @@ public:
 private:
   double change(const Box &box, const double growth) const
   {
+    constexpr double below = -0.53, above = 0.47; // Uneven, so that a symmetric function changes too.
     Grid grid;
     for (int axis = 0; axis < box.dimension(); ++axis)
-      grid.emplace_back(box.centre()[axis] + growth * box.side(axis) * Eigen::Array2d(-0.53, 0.47));
+      grid.emplace_back(box.centre()[axis] + growth * box.side(axis) * Eigen::Array2d(below, above));
     const Matrix found = values(grid);
     return found.allFinite() ? (found.colwise().maxCoeff() - found.colwise().minCoeff()).maxCoeff() : 0;
   }
@@ -71,7 +74,7 @@ private:
 
 Box inner_unit_box(const int dimension)
 {
-  return {Vector::Constant(dimension, inset), Vector::Constant(dimension, 1 - inset)};
+  return {Vector::Constant(dimension, jump_inset), Vector::Constant(dimension, 1 - jump_inset)};
 }
 
 /// Each column, given on a grid of three points along each axis, as an affine form.
@@ -129,11 +132,13 @@ FoundJump find_jump(const Field &field, const Domain &domain, const int region, 
 {
   const Encloser encloser = field.encloser(region, Channels::value).value();
   const Box &box = domain.region_box(region);
+  constexpr double small_side = 1e-3; // The centre of so small a box tells its region.
+  constexpr double work = 2e7, least_boxes = 400, most_boxes = 2e4; // A costly field gets fewer boxes.
   const Vector sides = box.upper - box.lower;
   const auto placed = [&](const Vector &share) -> Vector { return box.lower + sides.cwiseProduct(share); };
   const auto bound = [&](const Box &own)
   {
-    const bool is_outside = own.longest_side() < 1e-3 && domain.locate(placed(own.centre())) != region;
+    const bool is_outside = own.longest_side() < small_side && domain.locate(placed(own.centre())) != region;
     double largest = 0;
     for (const Enclosure &value :
          is_outside ? Enclosures()
@@ -147,9 +152,9 @@ FoundJump find_jump(const Field &field, const Domain &domain, const int region, 
         Points((points_of(grid) * sides.asDiagonal()).rowwise() + box.lower.transpose(), {region}),
         Channels::value);
   };
-  const FoundJump found =
-      JumpSearch{bound, values}.run(inner_unit_box(box.dimension()), threshold,
-                                    static_cast<int>(std::clamp(2e7 / encloser.cost, 400., 2e4)));
+  const FoundJump found = JumpSearch{bound, values}.run(
+      inner_unit_box(box.dimension()), threshold,
+      static_cast<int>(std::clamp(work / encloser.cost, least_boxes, most_boxes)));
   return {found.point.transform(placed), found.has_given_up};
 }
 } // namespace dealnn

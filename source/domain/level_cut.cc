@@ -14,9 +14,9 @@ namespace
 /// A cell may be bent once the formula strays from a plane by this share of its rise.
 constexpr double most_stray = 0.1;
 /// An edge is not cut this close to its end.
-constexpr double least_share = 1e-10;
+constexpr double least_edge_share = 1e-10;
 
-const SimplexTopology &topology_of(const Mesh &mesh)
+const SimplexTopology &simplex_topology_of(const Mesh &mesh)
 {
   return dynamic_cast<const SimplexTopology &>(*mesh.topology);
 }
@@ -39,7 +39,7 @@ class Bending
 {
 public:
   Bending(const Mesh &mesh, const Expression &level, const int material)
-    : cells(mesh.cells), is_too_coarse(cells.size()), mesh(mesh), topology(topology_of(mesh)),
+    : cells(mesh.cells), is_too_coarse(cells.size()), mesh(mesh), topology(simplex_topology_of(mesh)),
       unit(mesh.unit()), d(unit.dimension), program(jet_of(level, {d, Channels::gradient})),
       at_vertices(topology.positions.size(), 1 + d)
   {
@@ -66,7 +66,7 @@ public:
     {
       const auto [from, to] = topology.edges[edge];
       const double share = at_vertices(from, 0) / (at_vertices(from, 0) - at_vertices(to, 0));
-      if (share > least_share && share < 1 - least_share)
+      if (share > least_edge_share && share < 1 - least_edge_share)
         all.push_back({from, to, share});
     }
     return all;
@@ -84,13 +84,14 @@ private:
 
   Box find_near(const Program &level, const int material)
   {
+    constexpr double growth = 1.02; // A curved cell's box is only sampled.
     std::optional<Box> around;
     for (int cell = 0; cell < cells.size(); ++cell)
     {
       if (cells[cell].material != material)
         continue;
       const Box box = box_around(cells[cell], {});
-      const Enclosure own = level.enclose({box.coordinates(cells[cell].degree > 1 ? 1.02 : 1).data()})[0];
+      const Enclosure own = level.enclose({box.coordinates(cells[cell].degree > 1 ? growth : 1).data()})[0];
       if (own.lower > 0 || own.upper < 0)
         continue;
       near.push_back(cell);
@@ -103,9 +104,11 @@ private:
   /// Flags the cells that miss the surface by too much. True if there are none.
   bool measure_misfit()
   {
+    constexpr double misfit_in_2d = 1e-10, misfit_in_3d = 1e-6; // Lower degrees reach less.
     const Matrix &points = unit.nodes(degree() + 1);
     const Matrix hats = unit.basis(1, points);
-    const double rounding = 10 * mesh.box.resolution(), allowed = (d == 2 ? 1e-10 : 1e-6) * size + rounding;
+    const double rounding = mesh.box.blur(),
+                 allowed = (d == 2 ? misfit_in_2d : misfit_in_3d) * size + rounding;
     misfit = 0;
     for (const int cell : near)
     {
@@ -124,6 +127,9 @@ private:
   /// within the boundary and the interfaces. Zero where nothing may move.
   Matrix directions() const
   {
+    constexpr int normals_degree = 6;
+    constexpr double flat_spread = 1e-9, least_new_normal = 1e-8;
+    constexpr double least_cosine = 0.3; // Along a wall that nearly follows the surface, moves would be long.
     std::map<int, std::vector<Vector>> walls;
     for (const int cell : near)
       for (const int vertex : vertices_of(cell))
@@ -136,16 +142,17 @@ private:
                : std::vector<Index>())
         if (const auto own = walls.find(topology.vertices[side.element].at(corner)); own != walls.end())
         {
-          const Matrix normals = MappedRule::whole(cells[side.element], side.face, 6).points.normals;
-          if (Box::around(normals).longest_side() > 1e-9)
+          const Matrix normals =
+              MappedRule::whole(cells[side.element], side.face, normals_degree).points.normals;
+          if (Box::around(normals).longest_side() > flat_spread)
             pinned.insert(own->first);
-          if (const Vector rest = without(own->second, normals.row(0)); rest.norm() > 1e-8)
+          if (const Vector rest = without(own->second, normals.row(0)); rest.norm() > least_new_normal)
             own->second.push_back(rest.normalized());
         }
     Matrix result = Matrix::Zero(at_vertices.rows(), d);
     for (const auto &[vertex, normals] : walls)
       if (const Vector along = without(normals, at_vertices.row(vertex).tail(d).normalized());
-          !pinned.contains(vertex) && along.norm() > 0.3)
+          !pinned.contains(vertex) && along.norm() > least_cosine)
         result.row(vertex) = along.normalized();
     return result;
   }
@@ -159,6 +166,8 @@ private:
 
   void bend()
   {
+    constexpr int n_newton_steps = 7;
+    constexpr double least_stretch = 0.2; // Of the largest: below this a cell is close to folding.
     const Matrix moves = directions();
     const int own_degree = std::max(degree(), std::ranges::max(cells | std::views::transform(&Cell::degree)));
     const Matrix &nodes = unit.nodes(own_degree);
@@ -178,7 +187,7 @@ private:
       const Matrix x = cell.at(nodes), guide = hats * guides;
       const Array wanted = hats * at_vertices(vertices, 0);
       Array distance = Array::Zero(x.rows()), step = distance;
-      for (int iteration = 0; iteration < 7; ++iteration)
+      for (int iteration = 0; iteration < n_newton_steps; ++iteration)
       {
         const Matrix jet = Points(x + distance.matrix().asDiagonal() * guide).run(program);
         step = (wanted - jet.col(0).array()) / jet.rightCols(d).cwiseProduct(guide).rowwise().sum().array();
@@ -187,7 +196,7 @@ private:
       cell = {own_degree, x + distance.matrix().asDiagonal() * move, cell.material, true};
       const Array stretch = MappedRule::whole(cell, -1, 3 * own_degree + 2).determinant;
       is_too_coarse[number] =
-          !(step.abs() <= 10 * mesh.box.resolution()).all() || !(stretch > 0.2 * stretch.maxCoeff()).all();
+          !(step.abs() <= mesh.box.blur()).all() || !(stretch > least_stretch * stretch.maxCoeff()).all();
     }
   }
 
@@ -212,7 +221,8 @@ std::optional<LevelCut> cut_at_zero(Mesh mesh, const Expression &level, const in
   {
     const Bending bending(mesh, level, material);
     if (!std::ranges::contains(bending.is_too_coarse, true))
-      return LevelCut{flattened(mesh, bending.cells, {topology_of(mesh), bending.splits()}), bending.misfit};
+      return LevelCut{flattened(mesh, bending.cells, {simplex_topology_of(mesh), bending.splits()}),
+                      bending.misfit};
     mesh = flattened(mesh, mesh.cells,
                      dynamic_cast<const SimplexTopology &>(*mesh.topology->refined(bending.is_too_coarse)));
   }

@@ -13,10 +13,12 @@ namespace
 constexpr double points_per_box = 3;
 /// Where enclosures could not finish, the first so many nodes are kept, and fewer if their operations add up
 /// to more than this.
-constexpr double max_unfinished_nodes = 4000, max_unfinished_work = 4e6;
+constexpr double min_unfinished_nodes = 100, max_unfinished_nodes = 4000, max_unfinished_work = 4e6;
 /// A box below this share of the whole gets a coarser grid, and one below that is a very thin layer.
-constexpr double small_share = 1. / 20, thin_share = 1e-4;
+constexpr double small_box_share = 1. / 20, thin_box_share = 1e-4;
 constexpr int unresolved_order = 8;
+constexpr int planar_points = 40; // Along each axis. Grids with more axes must make do with fewer.
+constexpr double finest_fit = 1e-11, noise_of_fit = 1e-13; // Shares that rounding allows.
 
 Array sides_of(const Box &box)
 {
@@ -31,12 +33,14 @@ bool varies(const RoughTree::Look &look)
 
 Orders::Orders(const Subject &subject, const RoughTree &rough, const int n_spatial, const double accuracy)
   : tree(rough.tree[0].box, 1), subject(subject), rough(rough), n_spatial(n_spatial),
-    accuracy(std::max(accuracy, 1e-11)), scale(std::sqrt(rough.variation(2))), below(rough.tree.size())
+    accuracy(std::max(accuracy, finest_fit)), scale(std::sqrt(rough.variation(2))), below(rough.tree.size())
 {
   int n_axes = 0;
   for (int axis = 0; axis < tree[0].box.dimension(); ++axis)
     n_axes += rough.is_flat(axis) ? 0 : 1;
-  n_points = n_axes < 3 ? 40 : (n_axes == 4 ? 14 : (tree[0].box.dimension() > n_spatial ? 24 : 16));
+  constexpr int in_4d = 14, with_time = 24, in_3d = 16;
+  n_points = n_axes < 3 ? planar_points
+                        : (n_axes == 4 ? in_4d : (tree[0].box.dimension() > n_spatial ? with_time : in_3d));
   survey();
   settle(0, 0);
 }
@@ -45,9 +49,8 @@ bool Orders::is_end(const int source) const
 {
   const Partition::Node &node = rough.tree[source];
   return node.is_leaf() ||
-         (!rough.is_complete &&
-          node.children[0] >
-              std::min(max_unfinished_nodes, std::max(100., max_unfinished_work / subject.encloser.cost)));
+         (!rough.is_complete && node.children[0] > std::clamp(max_unfinished_work / subject.encloser.cost,
+                                                              min_unfinished_nodes, max_unfinished_nodes));
 }
 
 void Orders::survey()
@@ -61,7 +64,7 @@ void Orders::survey()
     if (node.is_leaf())
     {
       is_sharp =
-          is_sharp || look.may_break || (sides_of(node.box) < thin_share * whole).head(n_spatial).any();
+          is_sharp || look.may_break || (sides_of(node.box) < thin_box_share * whole).head(n_spatial).any();
       is_tame = is_tame && rough.is_tame(source);
     }
     else
@@ -79,15 +82,18 @@ void Orders::survey()
 /// `source` is -1 below the rough tree's leaves.
 void Orders::settle(const int source, const int node)
 {
+  constexpr int small_grid_points = 12;
+  constexpr int rough_order_in_2d = 6, rough_order = 4, rough_order_in_time = 3; // For what grids miss.
+  constexpr double flat_spread = 1e-9;
   const Array sides = sides_of(tree[node].box);
-  const bool is_small = (sides <= small_share * sides_of(tree[0].box)).all() ||
-                        (source >= 0 && rough.looks[source].measure < std::pow(small_share, 3));
+  const bool is_small = (sides <= small_box_share * sides_of(tree[0].box)).all() ||
+                        (source >= 0 && rough.looks[source].measure < std::pow(small_box_share, 3));
   if (source >= 0 && rough.looks[source].is_bounded)
-    noise = 1e-13 * std::ranges::fold_left(rough.looks[source].values, 0.,
-                                           [](const double most, const Enclosure &own)
-                                           { return std::max(most, own.rough > 0 ? 0 : own.magnitude()); });
+    noise = noise_of_fit *
+            std::ranges::fold_left(rough.looks[source].values, 0., [](const double most, const Enclosure &own)
+                                   { return std::max(most, own.rough > 0 ? 0 : own.magnitude()); });
   // A grid has only one normal, and so misses how the subject varies with it.
-  const bool has_many_normals = subject.uses_normal && rough.normals.longest_side() > 1e-9;
+  const bool has_many_normals = subject.uses_normal && rough.normals.longest_side() > flat_spread;
   if (source >= 0 && !is_end(source))
   {
     const bool may_join = !below[source].has_seam && !has_many_normals &&
@@ -102,10 +108,11 @@ void Orders::settle(const int source, const int node)
   if (source >= 0 && !varies(rough.looks[source]))
     return;
   const bool is_rough = source >= 0 && (rough.looks[source].may_break || !rough.is_tame(source));
-  const int least = is_rough || has_many_normals ? (n_points == 40 ? 6 : 4) : 1;
-  const int axis = is_rough && is_small ? -1 : fit(node, is_small ? 12 : n_points);
+  const int least =
+      is_rough || has_many_normals ? (n_points == planar_points ? rough_order_in_2d : rough_order) : 1;
+  const int axis = is_rough && is_small ? -1 : fit(node, is_small ? small_grid_points : n_points);
   tree[node].order = std::max(tree[node].order, least);
-  tree[node].degree = std::max<double>(tree[node].degree, is_rough ? 3 : 1);
+  tree[node].degree = std::max<double>(tree[node].degree, is_rough ? rough_order_in_time : 1);
   if (axis >= 0 && !is_rough && !is_small && n_spare_splits-- > 0)
     for (const int child : tree.split(node, axis, tree[node].box.centre()[axis]))
       settle(-1, child);
@@ -154,7 +161,8 @@ int Orders::fit(const int node, const int n)
   if (sizes.size() > 1)
     scale = std::max(scale, share * sizes.tail(sizes.size() - 1).maxCoeff());
   // The highest degree along each axis whose Legendre coefficient matters.
-  const double threshold = std::max({accuracy * scale / share, 1e-13 * sizes.maxCoeff(), noise});
+  const double threshold = std::max({accuracy * scale / share, noise_of_fit * sizes.maxCoeff(), noise});
+  constexpr int n_last = 4; // A grid resolves the subject if so many of its highest degrees do not matter.
   Eigen::ArrayXi degrees = Eigen::ArrayXi::Zero(d);
   Array tails = Array::Zero(d);
   for (Index i = 0; i < sizes.size(); ++i)
@@ -163,9 +171,9 @@ int Orders::fit(const int node, const int n)
       const auto degree = static_cast<int>(rest % grid[a].size());
       degrees[a] = std::max(degrees[a], degree);
       tails[a] =
-          std::max(tails[a], degree >= n - 4 ? sizes[i] * std::sqrt(box.side(static_cast<int>(a))) : 0);
+          std::max(tails[a], degree >= n - n_last ? sizes[i] * std::sqrt(box.side(static_cast<int>(a))) : 0);
     }
-  const Eigen::ArrayXi orders = (degrees < n - 4).select(degrees / 2 + 1, unresolved_order);
+  const Eigen::ArrayXi orders = (degrees < n - n_last).select(degrees / 2 + 1, unresolved_order);
   tree[node].order = orders.head(n_spatial).maxCoeff();
   tree[node].degree = d > n_spatial ? orders[n_spatial] : 1;
   return tails.maxCoeff(&axis) > 0 ? axis : -1;

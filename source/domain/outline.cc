@@ -19,9 +19,10 @@ double root_between(const Function &f, const double a, const double b)
   const double fa = f(a), fb = f(b);
   if (fa * fb >= 0)
     return std::abs(fa) < std::abs(fb) ? a : b;
+  constexpr double accuracy = 1e-15; // A few roundings of a parameter in [0, 1].
   std::uintmax_t n_steps = 60;
   return boost::math::tools::toms748_solve(
-             f, a, b, fa, fb, [](const double x, const double y) { return y - x < 1e-15; }, n_steps)
+             f, a, b, fa, fb, [](const double x, const double y) { return y - x < accuracy; }, n_steps)
       .first;
 }
 
@@ -71,9 +72,7 @@ public:
         const double x = (breaks[i] + breaks[i + 1]) / 2;
         for (; !waiting.empty() && waiting.begin()->first < x; waiting.erase(waiting.begin()))
           active.push_back(waiting.begin()->second);
-        active.erase(std::remove_if(active.begin(), active.end(), [&](const int a)
-                                    { return std::max(arcs[a].start[0], arcs[a].end[0]) < x; }),
-                     active.end());
+        std::erase_if(active, [&](const int a) { return std::max(arcs[a].start[0], arcs[a].end[0]) < x; });
         for (const Strip &strip : strips_at(x, active, region_at))
         {
           const auto known = open.extract(strip);
@@ -130,7 +129,8 @@ private:
 
   int order_along(const double dx, const double dy) const
   {
-    return leaf.order_for(std::min(1.5, std::abs(dx) / leaf.box.side(0) + std::abs(dy) / leaf.box.side(1)));
+    return leaf.order_for(std::min(Partition::Node::largest_share,
+                                   std::abs(dx) / leaf.box.side(0) + std::abs(dy) / leaf.box.side(1)));
   }
 
   void add_arc(const Arc &arc)
@@ -242,7 +242,7 @@ void distribute(const Arc &arc, const Partition &partition, const int node, cons
 
 Eigen::Vector2d Outline::Curve::at(const double t, const bool differentiated) const
 {
-  std::array<double, 17> values{}, slopes{};
+  std::array<double, max_lobatto_degree + 1> values{}, slopes{};
   lagrange_basis(static_cast<int>(nodes.rows()) - 1, t, values.data(), slopes.data());
   Eigen::Vector2d sum = Eigen::Vector2d::Zero();
   for (Index i = 1; i < nodes.rows(); ++i)
@@ -273,7 +273,7 @@ Outline::Outline(std::shared_ptr<const Mesh> the_mesh, const std::vector<Place> 
       nodes = nodes.colwise().reverse().eval();
     const Matrix ends = nodes({Index(0), nodes.rows() - 1}, Eigen::all);
     const bool is_straight =
-        (lagrange_table(1, lobatto_points(cell.degree)) * ends - nodes).norm() <= 10 * mesh->box.resolution();
+        (lagrange_table(1, lobatto_points(cell.degree)) * ends - nodes).norm() <= mesh->box.blur();
     curves.push_back({is_straight ? ends : nodes, places[i]});
   }
   join_straight_curves();
@@ -283,11 +283,12 @@ Outline::Outline(std::shared_ptr<const Mesh> the_mesh, const std::vector<Place> 
 
 void Outline::join_straight_curves()
 {
-  const double margin = 10 * mesh->box.resolution();
+  const double margin = mesh->box.blur();
+  const double grain = 100 * margin; // Ends that differ by rounding should get the same key.
   const auto key = [&](const Curve &curve, const Index row)
   {
-    return std::tuple(curve.place, std::llround((curve.nodes(row, 0) - mesh->box.lower[0]) / (100 * margin)),
-                      std::llround((curve.nodes(row, 1) - mesh->box.lower[1]) / (100 * margin)));
+    return std::tuple(curve.place, std::llround((curve.nodes(row, 0) - mesh->box.lower[0]) / grain),
+                      std::llround((curve.nodes(row, 1) - mesh->box.lower[1]) / grain));
   };
   std::map<std::tuple<Place, long long, long long>, Curve *> starting_at;
   for (Curve &curve : curves)
@@ -307,23 +308,24 @@ void Outline::join_straight_curves()
       curve.nodes.row(1) = next->second->nodes.row(1);
       next->second->nodes.resize(0, 2);
     }
-  curves.erase(std::remove_if(curves.begin(), curves.end(),
-                              [](const Curve &curve) { return curve.nodes.rows() == 0; }),
-               curves.end());
+  std::erase_if(curves, [](const Curve &curve) { return curve.nodes.rows() == 0; });
 }
 
 void Outline::add_arcs(const Curve &curve)
 {
+  constexpr int n_intervals = 31; // Odd, so that the turn of a symmetric curve lies within one.
+  constexpr double off_centre = 0.4, level_roundings = 1e3, least_arc = 1e-6;
   std::vector<double> turns{0, 1};
-  const int n = curve.nodes.rows() == 2 ? 0 : 31;
+  const int n = curve.nodes.rows() == 2 ? 0 : n_intervals;
   for (int axis = 0; axis < 2; ++axis)
   {
     const auto slope = [&](const double t) { return curve.at(t, true)[axis]; };
-    const bool is_level =
-        std::abs(slope(0)) + std::abs(slope(0.4)) + std::abs(slope(1)) < 1e3 * mesh->box.resolution();
+    const bool is_level = std::abs(slope(0)) + std::abs(slope(off_centre)) + std::abs(slope(1)) <
+                          level_roundings * mesh->box.resolution();
     for (int i = 0; i < n && !is_level; ++i)
       if (slope(1. * i / n) * slope((i + 1.) / n) < 0)
-        if (const double t = root_between(slope, 1. * i / n, (i + 1.) / n); t > 1e-6 && t < 1 - 1e-6)
+        if (const double t = root_between(slope, 1. * i / n, (i + 1.) / n);
+            t > least_arc && t < 1 - least_arc)
           turns.push_back(t);
   }
   std::sort(turns.begin(), turns.end());
@@ -333,7 +335,7 @@ void Outline::add_arcs(const Curve &curve)
 
 Batches Outline::batches(const Partition &partition) const
 {
-  const double margin = 10 * mesh->box.resolution();
+  const double margin = mesh->box.blur();
   std::vector<std::vector<Arc>> by_leaf(partition.size());
   for (const Arc &arc : arcs)
     distribute(arc, partition, 0, margin, by_leaf);

@@ -15,7 +15,8 @@ namespace dealnn
 int Partition::Node::order_for(const double share) const
 {
   return std::min({static_cast<int>(std::ceil(order * std::sqrt(share))) + 2,
-                   static_cast<int>(std::ceil(order * std::max(1., share) - 1e-6)), max_gauss_points});
+                   static_cast<int>(std::ceil(order * std::max(1., share) - share_rounding)),
+                   max_gauss_points});
 }
 
 Partition::Partition(const Box &box, const int order, const double length, const double degree)

@@ -10,6 +10,8 @@ namespace
 {
 class Cutter
 {
+  using Node = Partition::Node;
+
 public:
   Cutter(const Cell &cell, const Patch &whole, const Partition &partition, const int degree)
     : cell(cell), whole(whole), partition(partition), degree(degree), d(cell.dimension()),
@@ -30,7 +32,7 @@ public:
 
     while (!partition[node].is_leaf())
     {
-      const Partition::Node &plane = partition[node];
+      const Node &plane = partition[node];
       const bool above = box.upper[plane.axis] > plane.position + margin;
       if (above && box.lower[plane.axis] < plane.position - margin)
         break;
@@ -39,7 +41,7 @@ public:
     if (partition[node].is_leaf())
       return add(patch, box, spans, {node});
 
-    const Partition::Node &plane = partition[node];
+    const Node &plane = partition[node];
     int axis = 0;
     const double run = spans.col(plane.axis).maxCoeff(&axis);
     if (cell.degree == 1 && spans.col(plane.axis).sum() - run <= margin)
@@ -51,10 +53,11 @@ public:
     }
 
     // Gauss rules cope with a seam through a piece that is small beside the leaves.
+    constexpr double small_in_2d = 0.71, small_in_3d = 1.01; // Just above √½ and 1, to break ties.
     const std::vector<int> leaves = partition.leaves_meeting(box);
     const double length = spans.rowwise().norm().maxCoeff(&axis);
     const auto is_large_beside = [&](const int leaf)
-    { return length > partition[leaf].box.longest_side() * (d == 3 ? 1.01 : 0.71); };
+    { return length > partition[leaf].box.longest_side() * (d == 3 ? small_in_3d : small_in_2d); };
     if (std::any_of(leaves.begin(), leaves.end(), is_large_beside))
       halve(patch, axis, 0.5, node);
     else
@@ -71,17 +74,19 @@ private:
   }
 
   /// Among many tetrahedra, each needs only its share of a leaf's points, even if it spans a thin part.
-  int enough_among_many(const Patch &patch, const Partition::Node &leaf) const
+  int enough_among_many(const Patch &patch, const Node &leaf) const
   {
     if (!cell.is_simplex || d < 3 || !patch.is_whole())
       return max_gauss_points;
     const double points = leaf.order * std::cbrt(Box::around(cell.nodes).volume() / leaf.box.volume());
-    // Faces are few, and their penalties magnify an error.
-    return static_cast<int>(std::ceil(patch.face < 0 ? points + 1 : 1.5 * points + 2));
+    constexpr double face_factor = 1.5; // Faces are few, and their penalties magnify an error.
+    return static_cast<int>(std::ceil(patch.face < 0 ? points + 1 : face_factor * points + 2));
   }
 
   void add(const Patch &patch, const Box &around, const Matrix &spans, const std::vector<int> &leaves)
   {
+    constexpr double most_waves = 2;
+    constexpr int high_order = 10, least_inner = 3; // High orders get a second spare point.
     Piece piece{patch, {}};
     for (int axis = 0; axis < d; ++axis)
     {
@@ -98,13 +103,14 @@ private:
             2 * (around.upper - box.centre()).cwiseMax(box.centre() - around.lower).array() / sides;
         const double waves = shares.sqrt().min(shares / (1 - reach.square()).max(1e-12).sqrt()).maxCoeff();
         int along = 0;
-        shares.maxCoeff(&along);
-        const double thinning = partition[leaf].thinning.at(along);
+        const double share = shares.maxCoeff(&along), thinning = partition[leaf].thinning.at(along);
         const auto own = static_cast<int>(std::ceil(thinning * partition[leaf].order));
-        const int full = std::min(partition[leaf].order_for(std::min(shares.maxCoeff(), 1.5)),
-                                  static_cast<int>(std::ceil(own * std::max(1., shares.maxCoeff() - 1e-6))));
-        const int inner = static_cast<int>(std::ceil(own * std::min(waves, 2.))) + (own > 10 ? 2 : 1);
-        const int needed = d == 3 && leaves.size() == 1 ? std::min(full, std::max(3, inner)) : full;
+        const int full =
+            std::min(partition[leaf].order_for(std::min(share, Node::largest_share)),
+                     static_cast<int>(std::ceil(own * std::max(1., share - Node::share_rounding))));
+        const int inner =
+            static_cast<int>(std::ceil(own * std::min(waves, most_waves))) + (own > high_order ? 2 : 1);
+        const int needed = d == 3 && leaves.size() == 1 ? std::min(full, std::max(least_inner, inner)) : full;
         order = std::max(order, std::min(needed, enough_among_many(patch, partition[leaf])));
       }
       const double root = std::sqrt(patch.size(axis) / whole.size(axis));

@@ -23,7 +23,8 @@ void require_flat(const RawMesh &raw)
         throw InputError("a node's coordinates are not finite");
       reach = reach.max((x - first).abs());
     }
-  if ((reach.tail(3 - raw.dimension) > 1e-9 * reach.maxCoeff()).any())
+  constexpr double flat_share = 1e-9;
+  if ((reach.tail(3 - raw.dimension) > flat_share * reach.maxCoeff()).any())
     throw InputError(std::format("its cells have dimension {} but do not lie {}. If the geometry has more "
                                  "dimensions, give it a physical surface or volume",
                                  raw.dimension,
@@ -33,7 +34,8 @@ void require_flat(const RawMesh &raw)
 
 void require_volume(const RawMesh &raw, const RawMesh::Element &element, const Matrix &edges)
 {
-  if (!(std::abs(edges.determinant()) > 1e-12 * edges.colwise().norm().prod()))
+  constexpr double least_volume_share = 1e-12; // Of a box with edges as long.
+  if (!(std::abs(edges.determinant()) > least_volume_share * edges.colwise().norm().prod()))
     throw InputError(std::format("the cell at ({:n}) has no volume", raw.nodes[element.nodes[0]]));
 }
 

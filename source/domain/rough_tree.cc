@@ -13,13 +13,13 @@ namespace
 /// A feature whose norm is the tolerance must fill this many leaves, and so get thousands of points.
 constexpr double leaves_per_feature = 30;
 /// Once that holds, a few more splits try to make the mass this much smaller, which points and planes allow.
-constexpr double polish = 1e-6;
+constexpr double polished_share = 1e-6;
 constexpr std::size_t polishing_splits = 200;
 /// Limits on the operations, on the nodes, and on the leaves that hold a kink or a jump.
-constexpr double max_work = 1.5e8, max_nodes = 1e5;
+constexpr double max_rough_work = 1.5e8, max_rough_nodes = 1e5;
 constexpr std::size_t max_broken_leaves = 5000;
 /// Leaves are not split below this multiple of the rounding errors, nor around a pole below this measure.
-constexpr double least_side = 300, least_measure = 1e-16;
+constexpr double least_rough_side = 300, least_pole_measure = 1e-16;
 
 Box hull_of(const RoughTree::Supports &supports, const Box RoughTree::Support::*which)
 {
@@ -50,9 +50,10 @@ RoughTree::Support::Support(const Mesh &mesh, const Patch &patch, const bool wit
                                                                : box_around(cell, patch);
   if (!with_normals)
     return;
-  // Gauss points stop short of the edges.
-  normals = Box::around(MappedRule(cell, Piece{patch, {5, 5, 5}}).points.normals);
-  const Vector beyond = 0.3 * (normals.upper - normals.lower);
+  constexpr int degree = 5;
+  constexpr double widening = 0.3; // Gauss points stop short of the edges.
+  normals = Box::around(MappedRule(cell, Piece{patch, {degree, degree, degree}}).points.normals);
+  const Vector beyond = widening * (normals.upper - normals.lower);
   normals = {normals.lower - beyond, normals.upper + beyond};
 }
 
@@ -70,20 +71,23 @@ RoughTree::RoughTree(const Subject &subject, Supports supports, const Setting &s
   looks[0].supports = std::move(supports);
   look_at(0);
 
-  const auto budget = static_cast<std::size_t>(std::min(max_nodes, max_work / subject.encloser.cost));
+  const auto budget =
+      static_cast<std::size_t>(std::min(max_rough_nodes, max_rough_work / subject.encloser.cost));
   const auto n_leaves = [&](const auto &counts)
   {
     return static_cast<std::size_t>(
         std::ranges::count_if(std::views::iota(0, tree.size()),
                               [&](const int node) { return tree[node].is_leaf() && counts(looks[node]); }));
   };
+  constexpr double least_tolerance = 1e-10;
+  constexpr std::size_t most_poles = max_broken_leaves / 4;
   for (bool goes_on = looks[0].mass > 0; goes_on;)
   {
-    threshold = std::pow(std::max(setting.tolerance, 1e-10), subject.power * (subject.is_squared ? 2 : 1)) /
-                leaves_per_feature * variation(subject.power);
+    threshold =
+        std::pow(std::max(setting.tolerance, least_tolerance), subject.power * (subject.is_squared ? 2 : 1)) /
+        leaves_per_feature * variation(subject.power);
     // A pole along a curve never ends, and must not starve the other features.
-    const bool has_few_poles =
-        n_leaves([](const Look &look) { return !look.is_bounded; }) < max_broken_leaves / 4;
+    const bool has_few_poles = n_leaves([](const Look &look) { return !look.is_bounded; }) < most_poles;
     is_complete = looks.size() < budget &&
                   n_leaves([](const Look &look) { return look.may_break; }) < max_broken_leaves;
     goes_on = is_complete && split_worst(threshold, (budget - looks.size()) / 2 + 1, has_few_poles);
@@ -95,24 +99,25 @@ RoughTree::RoughTree(const Subject &subject, Supports supports, const Setting &s
   const bool is_steep = n_leaves([](const Look &look) { return look.may_break; }) == 0;
   const std::size_t end = looks.size() + 2 * std::max(polishing_splits, is_steep ? looks.size() / 2 : 0);
   while (is_complete && looks.size() < end &&
-         split_worst(polish * threshold, (end - looks.size()) / 2 + 1, true))
+         split_worst(polished_share * threshold, (end - looks.size()) / 2 + 1, true))
     ;
 }
 
 double RoughTree::margin(const int axis) const
 {
-  return axis < setting.mesh.dimension() ? 4 * setting.mesh.box.resolution() : 4e-13 * setting.end_time;
+  constexpr double safety = 4, of_time = 1e-13; // The resolution of time is relative, as is that of a box.
+  return safety *
+         (axis < setting.mesh.dimension() ? setting.mesh.box.resolution() : of_time * setting.end_time);
 }
 
 bool RoughTree::is_tame(const int leaf) const
 {
-  return looks[leaf].is_bounded && looks[leaf].mass <= polish * threshold;
+  return looks[leaf].is_bounded && looks[leaf].mass <= polished_share * threshold;
 }
 
 double RoughTree::variation(const double power) const
 {
-  // An offset this large may hide the rest.
-  constexpr double share_of_level = 1e-4;
+  constexpr double share_of_level = 1e-4; // An offset this large may hide the rest.
   std::vector<const Look *> leaves;
   for (int node = 0; node < tree.size(); ++node)
     if (tree[node].is_leaf() && looks[node].is_bounded && !looks[node].values.empty())
@@ -163,11 +168,12 @@ void RoughTree::look_at(const int node)
   }
   if (subject.uses_normal)
   {
+    constexpr double curved_spread = 1e-6, rounding = 1e-12;
     look.has_curved_faces = std::ranges::any_of(look.supports, [](const auto &own)
-                                                { return own->normals.longest_side() > 1e-6; });
+                                                { return own->normals.longest_side() > curved_spread; });
     const Box hull = hull_of(look.supports, &Support::normals);
     for (int axis = 0; axis < d; ++axis)
-      normal.at(axis) = Enclosure::within(hull.lower[axis] - 1e-12, hull.upper[axis] + 1e-12,
+      normal.at(axis) = Enclosure::within(hull.lower[axis] - rounding, hull.upper[axis] + rounding,
                                           look.has_curved_faces ? (1U << d) - 1 : 0);
   }
 
@@ -180,7 +186,7 @@ void RoughTree::look_at(const int node)
     look.mass += look.measure * std::pow(own.rough, subject.power);
   }
   look.may_break = all.may_break;
-  if (look.mass > 0 && (look.is_bounded || look.measure > least_measure))
+  if (look.mass > 0 && (look.is_bounded || look.measure > least_pole_measure))
     choose_split(node, seen, all.rough_axes, all.seam);
   if (look.axis < 0)
     look.supports = {};
@@ -190,7 +196,9 @@ void RoughTree::choose_split(const int node, const Box &seen, const unsigned axe
 {
   Look &look = looks[node];
   const Box &box = tree[node].box;
-  if (seam.axis >= 0 && (1 - std::abs(seam.position)) * seen.side(seam.axis) > 10 * margin(seam.axis))
+  constexpr double least_margins = 10; // A seam this close to a face lies on it.
+  if (seam.axis >= 0 &&
+      (1 - std::abs(seam.position)) * seen.side(seam.axis) > least_margins * margin(seam.axis))
   {
     look.axis = seam.axis;
     look.position = seen.centre()[seam.axis] + seam.position * seen.side(seam.axis) / 2;
@@ -203,7 +211,8 @@ void RoughTree::choose_split(const int node, const Box &seen, const unsigned axe
   const bool in_space = (axes & ((1U << d) - 1)) != 0;
   for (int axis = 0; axis < box.dimension(); ++axis)
     if ((((axes >> axis) & 1U) != 0 || (!setting.is_aligned && in_space && axis < d)) &&
-        box.side(axis) > least_side * margin(axis) && (look.axis < 0 || length(axis) > length(look.axis)))
+        box.side(axis) > least_rough_side * margin(axis) &&
+        (look.axis < 0 || length(axis) > length(look.axis)))
       look.axis = axis;
   look.position = look.axis < 0 ? 0 : box.centre()[look.axis];
 }
@@ -215,6 +224,9 @@ RoughTree::Supports RoughTree::narrowed(const Look &parent, const Box &box) cons
   const Box space{box.lower.head(d), box.upper.head(d)};
   // A patch's own box reaches beyond the domain, where there may be a pole.
   const bool halves = parent.has_curved_faces || (!parent.is_bounded && !setting.is_aligned);
+  constexpr double large_patch = 1.5, least_patch = 1e-7; // Beside the box, and beside the patch's cell.
+  constexpr double flat_margins = 4;                      // So flat a patch need only touch the box.
+  constexpr std::size_t most_kept = 64;
   Supports kept;
   for (Supports open = parent.supports; !open.empty();)
   {
@@ -224,15 +236,15 @@ RoughTree::Supports RoughTree::narrowed(const Look &parent, const Box &box) cons
     for (int axis = 0; axis < d; ++axis)
       meets = meets && std::min(own->box.upper[axis], box.upper[axis]) -
                                std::max(own->box.lower[axis], box.lower[axis]) >
-                           (own->box.side(axis) > 4 * margin(axis) ? margin(axis) : -margin(axis));
+                           (own->box.side(axis) > flat_margins * margin(axis) ? margin(axis) : -margin(axis));
     if (!meets)
       continue;
     const Patch &patch = own->patch;
     int axis = 0;
     for (int other = 1; other < d; ++other)
       axis = patch.size(other) > patch.size(axis) ? other : axis;
-    if (!halves || own->box.longest_side() < 1.5 * space.longest_side() || patch.size(axis) < 1e-7 ||
-        kept.size() > 64)
+    if (!halves || own->box.longest_side() < large_patch * space.longest_side() ||
+        patch.size(axis) < least_patch || kept.size() > most_kept)
       kept.push_back(own);
     else
       for (const int side : {0, 1})
@@ -253,8 +265,9 @@ bool RoughTree::split_worst(const double limit, const std::size_t most, const bo
       chosen.push_back(node);
       worst = std::max(worst, look.is_bounded ? look.mass : 0);
     }
-  std::erase_if(chosen,
-                [&](const int node) { return looks[node].is_bounded && looks[node].mass < worst / 8; });
+  constexpr double share_of_worst = 1. / 8; // Lighter leaves wait, so that the budget goes to the worst.
+  std::erase_if(chosen, [&](const int node)
+                { return looks[node].is_bounded && looks[node].mass < share_of_worst * worst; });
   std::ranges::stable_sort(chosen, std::greater(), [&](const int node) { return looks[node].mass; });
   chosen.resize(std::min(chosen.size(), most));
 

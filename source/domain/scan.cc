@@ -50,7 +50,7 @@ public:
   /// False if it had to leave out cuts in time.
   bool run()
   {
-    if (from.tree.size() > 1 || from.tree[0].order > 3)
+    if (from.tree.size() > 1 || from.tree[0].order > low_order)
       frame();
     std::vector<int> leaves;
     int n_left = max_cuts_in_time;
@@ -78,6 +78,8 @@ public:
   }
 
 private:
+  static constexpr int low_order = 3; // Up to this, data are too mild to need leaves or points of their own.
+
   Box seen(const Box &box) const
   {
     return {box.lower.segment(first_axis, n), box.upper.segment(first_axis, n)};
@@ -85,7 +87,7 @@ private:
 
   bool cut(const Box &box, const int axis, const double position)
   {
-    const double margin = 10 * into[0].box.resolution();
+    const double margin = into[0].box.blur();
     const int size = into.size();
     for (const int leaf : into.leaves_meeting(box))
       if (into[leaf].box.lower[axis] + margin < position && position < into[leaf].box.upper[axis] - margin)
@@ -98,22 +100,23 @@ private:
   {
     const Box own = seen(from.tree[0].box), whole = into[0].box;
     for (int axis = 0; axis < n; ++axis)
-      if (own.side(axis) < whole.side(axis) / 2 && own.side(axis) > 10 * whole.resolution())
+      if (own.side(axis) < whole.side(axis) / 2 && own.side(axis) > whole.blur())
         for (const double position : {own.lower[axis], own.upper[axis]})
           cut(own, axis, position);
   }
 
   void raise_orders(Partition::Node node)
   {
+    constexpr double flat_share = 1e-3, most_share = 2; // A flat axis needs next to no points.
     node.order = first_axis > 0 ? static_cast<int>(node.degree) : node.order;
     const Box own = seen(node.box);
     const Array sides = own.upper - own.lower;
     for (const int leaf : node.order > 1 ? into.leaves_meeting(own) : std::vector<int>())
     {
       const Array shares = (into[leaf].box.upper - into[leaf].box.lower).array() / sides;
-      const double share = (sides > 10 * into[0].box.resolution()).select(shares, 1e-3).maxCoeff();
-      into[leaf].order =
-          std::max(into[leaf].order, node.order_for(std::min(share, node.order > 3 ? 2. : 1.)));
+      const double share = (sides > into[0].box.blur()).select(shares, flat_share).maxCoeff();
+      into[leaf].order = std::max(into[leaf].order,
+                                  node.order_for(std::min(share, node.order > low_order ? most_share : 1.)));
     }
   }
 
@@ -165,6 +168,7 @@ void Scan::add(const Subject &subject)
   if (subject.places.empty())
     return;
   const double end_time = subject.uses_time ? in_time[0].box.upper[0] : 0;
+  constexpr double safety = 100; // Quadrature must not show in the error.
   const Mesh *mesh = domain->mesh();
   bool is_tame = mesh != nullptr;
   is_complete = is_complete && mesh != nullptr;
@@ -172,7 +176,7 @@ void Scan::add(const Subject &subject)
   for (auto &[group, supports] : supports_of(subject, *domain))
   {
     const RoughTree rough(subject, std::move(supports), {*mesh, is_aligned, group / 2, tolerance, end_time});
-    const Orders orders(subject, rough, domain->dimension(), std::max(tolerance / 100, subject.enough));
+    const Orders orders(subject, rough, domain->dimension(), std::max(tolerance / safety, subject.enough));
     Absorber(orders, partition, 0).run();
     const bool has_all_times = end_time == 0 || Absorber(orders, in_time, domain->dimension()).run();
     for (const int seam : orders.seams)

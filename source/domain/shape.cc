@@ -96,7 +96,8 @@ int n_faces(const Shape shape, const int dimension)
 
 bool contains(const Shape shape, const Vector &x)
 {
-  return (shape == Shape::unit_ball ? x.norm() : (2 * x.array() - 1).abs().maxCoeff()) <= 1 + 1e-9;
+  constexpr double slack = 1e-9; // Points on the boundary count, however they were rounded.
+  return (shape == Shape::unit_ball ? x.norm() : (2 * x.array() - 1).abs().maxCoeff()) <= 1 + slack;
 }
 
 std::unique_ptr<Sampler> sampler_of(const Shape shape, const int dimension, const std::vector<int> &faces)

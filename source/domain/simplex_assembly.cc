@@ -43,7 +43,7 @@ Mesh assemble_simplices(const RawMesh &raw, const KeptElements &kept, GroupIds &
     cell =
         Cell{type.order, weights.lazyProduct(Matrix(nodes.rowwise() - nodes.row(0))).rowwise() + nodes.row(0),
              material, true}
-            .simplified(10 * Box::around(nodes).resolution());
+            .simplified(Box::around(nodes).blur());
   }
 
   const auto boundary_id = [&, vertices = connected.vertices](const int cell, const int face)

@@ -24,9 +24,11 @@ std::vector<SimplexTopology::Split> SimplexTopology::halving(std::vector<bool> i
   // Rounded and without positions, so that the two sides of a periodic face are split alike.
   const auto rank = [&](const int edge)
   {
+    constexpr double grains = 1e4;
     Eigen::Vector3d direction = run(edge).normalized();
-    direction =
-        (direction * (direction.dot(Eigen::Vector3d(1, M_1_PI, M_LN2)) < 0 ? -1e4 : 1e4)).array().round();
+    direction = (direction * (direction.dot(Eigen::Vector3d(1, M_1_PI, M_LN2)) < 0 ? -grains : grains))
+                    .array()
+                    .round();
     return std::tuple(static_cast<float>(lengths[edge]), direction[0], direction[1], direction[2], edge);
   };
   const auto ranks = std::views::iota(0, static_cast<int>(edges.size())) | std::views::transform(rank) |

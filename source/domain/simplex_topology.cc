@@ -53,9 +53,9 @@ struct Corner
 };
 
 /// In ascending order.
-using Corners = std::array<Corner, 4>;
+using CornerList = std::array<Corner, 4>;
 
-Placement placement_of(const Corners &corners, const int dimension)
+Placement placement_of(const CornerList &corners, const int dimension)
 {
   Placement placement{corners[0].point};
   for (int axis = 0; axis < dimension; ++axis)
@@ -64,7 +64,8 @@ Placement placement_of(const Corners &corners, const int dimension)
 }
 
 /// The plane through the new vertex and all corners but the edge's two. Its normal points towards `to`.
-Cut cut_through(const Corners &corners, const int dimension, const int from, const int to, const double share)
+Cut cut_through(const CornerList &corners, const int dimension, const int from, const int to,
+                const double share)
 {
   const Placement placement = placement_of(corners, dimension);
   Eigen::Vector4d levels = Eigen::Vector4d::Zero();
@@ -110,10 +111,10 @@ void SimplexTopology::divide_cells()
     split_edges.add(std::min(split.from, split.to), std::max(split.from, split.to));
 
   all_cuts.resize(cells->vertices.size());
-  std::vector<std::pair<int, Corners>> open;
+  std::vector<std::pair<int, CornerList>> open;
   for (const auto &[cell, given] : std::views::enumerate(cells->vertices))
   {
-    Corners whole;
+    CornerList whole;
     for (int i = 0; i <= d; ++i)
       whole.at(i) = {given.at(i), i == 0 ? UnitPoint::Zero().eval() : UnitPoint::Unit(i - 1).eval(),
                      static_cast<unsigned char>(1U << i)};
@@ -147,7 +148,7 @@ void SimplexTopology::divide_cells()
                           static_cast<unsigned char>(corners[from].support | corners[to].support)};
       for (const int side : {1, 0})
       {
-        Corners half = corners;
+        CornerList half = corners;
         half[side == 0 ? to : from] = middle;
         std::ranges::sort(half, {}, &Corner::vertex);
         open.emplace_back(first_child + side, half);

@@ -39,7 +39,7 @@ Cell Topology::shape_of(const Index element, const std::vector<Cell> &cells) con
     part.nodes = cell.at(own.rows_to_cell(unit.nodes(cell.degree)));
   else
     part.nodes = cell.map(patch.grid(cell.dimension(), lobatto_points(cell.degree)));
-  return cell.degree == 1 ? part : part.simplified(10 * Box::around(part.nodes).resolution());
+  return cell.degree == 1 ? part : part.simplified(Box::around(part.nodes).blur());
 }
 
 std::map<std::pair<int, int>, int> Topology::ids_on_boundary() const

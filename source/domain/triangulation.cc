@@ -26,18 +26,19 @@ namespace dealnn
 {
 namespace
 {
-constexpr std::size_t max_file_bytes = std::size_t(2) << 30U;
+constexpr std::size_t max_mesh_file_bytes = std::size_t(2) << 30U;
 
 /// The part of a deal.II exception that speaks to users.
 std::string cause_of(const std::exception &error)
 {
+  constexpr std::size_t longest_message = 400;
   const auto *deal = dynamic_cast<const dealii::ExceptionBase *>(&error);
   std::ostringstream text;
   if (deal == nullptr)
     text << error.what();
   else
     deal->print_info(text);
-  return boost::trim_fill_copy(text.str(), " ").substr(0, 400);
+  return boost::trim_fill_copy(text.str(), " ").substr(0, longest_message);
 }
 
 template<int dim>
@@ -104,7 +105,7 @@ Mesh sampled_mesh(const dealii::Triangulation<dim> &triangulation, const dealii:
     for (unsigned int q = 0; q < grid.size(); ++q)
       for (int axis = 0; axis < dim; ++axis)
         sampled.nodes(q, axis) = values.quadrature_point(q)[axis];
-    cells.push_back(sampled.simplified(10 * Box::around(sampled.nodes).resolution()));
+    cells.push_back(sampled.simplified(Box::around(sampled.nodes).blur()));
   }
   if (dynamic_cast<const dealii::parallel::TriangulationBase<dim> *>(&triangulation) == nullptr)
     return {std::move(cells), topology_of(triangulation)};
@@ -133,9 +134,10 @@ Mesh read_ucd(const std::string &text, const std::string &materials)
 
 Mesh read_inp(std::string text, const std::string &materials)
 {
+  constexpr std::size_t head_bytes = 4096;
   boost::replace_all(text, "\r\n", "\n");
   std::replace(text.begin(), text.end(), '\r', '\n');
-  if (boost::starts_with(boost::trim_left_copy(text.substr(0, 4096)), "*"))
+  if (boost::starts_with(boost::trim_left_copy(text.substr(0, head_bytes)), "*"))
     return read_abaqus(text, materials);
   boost::trim_left(text);
   boost::to_lower(text);
@@ -158,7 +160,7 @@ Mesh mesh_of(const dealii::Triangulation<dim, dim> &triangulation, const dealii:
   const auto *polynomial = dynamic_cast<const dealii::MappingQ<dim> *>(&mapping);
   return sampled_mesh(triangulation, mapping,
                       polynomial == nullptr ? curved_degree<dim>
-                                            : std::min<int>(polynomial->get_degree(), 16));
+                                            : std::min<int>(polynomial->get_degree(), max_lobatto_degree));
 }
 
 template Mesh mesh_of(const dealii::Triangulation<1> &, const dealii::Mapping<1> &);
@@ -186,7 +188,7 @@ Mesh read_mesh(const std::filesystem::path &file, const std::string &materials)
   std::string bytes;
   try
   {
-    bytes = read_file(file, max_file_bytes);
+    bytes = read_file(file, max_mesh_file_bytes);
   }
   catch (const InputError &error)
   {

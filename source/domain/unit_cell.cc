@@ -11,8 +11,6 @@ namespace dealnn
 {
 namespace
 {
-constexpr int max_degree = 16;
-
 /// The products of powers of the hats at some points. `use` gets each one's number, its values, and its
 /// derivatives along `n_axes` axes from the first.
 template<int n_points, int n_axes>
@@ -23,7 +21,7 @@ void for_each_product(const UnitCell &cell, const int degree,
   const Matrix &hats = cell.hats();
   const Eigen::MatrixXi &powers = cell.powers(degree);
   const int d = cell.dimension;
-  std::array<std::array<Values, max_degree + 1>, 6> raised;
+  std::array<std::array<Values, max_lobatto_degree + 1>, 6> raised;
   std::array<std::array<double, n_axes>, 6> rises{};
   for (Index j = 0; j < hats.rows(); ++j)
   {
@@ -91,7 +89,7 @@ Matrix products(const UnitCell &cell, const int degree, const Matrix &points, co
 
 Matrix tensor_basis_at(const int d, const int degree, const UnitPoint &point, const bool with_derivatives)
 {
-  std::array<std::array<double, max_degree + 1>, 3> values{{{1}, {1}, {1}}}, slopes{};
+  std::array<std::array<double, max_lobatto_degree + 1>, 3> values{{{1}, {1}, {1}}}, slopes{};
   std::array<int, 3> n{1, 1, 1};
   for (int axis = 0; axis < d; ++axis)
   {

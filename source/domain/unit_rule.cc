@@ -19,9 +19,11 @@ constexpr Index few_points = 64;
 /// Basix's rules for a simplex have far fewer points than collapsed Gauss rules.
 std::pair<Matrix, Array> simplex_rule(const int dimension, const int degree)
 {
+  constexpr int last_for_triangles = 30, last_for_tetrahedra = 15; // Xiao and Gimbutas' tables end here.
   const auto [x, weights] = basix::quadrature::make_quadrature(
-      degree <= (dimension == 2 ? 30 : 15) ? basix::quadrature::type::xiao_gimbutas
-                                           : basix::quadrature::type::gauss_jacobi,
+      degree <= (dimension == 2 ? last_for_triangles : last_for_tetrahedra)
+          ? basix::quadrature::type::xiao_gimbutas
+          : basix::quadrature::type::gauss_jacobi,
       dimension == 2 ? basix::cell::type::triangle : basix::cell::type::tetrahedron, std::max(degree, 1));
   const auto n = static_cast<Index>(weights.size());
   return {Matrix::Map(x.data(), dimension, n).transpose(), Array::Map(weights.data(), n)};

@@ -21,9 +21,13 @@ struct Box
   /// Lengths below this are rounding errors of the coordinates.
   double resolution() const
   {
-    return 1e-13 * longest_side() +
-           1e-15 * std::max(lower.cwiseAbs().maxCoeff(), upper.cwiseAbs().maxCoeff());
+    constexpr double share_of_size = 1e-13, share_of_offset = 1e-15;
+    return share_of_size * longest_side() +
+           share_of_offset * std::max(lower.cwiseAbs().maxCoeff(), upper.cwiseAbs().maxCoeff());
   }
+
+  /// Lengths below this may be rounding errors of points that were computed from the coordinates.
+  double blur() const { return 10 * resolution(); }
 
   /// Whether the boxes overlap by more than `margin` along each axis. A negative margin also accepts boxes
   /// that touch.

@@ -17,6 +17,9 @@ class Partition
 public:
   struct Node
   {
+    static constexpr double largest_share = 1.5;   // A slanted line through a leaf counts for no more.
+    static constexpr double share_rounding = 1e-6; // A share just above one must not add a point.
+
     bool is_leaf() const { return children[0] < 0; }
 
     /// The Gauss points that a stretch needs which spans this share of a leaf.

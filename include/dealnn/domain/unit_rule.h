@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #pragma once
 
+#include <dealnn/algebra/polynomials.h>
 #include <dealnn/domain/unit_cell.h>
 
 #include <array>
@@ -64,6 +65,6 @@ private:
 
   /// Empty where the tables are kept by axis.
   Matrix points;
-  mutable std::array<std::atomic<const Tables *>, 17> by_degree{};
+  mutable std::array<std::atomic<const Tables *>, max_lobatto_degree + 1> by_degree{};
 };
 } // namespace dealnn
