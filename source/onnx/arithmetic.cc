@@ -11,9 +11,9 @@ namespace dealnn
 {
 namespace
 {
-using Shape = Tensor::Shape;
+using TensorShape = Tensor::Shape;
 using Entries = std::vector<Expression>;
-using Formula = std::function<Expression(const Entries &, const Call &)>;
+using EntryFormula = std::function<Expression(const Entries &, const Call &)>;
 
 Expression softplus(const Expression &a)
 {
@@ -35,25 +35,25 @@ Expression counted(const Expression &comparison, const Call &node)
 
 Expression where(const Entries &x, const Call &node)
 {
-  // PyTorch's softplus switches to its asymptote at 20, where the two differ by 2e-9.
+  constexpr double linear_from = 20; // PyTorch's softplus switches to its asymptote here, 2e-9 away from it.
   const Expression &smooth = x.at(2).operation() == Operation::divide ? x[2].arguments()[0] : x[2];
   const bool is_softplus =
       smooth.operation() == Operation::softplus && x[0].operation() == Operation::less &&
-      x[0].arguments()[0].constant() >= 20. &&
+      x[0].arguments()[0].constant() >= linear_from &&
       x[0].arguments()[1].identity() == smooth.arguments()[0].identity() &&
       (x[1] * (&smooth == &x[2] ? 1. : x[2].arguments()[1])).identity() == smooth.arguments()[0].identity();
   node.trace.n_comparisons -= is_softplus ? 1 : 0;
   return is_softplus ? x[2] : select(x[0], x[1], x[2]);
 }
 
-Tensor elementwise(const Call &node, const Formula &formula)
+Tensor elementwise(const Call &node, const EntryFormula &formula)
 {
-  Shape shape = node.input(0).shape;
+  TensorShape shape = node.input(0).shape;
   for (std::size_t i = 1; i < node.inputs.size(); ++i)
     shape = node.has(i) ? broadcast(shape, node.input(i).shape) : shape;
   Entries arguments(node.inputs.size());
   return Tensor::generate(shape,
-                          [&](const Shape &position)
+                          [&](const TensorShape &position)
                           {
                             for (std::size_t i = 0; i < arguments.size(); ++i)
                               arguments[i] = node.has(i) ? node.input(i).at(position) : 0.;
@@ -88,10 +88,10 @@ Entries squares(Entries terms)
   return terms;
 }
 
-Tensor reduced(const Tensor &tensor, const Shape &axes, const bool keeps_axes,
+Tensor reduced(const Tensor &tensor, const TensorShape &axes, const bool keeps_axes,
                const std::function<Expression(const Entries &)> &reduce)
 {
-  Shape outer = tensor.shape, inner(tensor.rank(), 1), kept;
+  TensorShape outer = tensor.shape, inner(tensor.rank(), 1), kept;
   std::set<int> chosen;
   for (const Index axis : axes)
     chosen.insert(Tensor::axis_of(axis, tensor.rank()));
@@ -102,10 +102,10 @@ Tensor reduced(const Tensor &tensor, const Shape &axes, const bool keeps_axes,
       kept.push_back(outer[axis]);
   Tensor result = Tensor::generate(
       outer,
-      [&](const Shape &start)
+      [&](const TensorShape &start)
       {
         return reduce(Tensor::generate(inner,
-                                       [&](Shape position)
+                                       [&](TensorShape position)
                                        {
                                          std::transform(position.begin(), position.end(), start.begin(),
                                                         position.begin(), std::plus<>());
@@ -143,7 +143,7 @@ Tensor matrix_product(Tensor a, Tensor b, Trace &trace)
 Tensor gemm(const Call &node)
 {
   const auto factor = [&](const int i, const char *flag)
-  { return transposed(node.input(i), node.integer(flag, 0) != 0 ? Shape{1, 0} : Shape{0, 1}); };
+  { return transposed(node.input(i), node.integer(flag, 0) != 0 ? TensorShape{1, 0} : TensorShape{0, 1}); };
   const Tensor product = matrix_product(factor(0, "transA"), factor(1, "transB"), node.trace);
   Call addition = node;
   addition.inputs = {&product, node.has(2) ? &node.input(2) : nullptr};
@@ -155,11 +155,11 @@ Tensor layer_normalisation(const Call &node)
 {
   const Tensor &x = node.input(0);
   const int first = Tensor::axis_of(node.integer("axis", -1), x.rank());
-  Shape axes(x.rank() - first);
+  TensorShape axes(x.rank() - first);
   std::iota(axes.begin(), axes.end(), first);
   const Tensor means = reduced(x, axes, true, mean);
-  const Tensor centred =
-      Tensor::generate(x.shape, [&](const Shape &position) { return x.at(position) - means.at(position); });
+  const Tensor centred = Tensor::generate(x.shape, [&](const TensorShape &position)
+                                          { return x.at(position) - means.at(position); });
   const Tensor variances =
       reduced(centred, axes, true, [](const Entries &terms) { return mean(squares(terms)); });
   Call scaling = node;
@@ -168,13 +168,13 @@ Tensor layer_normalisation(const Call &node)
                      { return e[0] / sqrt(e[1] + own.number("epsilon", 1e-5F)) * e[2] + e[3]; });
 }
 
-std::map<std::string, Formula> formulas()
+std::map<std::string, EntryFormula> formulas()
 {
   using C = const Call &;
   using E = const Entries &;
   const auto elu = [](const Expression &x, const double alpha)
   { return select(less(0., x), x, alpha * (call(Operation::exp, x) - 1.)); };
-  std::map<std::string, Formula> all{
+  std::map<std::string, EntryFormula> all{
       {"Add", [](E x, C) { return x[0] + x.at(1); }},
       {"Sub", [](E x, C) { return x[0] - x.at(1); }},
       {"Mul", [](E x, C) { return x[0] * x.at(1); }},
@@ -246,7 +246,7 @@ Operators arithmetic_operators()
   for (const auto &[name, reduce] : reductions)
     all[name] = [reduce = reduce](const Call &node)
     {
-      const Shape axes = node.list("axes", 1);
+      const TensorShape axes = node.list("axes", 1);
       // Over no axis, each entry is reduced by itself.
       const auto alone = [&](const Entries &x, const Call &) { return reduce({x[0]}); };
       Call unary = node;

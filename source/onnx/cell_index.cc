@@ -13,18 +13,21 @@ CellIndex::CellIndex(const Mesh &mesh) : cuts(1)
 {
   // Shorter lists are seldom possible, since that many cells meet at a vertex.
   const std::size_t short_list = mesh.dimension() == 3 ? 32 : 8;
+  constexpr std::size_t spare_cuts = 64;                         // Beyond one for each cell.
+  constexpr double straight_margin = 1e-9, curved_margin = 0.02; // A curved cell's box is only sampled.
   std::vector<Eigen::AlignedBox3d> boxes;
   for (const Cell &cell : mesh.cells)
   {
     const Box own = box_around(cell, {});
-    const double margin = own.longest_side() * (cell.degree == 1 ? 1e-9 : 0.02);
+    const double margin = own.longest_side() * (cell.degree == 1 ? straight_margin : curved_margin);
     boxes.emplace_back(unit_point(own.lower).array() - margin, unit_point(own.upper).array() + margin);
   }
   std::vector<std::vector<int>> held{std::views::iota(0, static_cast<int>(boxes.size())) |
                                      std::ranges::to<std::vector>()};
   std::vector<Eigen::AlignedBox3d> regions{{unit_point(mesh.box.lower), unit_point(mesh.box.upper)}};
   std::priority_queue<std::pair<std::size_t, int>> longest;
-  for (longest.emplace(boxes.size(), 0); longest.top().first > short_list && cuts.size() < boxes.size() + 64;)
+  for (longest.emplace(boxes.size(), 0);
+       longest.top().first > short_list && cuts.size() < boxes.size() + spare_cuts;)
   {
     const int node = longest.top().second;
     longest.pop();

@@ -19,7 +19,7 @@ namespace
 using Name = Writer::Name;
 using Json = nlohmann::json;
 
-Name activated(Writer &w, const Activation activation, const Name &z)
+Name write_activation(Writer &w, const Activation activation, const Name &z)
 {
   const auto sigmoid = [&]
   { return w.add(w.number(0.5), w.mul(w.number(0.5), w.op("Tanh", {w.mul(w.number(0.5), z)}))); };
@@ -31,18 +31,19 @@ Name activated(Writer &w, const Activation activation, const Name &z)
     case Activation::silu: return w.mul(z, sigmoid());
     case Activation::softplus:
     {
-      // Beyond 40 it equals z to rounding.
-      const Name low = w.op("Min", {z, w.number(40)});
+      constexpr double linear_from = 40; // Beyond this it equals z to rounding.
+      const Name low = w.op("Min", {z, w.number(linear_from)});
       return w.add(w.op("Log", {w.add(w.number(1), w.op("Exp", {low}))}), w.op("Sub", {z, low}));
     }
     default: break;
   }
   // The normal distribution by its series, whose terms are all positive. It is scaled because ONNX Runtime
   // drops constants that are zero in float32.
-  constexpr double reach = 8.5;
+  constexpr double reach = 8.5; // Beyond this it is 0 or 1 to rounding.
+  constexpr std::size_t n_terms = 110;
   const Name y = w.clipped(z, reach);
   std::vector<double> series{reach};
-  while (series.size() < 110)
+  while (series.size() < n_terms)
     series.push_back(series.back() * reach * reach / static_cast<double>(2 * series.size() + 1));
   const Name density =
       w.mul(w.number(M_2_SQRTPI * M_SQRT1_2 / 2), w.op("Exp", {w.mul(w.number(-0.5), w.mul(y, y))}));
@@ -51,7 +52,7 @@ Name activated(Writer &w, const Activation activation, const Name &z)
 }
 
 /// The position along an axis as a share of each of some intervals.
-Name share(Writer &w, const int axis, const Vector &starts, const Vector &lengths)
+Name share_of(Writer &w, const int axis, const Vector &starts, const Vector &lengths)
 {
   return w.op("Div", {w.op("Sub", {w.columns("x", {axis}), w.row(starts)}), w.row(lengths)});
 }
@@ -62,7 +63,8 @@ Name write_layers(Writer &w, const LayeredSpace &space, const double *parameters
   std::vector<Name> values;
   for (int axis = 0; axis < box.dimension(); ++axis)
   {
-    const Name unit = share(w, axis, box.centre().segment(axis, 1), Vector::Constant(1, box.side(axis) / 2));
+    const Name unit =
+        share_of(w, axis, box.centre().segment(axis, 1), Vector::Constant(1, box.side(axis) / 2));
     values.push_back(space.layout.is_periodic(axis) ? w.op("Sin", {w.add(w.mul(w.number(M_PI), unit),
                                                                          w.row(Eigen::Vector2d(M_PI_2, 0)))})
                                                     : unit);
@@ -73,7 +75,7 @@ Name write_layers(Writer &w, const LayeredSpace &space, const double *parameters
     Name next =
         w.affine(values.back(), Matrix::Map(parameters + layer.start, layer.n_inputs, layer.n_outputs),
                  Vector::Map(parameters + layer.bias_start(), layer.n_outputs));
-    next = layer.is_activated ? activated(w, space.architecture.activation, next) : next;
+    next = layer.is_activated ? write_activation(w, space.architecture.activation, next) : next;
     values.push_back(layer.closes_block ? w.add(next, values.end()[-2]) : next);
   }
   return w.mul(values.back(), w.row(space.output_scales));
@@ -100,7 +102,7 @@ Name write_windows(Writer &w, const WindowedSpace &space, const double *paramete
     for (const int side : {0, 1})
     {
       const Vector present = by_window([&](const int i) { return space.has_step(i, axis, side); });
-      const Name z = share(
+      const Name z = share_of(
           w, axis,
           by_window([&](const int i)
                     { return (side == 0 ? space.windows[i].box.lower : space.windows[i].box.upper)[axis]; }),
@@ -114,8 +116,8 @@ Name write_windows(Writer &w, const WindowedSpace &space, const double *paramete
     }
     window = w.mul(window, w.add(steps[0], steps[1]));
 
-    Name t = share(w, axis, by_window([&](const int i) { return space.reach(i).centre()[axis]; }),
-                   by_window([&](const int i) { return space.reach(i).side(axis) / 2; }));
+    Name t = share_of(w, axis, by_window([&](const int i) { return space.reach(i).centre()[axis]; }),
+                      by_window([&](const int i) { return space.reach(i).side(axis) / 2; }));
     // Far from its window a polynomial of high degree would overflow.
     t = space.step == Step::polynomial && n > 1 && !space.layout.is_periodic(axis) ? w.clipped(t, 2) : t;
     std::vector<Name> &basis = bases[axis];
@@ -199,9 +201,10 @@ std::string constructed_to_onnx(const Json &network)
   const Json components = network.contains("components") ? network["components"] : Json::array({network});
   Writer w(components[0]["dimension"]);
   std::vector<Name> values;
+  constexpr int digits_of_double = 16;
   for (const Json &component : components)
   {
-    if (component["digits"] > 16)
+    if (component["digits"] > digits_of_double)
       return "";
     values.push_back(write_constructed(w, component));
   }

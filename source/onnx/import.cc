@@ -15,7 +15,7 @@ namespace dealnn
 namespace
 {
 namespace fs = std::filesystem;
-constexpr int max_nodes = 20000;
+constexpr int max_model_nodes = 20000, max_weight_files = 1000, min_opset = 13, max_opset = 21;
 constexpr double max_total_entries = 8e6;
 
 class Importer
@@ -28,10 +28,11 @@ public:
                 model.opset_import_size() > 0,
             "it is not a whole ONNX model");
     for (const onnx::OperatorSetIdProto &set : model.opset_import())
-      require(!is_standard(set.domain()) || (set.version() >= 13 && set.version() <= 21),
-              std::format("its opset is {}; export it with one from 13 to 21", set.version()));
-    require(model.graph().node_size() <= max_nodes,
-            std::format("its nodes are past the limit of {}", max_nodes));
+      require(!is_standard(set.domain()) || (set.version() >= min_opset && set.version() <= max_opset),
+              std::format("its opset is {}; export it with one from {} to {}", set.version(), min_opset,
+                          max_opset));
+    require(model.graph().node_size() <= max_model_nodes,
+            std::format("its nodes are past the limit of {}", max_model_nodes));
     operators.merge(shape_operators());
     for (const onnx::NodeProto &node : model.graph().node())
       require(is_standard(node.domain()) && operators.count(node.op_type()) != 0,
@@ -105,7 +106,7 @@ private:
     const fs::path path = fs::weakly_canonical(folder / keys["location"]);
     require(std::mismatch(folder.begin(), folder.end(), path.begin(), path.end()).first == folder.end(),
             std::format("the weights '{:.100}' lie outside the model's folder", keys["location"]));
-    require(external_files.count(path) != 0 || external_files.size() < 1000,
+    require(external_files.count(path) != 0 || external_files.size() < max_weight_files,
             "it names too many files of weights");
     if (external_files.count(path) == 0)
       n_external_bytes += (external_files[path] = read_file(path, max_model_bytes - n_external_bytes)).size();

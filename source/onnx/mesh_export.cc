@@ -15,11 +15,11 @@ namespace
 {
 using Name = Writer::Name;
 
-constexpr const char *metadata_key = "dealnn.network";
+constexpr const char *onnx_metadata_key = "dealnn.network";
 
 /// Newton's method runs in this many of the likeliest curved cells, for this many steps.
 constexpr Index n_likely_cells = 12;
-constexpr int n_newton_steps = 8;
+constexpr int n_locating_steps = 8;
 
 /// Every tensor has the axes [points, cells that are tried, entries]. Vectors are padded to three entries.
 class MeshWriter
@@ -151,8 +151,9 @@ private:
         "Gather",
         {w.integers(index.lists, {std::ssize(index.lists) / index.list_length, index.list_length}), list});
 
+    constexpr double padding_score = -1e30;
     Matrix maps = Matrix::Zero(13, std::ssize(mesh.cells) + 1);
-    maps(12, maps.cols() - 1) = -1e30;
+    maps(12, maps.cols() - 1) = padding_score;
     int degree = 1;
     for (const auto &[i, cell] : std::views::enumerate(mesh.cells))
     {
@@ -184,7 +185,8 @@ private:
       offsets.col(i).reshaped(3, n).topRows(d) =
           nodes.values(cell.degree, cell.nodes.rowwise() - cell.nodes.row(0)).transpose();
     }
-    origins.rightCols(1).array() += 1e6 * mesh.box.longest_side();
+    constexpr double far_away = 1e6;
+    origins.rightCols(1).array() += far_away * mesh.box.longest_side();
     Matrix to_jet = Matrix::Zero(n, 4 * n), padding = Matrix::Zero(4, 3);
     for (int axis = -1; axis < d; ++axis)
       to_jet.middleCols((1 + axis) * n, n) = unit.to_powers(degree) * nodes.table(degree, axis);
@@ -197,10 +199,11 @@ private:
       return minus(w.mul(entries(a, {1, 2, 0}), entries(b, {2, 0, 1})),
                    w.mul(entries(a, {2, 0, 1}), entries(b, {1, 2, 0})));
     };
+    constexpr double overshoot = 0.2, lost = 1e15; // The map may fold far outside its unit cell.
     Name step;
-    for (int iteration = 0; iteration < n_newton_steps; ++iteration)
+    for (int iteration = 0; iteration < n_locating_steps; ++iteration)
     {
-      points = w.op("Min", {w.op("Max", {points, w.number(-0.2)}), w.number(1.2)});
+      points = w.op("Min", {w.op("Max", {points, w.number(-overshoot)}), w.number(1 + overshoot)});
       const Name basis = w.op("Reshape", {w.op("MatMul", {powers(points, degree), basis_change}),
                                           w.integers({0, 0, 4, static_cast<int>(n)})});
       const Name jet =
@@ -218,7 +221,8 @@ private:
       }
       step = w.op("Div", {w.op("Concat", numerators, 2), determinant});
       // Where the map is singular the step is no number, and the cell must lose.
-      step = w.op("Where", {w.op("Greater", {w.number(1e30), w.mul(step, step)}), step, w.number(1e15)});
+      step =
+          w.op("Where", {w.op("Greater", {w.number(lost * lost), w.mul(step, step)}), step, w.number(lost)});
       points = w.add(points, step);
     }
     return best(cells, points, minus(depth(points), sum(w.op("Max", {step, w.mul(step, w.number(-1))}), 3)),
@@ -242,7 +246,7 @@ std::string to_onnx(const Domain &domain, const Topology &elements, const int de
   for (int region = 0; region < domain.n_regions() && domain.n_regions() > 1; ++region)
     w.add_output("region_" + std::to_string(region), u, 1);
   onnx::StringStringEntryProto &entry = *w.model.add_metadata_props();
-  entry.set_key(metadata_key);
+  entry.set_key(onnx_metadata_key);
   entry.set_value(saved);
   return w.model.SerializeAsString();
 }
@@ -250,9 +254,9 @@ std::string to_onnx(const Domain &domain, const Topology &elements, const int de
 std::string saved_network_in(const std::string &model)
 {
   onnx::ModelProto parsed;
-  if (model.contains(metadata_key) && parsed.ParseFromString(model))
+  if (model.contains(onnx_metadata_key) && parsed.ParseFromString(model))
     for (const onnx::StringStringEntryProto &entry : parsed.metadata_props())
-      if (entry.key() == metadata_key)
+      if (entry.key() == onnx_metadata_key)
         return entry.value();
   return "";
 }
@@ -269,12 +273,13 @@ bool have_same_graph(const std::string &a, const std::string &b)
     tensor.clear_raw_data();
     return numbers;
   };
+  constexpr double rounding = 1e-11; // Weights that are computed again need not agree to the last bit.
   for (auto &&[own, other] : std::views::zip(*models[0].mutable_graph()->mutable_initializer(),
                                              *models[1].mutable_graph()->mutable_initializer()))
     if (const Vector x = taken(own), y = taken(other);
         x.size() != y.size() ||
         (y.size() > 0 &&
-         !((x - y).array().abs() <= 1e-11 * (y.array().abs() + y.cwiseAbs().cwiseMin(1).mean())).all()))
+         !((x - y).array().abs() <= rounding * (y.array().abs() + y.cwiseAbs().cwiseMin(1).mean())).all()))
       return false;
   for (onnx::ModelProto &model : models)
     model.clear_metadata_props();

@@ -11,9 +11,9 @@ namespace dealnn
 {
 namespace
 {
-using Shape = Tensor::Shape;
+using TensorShape = Tensor::Shape;
 
-Tensor reshaped(const Tensor &tensor, const Shape &shape)
+Tensor reshaped(const Tensor &tensor, const TensorShape &shape)
 {
   if (Tensor::size_of(shape) != tensor.entries.size())
     throw InputError("the new shape has another number of entries");
@@ -22,7 +22,7 @@ Tensor reshaped(const Tensor &tensor, const Shape &shape)
 
 Tensor reshape(const Call &node)
 {
-  Shape shape = node.input(1).integers();
+  TensorShape shape = node.input(1).integers();
   for (std::size_t i = 0; i < shape.size() && node.integer("allowzero", 0) == 0; ++i)
     shape[i] = shape[i] == 0 ? node.input(0).shape.at(i) : shape[i];
   if (const auto free = std::find(shape.begin(), shape.end(), -1); free != shape.end())
@@ -35,7 +35,7 @@ Tensor reshape(const Call &node)
 
 Tensor flatten(const Call &node)
 {
-  const Shape &shape = node.input(0).shape;
+  const TensorShape &shape = node.input(0).shape;
   const Index axis = node.integer("axis", 1);
   const auto middle =
       shape.begin() + (axis == shape.size() ? axis : Tensor::axis_of(axis, node.input(0).rank()));
@@ -43,7 +43,7 @@ Tensor flatten(const Call &node)
                   {Tensor::size_of({shape.begin(), middle}), Tensor::size_of({middle, shape.end()})});
 }
 
-std::set<int> axes_of(const Shape &axes, const int rank)
+std::set<int> axes_of(const TensorShape &axes, const int rank)
 {
   std::set<int> result;
   for (const Index axis : axes)
@@ -55,7 +55,7 @@ Tensor squeeze(const Call &node)
 {
   const Tensor &x = node.input(0);
   const std::set<int> axes = axes_of(node.list("axes", 1), x.rank());
-  Shape shape;
+  TensorShape shape;
   for (int axis = 0; axis < x.rank(); ++axis)
     if (axes.empty() ? x.shape[axis] != 1 : axes.count(axis) == 0)
       shape.push_back(x.shape[axis]);
@@ -64,8 +64,8 @@ Tensor squeeze(const Call &node)
 
 Tensor unsqueeze(const Call &node)
 {
-  Shape shape = node.input(0).shape;
-  const Shape axes = node.list("axes", 1);
+  TensorShape shape = node.input(0).shape;
+  const TensorShape axes = node.list("axes", 1);
   for (const int axis : axes_of(axes, static_cast<int>(shape.size() + axes.size())))
     shape.insert(shape.begin() + std::min<Index>(axis, static_cast<Index>(shape.size())), 1);
   return reshaped(node.input(0), shape);
@@ -73,10 +73,10 @@ Tensor unsqueeze(const Call &node)
 
 Tensor strided(const Tensor &x, const int axis, const Index start, const Index step, const Index count)
 {
-  Shape shape = x.shape;
+  TensorShape shape = x.shape;
   shape[axis] = count;
   return Tensor::generate(shape,
-                          [&](Shape position)
+                          [&](TensorShape position)
                           {
                             position[axis] = start + step * position[axis];
                             return x.at(position);
@@ -86,8 +86,8 @@ Tensor strided(const Tensor &x, const int axis, const Index start, const Index s
 Tensor slice(const Call &node)
 {
   Tensor x = node.input(0);
-  const Shape starts = node.input(1).integers(), ends = node.input(2).integers(), axes = node.list("axes", 3),
-              steps = node.list("steps", 4);
+  const TensorShape starts = node.input(1).integers(), ends = node.input(2).integers(),
+                    axes = node.list("axes", 3), steps = node.list("steps", 4);
   for (std::size_t i = 0; i < starts.size(); ++i)
   {
     const int axis = Tensor::axis_of(axes.empty() ? static_cast<Index>(i) : axes.at(i), x.rank());
@@ -107,7 +107,7 @@ std::vector<Tensor> split(const Call &node)
 {
   const Tensor &x = node.input(0);
   const int axis = Tensor::axis_of(node.integer("axis", 0), x.rank());
-  const Shape sizes = node.list("split", 1);
+  const TensorShape sizes = node.list("split", 1);
   std::vector<Tensor> parts;
   for (Index i = 0, start = 0; i < node.n_outputs; start += parts.back().shape[axis], ++i)
     parts.push_back(strided(
@@ -120,17 +120,17 @@ std::vector<Tensor> split(const Call &node)
 Tensor concat(const Call &node)
 {
   const int axis = Tensor::axis_of(node.integer("axis", 0), node.input(0).rank());
-  Shape shape = node.input(0).shape;
+  TensorShape shape = node.input(0).shape;
   for (std::size_t i = 1; i < node.inputs.size(); ++i)
   {
-    Shape other = node.input(i).shape;
+    TensorShape other = node.input(i).shape;
     if (other.size() == shape.size())
       other[axis] = shape[axis] += other[axis];
     if (other != shape)
       throw InputError("the shapes do not match");
   }
   return Tensor::generate(shape,
-                          [&](Shape position)
+                          [&](TensorShape position)
                           {
                             std::size_t i = 0;
                             while (position[axis] >= node.input(i).shape[axis])
@@ -143,11 +143,11 @@ Tensor gather(const Call &node)
 {
   const Tensor &x = node.input(0), &indices = node.input(1);
   const int axis = Tensor::axis_of(node.integer("axis", 0), x.rank());
-  const Shape chosen = indices.integers();
-  Shape shape = x.shape;
+  const TensorShape chosen = indices.integers();
+  TensorShape shape = x.shape;
   shape[axis] = static_cast<Index>(chosen.size());
   const Tensor flat = Tensor::generate(shape,
-                                       [&](Shape position)
+                                       [&](TensorShape position)
                                        {
                                          position[axis] = Tensor::axis_of(chosen[position[axis]],
                                                                           static_cast<int>(x.shape[axis]));
@@ -159,17 +159,17 @@ Tensor gather(const Call &node)
 
 Tensor shape_of(const Call &node)
 {
-  const Shape &shape = node.input(0).shape;
+  const TensorShape &shape = node.input(0).shape;
   const Index rank = node.input(0).rank();
   const auto within = [&](const Index at) { return std::clamp<Index>(at < 0 ? at + rank : at, 0, rank); };
   const Index start = within(node.integer("start", 0));
   return Tensor::generate({std::max<Index>(0, within(node.integer("end", rank)) - start)},
-                          [&](const Shape &i) { return static_cast<double>(shape[start + i[0]]); });
+                          [&](const TensorShape &i) { return static_cast<double>(shape[start + i[0]]); });
 }
 
 Tensor transpose(const Call &node)
 {
-  Shape order(node.input(0).rank());
+  TensorShape order(node.input(0).rank());
   std::iota(order.rbegin(), order.rend(), 0);
   return transposed(node.input(0), node.attributes.count("perm") != 0 ? node.list("perm", 1) : order);
 }
@@ -177,13 +177,13 @@ Tensor transpose(const Call &node)
 Tensor tile(const Call &node)
 {
   const Tensor &x = node.input(0);
-  const Shape repeats = node.input(1).integers();
+  const TensorShape repeats = node.input(1).integers();
   Tensor::size_of(repeats);
-  Shape shape = x.shape;
+  TensorShape shape = x.shape;
   for (int axis = 0; axis < x.rank(); ++axis)
     shape[axis] *= repeats.at(axis);
   return Tensor::generate(shape,
-                          [&](Shape position)
+                          [&](TensorShape position)
                           {
                             std::transform(position.begin(), position.end(), x.shape.begin(),
                                            position.begin(), std::modulus<>());
@@ -237,12 +237,12 @@ Operators shape_operators()
        [](const Call &node)
        {
          return Tensor::generate(node.input(0).integers(),
-                                 [&](const Shape &) { return node.number("value", 0); });
+                                 [&](const TensorShape &) { return node.number("value", 0); });
        }},
       {"Expand", [](const Call &node)
        {
          return Tensor::generate(broadcast(node.input(0).shape, node.input(1).integers()),
-                                 [&](const Shape &position) { return node.input(0).at(position); });
+                                 [&](const TensorShape &position) { return node.input(0).at(position); });
        }}};
   Operators all{{"Split", split}};
   for (const auto &[name, function] : single)

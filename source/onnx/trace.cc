@@ -12,7 +12,7 @@ namespace dealnn
 namespace
 {
 constexpr double max_entries = 4e6;
-constexpr int max_registers = 200000;
+constexpr int max_registers = 200000, max_tensor_axes = 8;
 } // namespace
 
 Index Tensor::size_of(const Shape &shape)
@@ -21,10 +21,10 @@ Index Tensor::size_of(const Shape &shape)
   for (const Index length : shape)
   {
     size *= static_cast<double>(length);
-    if (length < 0 || length > max_entries || size > max_entries || shape.size() > 8)
-      throw InputError(
-          std::format("a tensor of shape [{:.60}] is invalid, or past the limit of {:.0f} entries and 8 axes",
-                      joined(shape, ", "), max_entries));
+    if (length < 0 || length > max_entries || size > max_entries || shape.size() > max_tensor_axes)
+      throw InputError(std::format(
+          "a tensor of shape [{:.60}] is invalid, or past the limit of {:.0f} entries and {} axes",
+          joined(shape, ", "), max_entries, max_tensor_axes));
   }
   return static_cast<Index>(size);
 }
@@ -73,7 +73,7 @@ Tensor::Shape Tensor::integers() const
   {
     if (!entry.constant() || std::isnan(*entry.constant()))
       throw InputError("a shape or an index depends on the coordinates");
-    result.push_back(static_cast<Index>(std::clamp(*entry.constant(), -1e15, 1e15)));
+    result.push_back(clamped_index(*entry.constant()));
   }
   return result;
 }

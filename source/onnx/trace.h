@@ -10,6 +10,12 @@
 
 namespace dealnn
 {
+inline Index clamped_index(const double value)
+{
+  constexpr double largest = 1e15; // Past the end of any axis, yet sums of a few cannot overflow.
+  return static_cast<Index>(std::clamp(value, -largest, largest));
+}
+
 /// A tensor of expressions, in row-major order. Constants and shapes are tensors too.
 struct Tensor
 {
@@ -89,7 +95,7 @@ struct Call
   double number(const std::string &name, double otherwise) const;
   Index integer(const std::string &name, const Index otherwise) const
   {
-    return static_cast<Index>(std::clamp(number(name, static_cast<double>(otherwise)), -1e15, 1e15));
+    return clamped_index(number(name, static_cast<double>(otherwise)));
   }
 
   /// A list that older opsets give as an attribute and newer ones as an input. Empty if there is neither.

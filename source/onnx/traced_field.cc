@@ -19,7 +19,8 @@ TracedField::TracedField(Trace the_trace, const std::vector<Expression> &outputs
 
 bool TracedField::is_smooth() const
 {
-  const Enclosures anywhere(channels.dimension, Enclosure::within(-1e9, 1e9, 1));
+  constexpr double far = 1e9; // Stands for all of space, with room for products.
+  const Enclosures anywhere(channels.dimension, Enclosure::within(-far, far, 1));
   for (int region = 0; region < n_regions; ++region)
     if (std::ranges::any_of(encloser(region, Channels::value)->on(anywhere.data(), nullptr),
                             &Enclosure::may_break))
@@ -121,7 +122,8 @@ std::optional<Encloser> TracedField::encloser(const int region, const Channels::
 Matrix TracedField::evaluate(const Points &points, const Channels::Kind kind) const
 {
   const std::vector<Program> &own_programs = programs_for(kind);
-  const Index chunk = std::min<Index>(kind == Channels::value ? 256 : 64, points.size());
+  constexpr Index for_values = 256, for_jets = 64; // Jets take more of the cache.
+  const Index chunk = std::min<Index>(kind == Channels::value ? for_values : for_jets, points.size());
   const Index size = Channels{channels.dimension, kind, channels.has_time}.size(),
               n_columns = size * static_cast<Index>(trace.stages.back().inputs.size()) / n_regions;
   Matrix jet(points.size(), n_columns), results;
