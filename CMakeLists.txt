@@ -10,7 +10,7 @@ if(NOT CMAKE_BUILD_TYPE)
 endif()
 option(DEALNN_BUILD_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(DEALNN_WARNINGS_AS_ERRORS "Compile with -Werror" OFF)
-
+option(DEALNN_UNITY_BUILD "Compile several files at a time" ON)
 option(DEALNN_SANITIZE "Compile with AddressSanitizer and UBSan" OFF)
 
 set(CMAKE_CXX_STANDARD 23)

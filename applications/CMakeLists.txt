@@ -1,7 +1,7 @@
 foreach(name poisson approximate generalization navier-stokes)
   string(REPLACE "-" "_" source ${name})
   add_executable(dealnn-${name} ${source}.cc)
-  target_link_libraries(dealnn-${name} PRIVATE dealnn)
+  target_link_libraries(dealnn-${name} PRIVATE $<IF:$<STREQUAL:${name},poisson>,dealnn-core,dealnn>)
   set_target_properties(dealnn-${name} PROPERTIES
                         INSTALL_RPATH "$ORIGIN/../${CMAKE_INSTALL_LIBDIR};$ORIGIN/../${CMAKE_INSTALL_LIBDIR}/dealnn")
   install(TARGETS dealnn-${name} EXPORT dealnn-targets)

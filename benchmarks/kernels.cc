@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 
 #include <dealnn/algebra/dense.h>
-#include <dealnn/form/poisson_forms.h>
+#include <dealnn/equations/poisson/equation.h>
+#include <dealnn/form/forms.h>
 #include <dealnn/space/layered.h>
 #include <dealnn/training/objective.h>
 

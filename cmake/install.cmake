@@ -1,7 +1,7 @@
 include(CMakePackageConfigHelpers)
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/dealnn)
 
-install(TARGETS dealnn EXPORT dealnn-targets)
+install(TARGETS dealnn-core dealnn EXPORT dealnn-targets)
 install(DIRECTORY include/ TYPE INCLUDE)
 install(DIRECTORY examples docs DESTINATION ${CMAKE_INSTALL_DOCDIR} PATTERN output EXCLUDE PATTERN *.msh EXCLUDE)
 install(EXPORT dealnn-targets NAMESPACE dealnn:: DESTINATION ${package_folder})
@@ -17,7 +17,7 @@ foreach(name libstdc++.so.6 libgcc_s.so.1)
   file(REAL_PATH ${path} path)
   install(FILES ${path} DESTINATION ${CMAKE_INSTALL_LIBDIR}/dealnn RENAME ${name})
 endforeach()
-set_target_properties(dealnn PROPERTIES INSTALL_RPATH "$ORIGIN/dealnn")
+set_target_properties(dealnn-core dealnn PROPERTIES INSTALL_RPATH "$ORIGIN;$ORIGIN/dealnn")
 
 if(PROJECT_IS_TOP_LEVEL)
   set(CPACK_GENERATOR DEB)

@@ -1,8 +1,9 @@
 add_executable(dealnn-paper construction/paper.cc)
 target_link_libraries(dealnn-paper PRIVATE dealnn)
 
-# The package tests build these against the installed library. The targets serve clang-tidy.
-foreach(source plugin/annulus advection/advection)
+# The package tests build these against the installed library. The targets serve clang-tidy, and
+# the tests of elasticity.
+foreach(source plugin/annulus advection/advection elasticity/elasticity)
   cmake_path(GET source FILENAME name)
   add_executable(${name} EXCLUDE_FROM_ALL ${source}.cc)
   target_link_libraries(${name} PRIVATE dealnn)

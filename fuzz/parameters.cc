@@ -2,7 +2,7 @@
 
 #include "input.h"
 
-#include <dealnn/equation/poisson_problem.h>
+#include <dealnn/equations/poisson/problem.h>
 
 // NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t *bytes, const std::size_t size)

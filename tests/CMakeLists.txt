@@ -9,7 +9,8 @@ function(add_test_program name)
   add_executable(${name} ${ARGN})
   target_link_libraries(${name} PRIVATE dealnn GTest::gmock_main)
   target_include_directories(${name} PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
-  target_compile_options(${name} PRIVATE -O1)
+  target_compile_options(${name} PRIVATE -O1 -g0)
+  set_target_properties(${name} PROPERTIES UNITY_BUILD ${DEALNN_UNITY_BUILD})
   target_compile_definitions(${name} PRIVATE SOURCE_FOLDER="${PROJECT_SOURCE_DIR}" LAUNCHER="${launcher_text}"
                              PROGRAM_FOLDER="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
 endfunction()
@@ -17,10 +18,12 @@ endfunction()
 # Few executables: each pays for loading deal.II's two hundred libraries.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
 file(GLOB parallel_sources CONFIGURE_DEPENDS parallel/*.cc)
-list(REMOVE_ITEM sources ${parallel_sources})
+list(FILTER sources EXCLUDE REGEX "/tests/(parallel|independent)/[a-z_]+\\.cc$")
 add_test_program(dealnn-tests ${sources})
-add_dependencies(dealnn-tests ${DEALNN_PROGRAMS})
+add_dependencies(dealnn-tests ${DEALNN_PROGRAMS} elasticity)
 gtest_discover_tests(dealnn-tests TEST_FILTER "-TwoRanks.*" DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
+
+add_subdirectory(independent)
 
 # A preset kind of core would hide the paths for this processor's own kernels.
 add_test(NAME kernels.native COMMAND ${CMAKE_COMMAND} -E env --unset=OPENBLAS_CORETYPE $<TARGET_FILE:dealnn-tests>
@@ -37,7 +40,7 @@ set(prefix ${CMAKE_CURRENT_BINARY_DIR}/moved)
 add_test(NAME package.install COMMAND sh -c [[rm -rf moved && "$0" --install "$1" --prefix installed && mv installed moved]]
          ${CMAKE_COMMAND} ${PROJECT_BINARY_DIR})
 set_tests_properties(package.install PROPERTIES FIXTURES_SETUP installed)
-foreach(name plugin advection)
+foreach(name plugin advection elasticity)
   add_test(NAME package.${name} COMMAND ${CMAKE_CTEST_COMMAND}
            --build-and-test ${prefix}/${CMAKE_INSTALL_DOCDIR}/examples/${name} ${CMAKE_CURRENT_BINARY_DIR}/${name}
            --build-generator ${CMAKE_GENERATOR}

@@ -4,7 +4,7 @@
 #include <dealnn/domain/geometry.h>
 #include <dealnn/domain/raw_mesh.h>
 #include <dealnn/domain/triangulation.h>
-#include <dealnn/equation/poisson_problem.h>
+#include <dealnn/equations/poisson/equation.h>
 #include <dealnn/parameters/text.h>
 
 #include <boost/algorithm/string/split.hpp>

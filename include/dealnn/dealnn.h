@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #pragma once
 
-#include <dealnn/driver/poisson_run.h>
+#include <dealnn/driver/solve.h>
+#include <dealnn/equations/poisson/equation.h>
 
 #include <deal.II/base/function.h>
 #include <deal.II/fe/mapping.h>

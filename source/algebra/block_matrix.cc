@@ -3,8 +3,8 @@
 #include <dealnn/algebra/block_matrix.h>
 #include <dealnn/algebra/memory.h>
 #include <dealnn/algebra/parallel.h>
-#include <dealnn/algebra/ranks.h>
 
+#include <algorithm>
 #include <numeric>
 #include <ranges>
 
@@ -25,12 +25,10 @@ struct Reordered : Inverse
   std::unique_ptr<Inverse> inverse;
 };
 } // namespace
+
 Index size_of(const Support &support)
 {
-  Index size = 0;
-  for (const Range &range : support)
-    size += range.size;
-  return size;
+  return std::ranges::fold_left(support | std::views::transform(&Range::size), Index(0), std::plus());
 }
 
 void BlockMatrix::add(const Support &support, const Matrix &local)
@@ -69,13 +67,11 @@ std::vector<Index> BlockMatrix::ordered_starts() const
   {
     graph.startVec(j);
     for (const auto &block : blocks.at(starts[j]))
-      graph.insertBack(std::lower_bound(starts.begin(), starts.end(), block.first) - starts.begin(), j) = 1;
+      graph.insertBack(std::ranges::lower_bound(starts, block.first) - starts.begin(), j) = 1;
   }
   graph.finalize();
-  std::vector<Index> ordered;
-  for (const int block : elimination_order(graph))
-    ordered.push_back(starts[block]);
-  return ordered;
+  return {std::from_range,
+          elimination_order(graph) | std::views::transform([&](const int block) { return starts[block]; })};
 }
 
 std::unique_ptr<Inverse> BlockMatrix::invert(const Vector &shift) const

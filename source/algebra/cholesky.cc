@@ -111,7 +111,6 @@ std::unique_ptr<Inverse> cholesky(const SparseMatrix &lower, const bool is_order
     settings.method[0].ordering = CHOLMOD_METIS;
     inverse->analyse(lower);
   }
-  constexpr double bytes_per_factor_entry = sizeof(double), bytes_per_matrix_entry = 20;
   require_memory(bytes_per_factor_entry * static_cast<double>(inverse->factor().xsize) +
                      bytes_per_matrix_entry * static_cast<double>(lower.nonZeros()),
                  "a sparse factor", "use a smaller network or mesh, a looser Tolerance, or more machines");

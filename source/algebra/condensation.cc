@@ -111,8 +111,8 @@ std::unique_ptr<Inverse> ElementSum::condensed(const Solver &solver) &&
         for_each_index(static_cast<Index>(all.size()),
                        [&](const Index i) { all[i] = {elements[i], numbers}; });
       });
-  if (on_any_rank(std::any_of(all.begin(), all.end(), [](const Elimination &own)
-                              { return own.factors && own.factors->is_singular; })))
+  if (on_any_rank(std::ranges::any_of(all, [](const Elimination &own)
+                                      { return own.factors && own.factors->is_singular; })))
     return nullptr;
   size = static_cast<Index>(result->shared.size());
   result->inverse = solver(std::move(*this));

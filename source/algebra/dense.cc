@@ -53,7 +53,7 @@ constexpr Index most_eigen_rows = 32;
 bool prefers_tiles()
 {
   static const bool prefers =
-      std::set<std::string>{"SkylakeX", "Cooperlake", "SapphireRapids"}.count(openblas_get_corename()) != 0;
+      std::set<std::string>{"SkylakeX", "Cooperlake", "SapphireRapids"}.contains(openblas_get_corename());
   return prefers;
 }
 

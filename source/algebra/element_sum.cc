@@ -84,10 +84,10 @@ SparseMatrix ElementSum::assembled(const bool is_lower) &&
   columns.visit(
       [&](const int column, std::vector<int> &rows, const Vector &values)
       {
-        std::sort(rows.begin(), rows.end());
-        std::copy(rows.begin(), rows.end(), matrix.innerIndexPtr() + starts[column]);
-        std::transform(rows.begin(), rows.end(), matrix.valuePtr() + starts[column],
-                       [&](const int row) { return values[row]; });
+        std::ranges::sort(rows);
+        std::ranges::copy(rows, matrix.innerIndexPtr() + starts[column]);
+        std::ranges::transform(rows, matrix.valuePtr() + starts[column],
+                               [&](const int row) { return values[row]; });
       });
   elements.clear();
   return matrix;

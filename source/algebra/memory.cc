@@ -4,11 +4,10 @@
 #include <dealnn/algebra/ranks.h>
 #include <dealnn/algebra/shared_work.h>
 
+#include <format>
 #include <fstream>
 #include <sys/resource.h>
 #include <unistd.h>
-
-#include <format>
 
 namespace dealnn
 {
@@ -16,14 +15,12 @@ double memory_limit()
 {
   static const double of_machine = []
   {
-    const double physical =
-        static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGESIZE));
+    double least = static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGESIZE));
     std::ifstream groups("/proc/self/cgroup");
     std::string line;
     std::getline(groups, line);
-    double least = physical;
     // Any group above ours may set a limit too.
-    for (std::string group = line.rfind("0::/", 0) == 0 ? line.substr(3) + "/" : "/"; !group.empty();)
+    for (std::string group = line.starts_with("0::/") ? line.substr(3) + "/" : "/"; !group.empty();)
     {
       group.erase(group.rfind('/'));
       if (double bytes = 0; std::ifstream("/sys/fs/cgroup" + group + "/memory.max") >> bytes)

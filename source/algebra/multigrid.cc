@@ -3,7 +3,6 @@
 #include "epetra.h"
 
 #include <dealnn/algebra/parallel.h>
-#include <dealnn/algebra/ranks.h>
 
 #include <deal.II/lac/solver_cg.h>
 #include <deal.II/lac/trilinos_precondition.h>

@@ -46,7 +46,7 @@ public:
       run(factor);
     constexpr int max_doublings = 5; // Pivoting may need more room than the analysis foresaw.
     const std::set<int> lacks_room{-8, -9, -17, -20};
-    for (int attempt = 0; attempt < max_doublings && lacks_room.count(status()) != 0; ++attempt)
+    for (int attempt = 0; attempt < max_doublings && lacks_room.contains(status()); ++attempt)
     {
       control(14) *= 2;
       run(factor);

@@ -25,25 +25,7 @@ void run_in_parallel(const Index first, const Index last, const std::function<vo
                       }
                     });
 }
-} // namespace
 
-int n_threads()
-{
-  return static_cast<int>(tbb::global_control::active_value(tbb::global_control::max_allowed_parallelism));
-}
-
-void for_each_index(const Index n, const std::function<void(Index)> &work)
-{
-  alone([&] { run_in_parallel(0, std::max<Index>(n, 0), work); });
-}
-
-void for_own_indices(const Index n, const std::function<void(Index)> &work)
-{
-  on_each_rank([&, own = own_share(n)] { run_in_parallel(own.first, own.second, work); });
-}
-
-namespace
-{
 using OrderedStep = std::function<void()>;
 
 void reduce_range(Index next, const Index n, const std::function<OrderedStep(Index)> &work)
@@ -67,8 +49,22 @@ void reduce_range(Index next, const Index n, const std::function<OrderedStep(Ind
                              tbb::make_filter<OrderedStep, void>(tbb::filter_mode::serial_in_order,
                                                                  [](const OrderedStep &step) { step(); }));
 }
-
 } // namespace
+
+int n_threads()
+{
+  return static_cast<int>(tbb::global_control::active_value(tbb::global_control::max_allowed_parallelism));
+}
+
+void for_each_index(const Index n, const std::function<void(Index)> &work)
+{
+  alone([&] { run_in_parallel(0, std::max<Index>(n, 0), work); });
+}
+
+void for_own_indices(const Index n, const std::function<void(Index)> &work)
+{
+  on_each_rank([&, own = own_share(n)] { run_in_parallel(own.first, own.second, work); });
+}
 
 void reduce_in_order(const Index n, const std::function<OrderedStep(Index)> &work)
 {

@@ -6,6 +6,9 @@
 
 #include <boost/math/special_functions/legendre.hpp>
 #include <boost/math/tools/roots.hpp>
+#include <unsupported/Eigen/KroneckerProduct>
+
+#include <ranges>
 
 namespace dealnn
 {
@@ -37,13 +40,8 @@ LobattoNodes make_lobatto_nodes(const int degree)
 
 const LobattoNodes &lobatto_nodes(const int degree)
 {
-  static const std::vector<LobattoNodes> all = []
-  {
-    std::vector<LobattoNodes> nodes;
-    for (int p = 1; p <= max_lobatto_degree; ++p)
-      nodes.push_back(make_lobatto_nodes(p));
-    return nodes;
-  }();
+  static const std::vector<LobattoNodes> all(std::from_range, std::views::iota(1, max_lobatto_degree + 1) |
+                                                                  std::views::transform(make_lobatto_nodes));
   return all.at(degree - 1);
 }
 } // namespace
@@ -147,8 +145,7 @@ const std::vector<MultiIndex> &multi_indices_up_to(const int dimension, const in
                     {
                       std::vector<MultiIndex> all;
                       for (int sum = 0; sum <= degree; ++sum)
-                        for (const MultiIndex &index : multi_indices(dimension, sum))
-                          all.push_back(index);
+                        all.append_range(multi_indices(dimension, sum));
                       return all;
                     });
 }
@@ -157,14 +154,7 @@ Matrix tensor_product(const std::vector<Matrix> &tables)
 {
   Matrix product = Matrix::Ones(1, 1);
   for (const Matrix &table : tables)
-  {
-    Matrix larger(product.rows() * table.rows(), product.cols() * table.cols());
-    for (Index j = 0; j < table.cols(); ++j)
-      for (Index i = 0; i < table.rows(); ++i)
-        larger.block(i * product.rows(), j * product.cols(), product.rows(), product.cols()) =
-            table(i, j) * product;
-    product.swap(larger);
-  }
+    product = Eigen::kroneckerProduct(table, product).eval();
   return product;
 }
 

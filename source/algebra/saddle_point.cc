@@ -11,13 +11,11 @@
 #include <Epetra_Vector.h>
 #include <Ifpack.h>
 
-#include <dealnn/algebra/ranks.h>
-
 namespace dealnn
 {
 namespace
 {
-using FlowBlocks = dealii::TrilinosWrappers::MPI::BlockVector;
+using SaddleBlocks = dealii::TrilinosWrappers::MPI::BlockVector;
 
 /// An Epetra matrix for deal.II's solvers.
 struct EpetraProduct
@@ -36,16 +34,16 @@ struct EpetraProduct
 class SaddlePoint : public Inverse
 {
 public:
-  SaddlePoint(SparseMatrix &&part, const Index n_u, const bool pressure_floats)
-    : velocities(own_unknowns(n_u)), pressures(own_unknowns(part.rows() - n_u)), q(velocities, communicator())
+  SaddlePoint(SparseMatrix &&part, const Index n_u, const bool level_floats)
+    : primals(own_unknowns(n_u)), multipliers(own_unknowns(part.rows() - n_u)), q(primals, communicator())
   {
     const Index n_p = part.rows() - n_u;
-    f = {distributed(part.topLeftCorner(n_u, n_u), velocities, velocities)};
-    g = {distributed(part.topRightCorner(n_u, n_p), velocities, pressures)};
-    d = {distributed(part.bottomLeftCorner(n_p, n_u), pressures, velocities)};
+    f = {distributed(part.topLeftCorner(n_u, n_u), primals, primals)};
+    g = {distributed(part.topRightCorner(n_u, n_p), primals, multipliers)};
+    d = {distributed(part.bottomLeftCorner(n_p, n_u), multipliers, primals)};
     const SparseMatrix corner = part.bottomRightCorner(n_p, n_p);
     SparseMatrix().swap(part);
-    if (pressure_floats)
+    if (level_floats)
       sum_over_ranks(masses = corner.diagonal());
 
     Epetra_Vector diagonal(View, q.trilinos_vector(), 0);
@@ -56,16 +54,16 @@ public:
     scaled.LeftScale(diagonal);
     laplacian = std::make_unique<Epetra_CrsMatrix>(Copy, d.matrix->RowMap(), 0);
     EpetraExt::MatrixMatrix::Multiply(*d.matrix, false, scaled, false, *laplacian);
-    EpetraExt::MatrixMatrix::Add(*distributed(corner, pressures, pressures), false, -1, *laplacian, 1);
-    pressure_problem.SetOperator(laplacian.get());
-    pressure_factor = std::make_unique<Amesos_Mumps>(pressure_problem);
-    velocity_factor.reset(Ifpack().Create("ILU", f.matrix.get(), 0));
-    exists = !on_any_rank(pressure_factor->SymbolicFactorization() != 0 ||
-                          pressure_factor->NumericFactorization() != 0 ||
-                          velocity_factor->Initialize() != 0 || velocity_factor->Compute() != 0);
+    EpetraExt::MatrixMatrix::Add(*distributed(corner, multipliers, multipliers), false, -1, *laplacian, 1);
+    multiplier_problem.SetOperator(laplacian.get());
+    multiplier_factor = std::make_unique<Amesos_Mumps>(multiplier_problem);
+    primal_factor.reset(Ifpack().Create("ILU", f.matrix.get(), 0));
+    exists = !on_any_rank(multiplier_factor->SymbolicFactorization() != 0 ||
+                          multiplier_factor->NumericFactorization() != 0 ||
+                          primal_factor->Initialize() != 0 || primal_factor->Compute() != 0);
   }
 
-  void vmult(FlowBlocks &result, const FlowBlocks &x) const
+  void vmult(SaddleBlocks &result, const SaddleBlocks &x) const
   {
     DistributedVector push(q);
     g.vmult(push, x.block(1));
@@ -76,16 +74,16 @@ public:
 
   Vector solve(const Vector &right_hand_side) const override
   {
-    Vector sources = right_hand_side.tail(pressures.size());
+    Vector sources = right_hand_side.tail(multipliers.size());
     // What the boundary data fail to balance is spread over the domain.
     if (masses.size() > 0)
       sources -= sources.sum() / masses.sum() * masses;
-    FlowBlocks x({velocities, pressures}, communicator()), b(x);
-    b.block(0) = distributed(right_hand_side.head(velocities.size()), velocities);
-    b.block(1) = distributed(sources, pressures);
+    SaddleBlocks x({primals, multipliers}, communicator()), b(x);
+    b.block(0) = distributed(right_hand_side.head(primals.size()), primals);
+    b.block(1) = distributed(sources, multipliers);
     constexpr double reduction = 1e-4; // Newton's method corrects what is left.
     constexpr int max_iterations = 1500, restart_length = 150;
-    using Gmres = dealii::SolverFGMRES<FlowBlocks>;
+    using Gmres = dealii::SolverFGMRES<SaddleBlocks>;
     dealii::ReductionControl control(max_iterations, 0, reduction, false, false);
     try
     {
@@ -103,18 +101,18 @@ public:
 private:
   struct Preconditioner
   {
-    void vmult(FlowBlocks &result, const FlowBlocks &x) const { system.precondition(result, x); }
+    void vmult(SaddleBlocks &result, const SaddleBlocks &x) const { system.precondition(result, x); }
     const SaddlePoint &system;
   };
 
   void solve_laplacian(DistributedVector &result, DistributedVector x) const
   {
-    pressure_problem.SetLHS(&result.trilinos_vector());
-    pressure_problem.SetRHS(&x.trilinos_vector());
-    pressure_factor->Solve();
+    multiplier_problem.SetLHS(&result.trilinos_vector());
+    multiplier_problem.SetRHS(&x.trilinos_vector());
+    multiplier_factor->Solve();
   }
 
-  void precondition(FlowBlocks &result, const FlowBlocks &x) const
+  void precondition(SaddleBlocks &result, const SaddleBlocks &x) const
   {
     DistributedVector &u = result.block(0), &p = result.block(1), push(u);
     solve_laplacian(p, x.block(1));
@@ -127,25 +125,24 @@ private:
     g.vmult(push, p);
     p *= -1;
     push += x.block(0);
-    velocity_factor->ApplyInverse(push.trilinos_vector(), u.trilinos_vector());
+    primal_factor->ApplyInverse(push.trilinos_vector(), u.trilinos_vector());
   }
 
-  dealii::IndexSet velocities, pressures;
+  dealii::IndexSet primals, multipliers;
   DistributedVector q;
   Vector masses;
   EpetraProduct f, g, d;
   std::unique_ptr<Epetra_CrsMatrix> laplacian;
-  mutable Epetra_LinearProblem pressure_problem;
-  std::unique_ptr<Amesos_Mumps> pressure_factor;
-  std::unique_ptr<Ifpack_Preconditioner> velocity_factor;
+  mutable Epetra_LinearProblem multiplier_problem;
+  std::unique_ptr<Amesos_Mumps> multiplier_factor;
+  std::unique_ptr<Ifpack_Preconditioner> primal_factor;
 };
 } // namespace
 
-std::unique_ptr<Inverse> saddle_point(SparseMatrix &&part, const Index n_velocities,
-                                      const bool pressure_floats)
+std::unique_ptr<Inverse> saddle_point(SparseMatrix &&part, const Index n_primal, const bool level_floats)
 {
   start_offered_mpi();
-  auto inverse = std::make_unique<SaddlePoint>(std::move(part), n_velocities, pressure_floats);
+  auto inverse = std::make_unique<SaddlePoint>(std::move(part), n_primal, level_floats);
   return inverse->exists ? std::move(inverse) : nullptr;
 }
 } // namespace dealnn

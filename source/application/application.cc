@@ -8,6 +8,7 @@
 
 #include <dealnn/algebra/dense.h>
 #include <dealnn/onnx/export.h>
+#include <dealnn/output/pictures.h>
 #include <dealnn/output/results.h>
 
 #include <CLI/CLI.hpp>
@@ -50,9 +51,11 @@ Key Application::constants_key(std::string &text)
   return key;
 }
 
-Application::Outcome Application::outcome_of(const Solution &solution, Files pictures,
-                                             std::vector<Plot> plots)
+Application::Outcome Application::outcome_of(const System &system)
 {
+  std::cout << (understood = describe(system)) << std::flush;
+  const Solution solution = solve(system, options);
+  Files pictures = picture_files(system, solution);
   pictures["history.csv"] = history_csv(solution.history);
   if (solution.to_onnx && this_rank() == 0)
     pictures["network.onnx"] = solution.to_onnx(pictures["network.json"] = solution.save().dump());
@@ -62,7 +65,7 @@ Application::Outcome Application::outcome_of(const Solution &solution, Files pic
           std::move(pictures),
           comparison_table(solution.summary) + construction_table(solution.summary),
           verdict(solution.summary),
-          std::move(plots),
+          field_plots(system.domain, columns_of(system, solution, system.end_time)),
           solution.history};
 }
 
@@ -131,11 +134,6 @@ Geometry Application::prepare_solver()
                               error, progress.seconds));
   };
   return make_geometry(geometry, case_file.parent_path());
-}
-
-void Application::announce(const std::string &problem)
-{
-  std::cout << (understood = problem) << std::flush;
 }
 
 void Application::show_progress(const std::string &line)

@@ -55,7 +55,8 @@ ExaminedField::ExaminedField(const Field &field, const Domain &domain, const dou
   : partitions(std::vector<Partition>()), field(field)
 {
   // Squares need twice the points, and a good field's error is finer than anything that a scan resolves.
-  const Partition least(domain.box(), domain.dimension() == 3 ? 16 : 32);
+  constexpr int least_order_in_space = 16, least_order = 32;
+  const Partition least(domain.box(), domain.dimension() == 3 ? least_order_in_space : least_order);
   for (Scan &scan : scans_of(field, domain, tolerance, end_time))
   {
     for (int node = 0; node < scan.partition.size(); ++node)

@@ -16,7 +16,11 @@ void Summary::decide()
 {
   const bool any_short =
       std::any_of(figures.begin(), figures.end(), [](const Figure &figure) { return figure.falls_short(); });
-  status = any_short || figures.at(0).evidence == Evidence::none ? Status::not_met : Status::met;
+  // A reference that cannot vouch for the values says little of the slopes, as when its elements lock.
+  const bool lacks_evidence = figures.at(0).evidence == Evidence::none ||
+                              (figures[0].evidence == Evidence::reference && figures.size() > 1 &&
+                               figures[1].evidence == Evidence::none);
+  status = any_short || lacks_evidence ? Status::not_met : Status::met;
 }
 
 void Summary::note_doubt()

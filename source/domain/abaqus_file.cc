@@ -7,7 +7,6 @@
 #include <boost/algorithm/string.hpp>
 #include <boost/lexical_cast.hpp>
 
-#include <format>
 #include <regex>
 #include <sstream>
 
@@ -31,8 +30,7 @@ public:
         continue;
       try
       {
-        for (const std::string &cell : split_list(line, ','))
-          cells.push_back(cell);
+        cells.append_range(split_list(line, ','));
         // An element's nodes may go on in the next line.
         if (line[0] == '*')
           read_keyword(std::exchange(cells, {}));
@@ -57,13 +55,11 @@ public:
       raw.types.push_back({static_cast<RawMesh::Shape>(shape), 1, {}});
     for (const auto &entry : elements)
       raw.dimension = std::max(raw.dimension, dimension_of(entry.second));
-    for (RawMesh::Element element : std::exchange(faces, {}))
-      add_face(element);
-    for (auto &[number, element] : elements)
+    for (const auto &[number, element] : elements)
       if (dimension_of(element) == raw.dimension)
         raw.elements.push_back(element);
       else if (dimension_of(element) == raw.dimension - 1)
-        add_face(element);
+        add_face(element.nodes, element.groups);
     raw.face_names = raw.cell_names;
     return std::move(raw);
   }
@@ -74,10 +70,10 @@ private:
     return element.type == RawMesh::line ? 1 : (element.type <= RawMesh::quadrilateral ? 2 : 3);
   }
 
-  void add_face(RawMesh::Element &face)
+  void add_face(std::vector<int> corners, const std::set<int> &its_groups)
   {
-    std::sort(face.nodes.begin(), face.nodes.end());
-    raw.face_groups[face.nodes].insert(face.groups.begin(), face.groups.end());
+    std::ranges::sort(corners);
+    raw.face_groups[corners].insert_range(its_groups);
   }
 
   /// As in deal.II, the sets SS7 and EB7 also have the number 7.
@@ -107,17 +103,15 @@ private:
       throw InputError("included files and several instances are not supported");
     if (keyword != "*element")
       return;
-    static const std::map<std::pair<int, int>, RawMesh::Shape> shapes{
-        {{1, 2}, RawMesh::line},        {{2, 3}, RawMesh::triangle}, {{2, 4}, RawMesh::quadrilateral},
-        {{3, 4}, RawMesh::tetrahedron}, {{3, 6}, RawMesh::prism},    {{3, 8}, RawMesh::hexahedron}};
     const std::string type = folded(options["type"]);
     std::smatch parts;
     const bool is_known = std::regex_match(
         type, parts, std::regex(R"((?:(t[23]d|dc1d)|(d?c3d)|cps|cpe|cax|dc2d|m3d|s)(\d\d?)[a-z]*)"));
     const auto found =
-        is_known ? shapes.find({parts[1].matched ? 1 : (parts[2].matched ? 3 : 2), std::stoi(parts[3])})
-                 : shapes.end();
-    if (found == shapes.end())
+        is_known
+            ? RawMesh::shapes.find({parts[1].matched ? 1 : (parts[2].matched ? 3 : 2), std::stoi(parts[3])})
+            : RawMesh::shapes.end();
+    if (found == RawMesh::shapes.end())
       throw InputError(std::format(
           "elements of type '{:.20}' are not supported; use linear ones, or a .msh file", options["type"]));
     shape = found->second;
@@ -149,9 +143,10 @@ private:
     for (const int number : elements_named(cells.at(0)))
     {
       const RawMesh::Element &element = elements.at(number);
-      faces.push_back({0, {}, {group_named(options["name"])}});
-      for (const int corner : corners[element.type].at(boost::lexical_cast<int>(cells.at(1).substr(1)) - 1))
-        faces.back().nodes.push_back(element.nodes[corner]);
+      std::vector<int> face = corners[element.type].at(boost::lexical_cast<int>(cells.at(1).substr(1)) - 1);
+      for (int &corner : face)
+        corner = element.nodes[corner];
+      add_face(face, {group_named(options["name"])});
     }
   }
 
@@ -196,7 +191,6 @@ private:
   bool has_instance = false;
   std::map<int, int> node_numbers;
   std::map<int, RawMesh::Element> elements;
-  std::vector<RawMesh::Element> faces;
   std::map<std::string, int> groups;
   std::map<std::string, std::vector<int>> members;
 };

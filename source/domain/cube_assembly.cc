@@ -2,17 +2,15 @@
 
 #include "assembly.h"
 
-#include <dealnn/algebra/polynomials.h>
-#include <dealnn/domain/raw_mesh.h>
 #include <dealnn/domain/triangulation.h>
 #include <dealnn/parameters/input_error.h>
-#include <dealnn/parameters/text.h>
 
 #include <deal.II/grid/grid_tools.h>
 #include <deal.II/grid/tria.h>
-#include <deal.II/grid/tria_description.h>
 
 #include <Eigen/LU>
+
+#include <format>
 
 namespace dealnn
 {
@@ -137,7 +135,7 @@ private:
   {
     Origin &origin = origins.emplace_back(Origin{&element, material, {}});
     dealii::CellData<dim> &cell = cells.emplace_back();
-    Eigen::Matrix<double, dim, dim> jacobian = Eigen::Matrix<double, dim, dim>::Zero();
+    Matrix jacobian = Matrix::Zero(dim, dim);
     for (unsigned int i = 0; i < cube.size(); ++i)
     {
       cell.vertices[i] = vertex_at(element, cube[i]);
@@ -148,7 +146,7 @@ private:
     }
     require_volume(raw, element, jacobian);
     // A mirror image that keeps the first vertex also keeps the edges' directions.
-    if (jacobian.determinant() < 0)
+    if (jacobian.topLeftCorner<dim, dim>().determinant() < 0)
       for (unsigned int i = dim == 1 ? 0 : 1; i + 1 < cube.size(); i += 4)
         std::swap(cell.vertices[i], cell.vertices[i + 1]);
   }

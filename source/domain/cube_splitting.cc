@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-#include <dealnn/algebra/polynomials.h>
 #include <dealnn/domain/cutting.h>
 #include <dealnn/domain/simplex_topology.h>
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 
 #include <dealnn/algebra/ranks.h>
+#include <dealnn/algebra/remembered.h>
 #include <dealnn/algebra/shared_work.h>
 #include <dealnn/domain/triangulation.h>
 #include <dealnn/parameters/input_error.h>
@@ -10,7 +11,6 @@
 #include <deal.II/dofs/dof_tools.h>
 #include <deal.II/fe/fe_q.h>
 #include <deal.II/fe/fe_tools.h>
-#include <deal.II/grid/tria.h>
 #include <deal.II/lac/affine_constraints.h>
 
 #include <ranges>
@@ -80,7 +80,8 @@ public:
 
   Numbering number(const int degree) const override
   {
-    const dealii::FE_Q<dim> &element = lagrange_element(degree);
+    // Elements of high degree take long to set up.
+    const auto &element = *remembered(degree, [&] { return std::make_shared<dealii::FE_Q<dim>>(degree); });
     dealii::DoFHandler<dim> handler(*triangulation);
     handler.distribute_dofs(element);
     dealii::AffineConstraints<double> hanging(dealii::DoFTools::extract_locally_relevant_dofs(handler));
@@ -227,21 +228,10 @@ private:
     join(elements);
     join(sides);
   }
-  /// Elements of high degree take long to set up.
-  static const dealii::FE_Q<dim> &lagrange_element(const int degree)
-  {
-    static std::mutex mutex;
-    static std::map<int, dealii::FE_Q<dim>> known;
-    const std::lock_guard lock(mutex);
-    return known.try_emplace(degree, degree).first->second;
-  }
 
   static int half_of_parent(const Iterator &cell, const int axis)
   {
-    unsigned int child = 0;
-    while (cell->parent()->child(child) != cell)
-      ++child;
-    return static_cast<int>((child >> axis) & 1U);
+    return static_cast<int>((cell->parent()->child_iterator_to_index(cell) >> axis) & 1U);
   }
 
   void add_side(const Iterator &cell, const int face)

@@ -1,11 +1,10 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 
 #include <dealnn/algebra/parallel.h>
-#include <dealnn/algebra/polynomials.h>
 #include <dealnn/domain/domain.h>
 #include <dealnn/domain/pieces.h>
 
-#include <Eigen/LU>
+#include <ranges>
 
 namespace dealnn
 {
@@ -15,10 +14,8 @@ using Patches = std::vector<std::pair<Patch, bool>>;
 
 std::vector<int> axes_along(const int face, const int dimension)
 {
-  std::vector<int> axes;
-  for (int axis = 0; axis < dimension; ++axis)
-    if (axis != face / 2)
-      axes.push_back(axis);
+  std::vector<int> axes(std::from_range, std::views::iota(0, dimension));
+  std::erase(axes, face / 2);
   return axes;
 }
 
@@ -78,9 +75,8 @@ private:
 std::map<int, int> one_part(const Geometry &geometry)
 {
   std::map<int, int> parts;
-  for (const auto &entry : geometry.boundary_names)
-    for (const int id : entry.second)
-      parts[id] = 0;
+  for (const int id : geometry.boundary_names | std::views::values | std::views::join)
+    parts[id] = 0;
   return parts;
 }
 
@@ -163,11 +159,7 @@ void Domain::collect_patches()
     box = box.joined(around);
   }
   if (boxes.size() > 1)
-  {
-    region_boxes.clear();
-    for (const auto &entry : boxes)
-      region_boxes.push_back(entry.second);
-  }
+    region_boxes.assign_range(boxes | std::views::values);
   std::vector<Place> side_places;
   for (const Side &side : mesh()->topology->sides)
   {
@@ -250,9 +242,8 @@ Batches Domain::batches(const Partitions &partitions) const
     return outline->batches(partitions.of(0));
   Batches all;
   std::map<std::tuple<int, int, bool>, Batches> candidates;
-  for (const auto &entry : patches)
+  for (const Place &place : patches | std::views::keys)
   {
-    const Place &place = entry.first;
     const bool is_shared = partitions.by_region.size() == 1;
     const std::tuple regions_involved(is_shared ? 0 : place.region, is_shared ? 0 : place.neighbour,
                                       place.is_boundary() && !partitions.on_boundary.empty());
@@ -270,9 +261,8 @@ Batches Domain::batches(const Partitions &partitions) const
 Batches Domain::batches_by_cell(const Partitions &partitions, const int degree) const
 {
   Batches all;
-  for (const auto &entry : patches)
-    for (Points &points : on_patches(entry.first, partitions.on(entry.first), degree))
-      all.push_back(std::move(points));
+  for (const Place &place : patches | std::views::keys)
+    all.append_range(on_patches(place, partitions.on(place), degree) | std::views::as_rvalue);
   return all;
 }
 

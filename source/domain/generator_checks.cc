@@ -1,13 +1,10 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-#include "generator_checks.h"
 
 #include <dealnn/algebra/memory.h>
 #include <dealnn/algebra/ranks.h>
-#include <dealnn/domain/mesh.h>
+#include <dealnn/domain/triangulation.h>
 #include <dealnn/parameters/input_error.h>
 #include <dealnn/parameters/text.h>
-
-#include <algorithm>
 
 namespace dealnn
 {
@@ -119,7 +116,6 @@ void check_generator(const std::string &name, const std::string &arguments, cons
   if (n_cells > max_cells)
     throw InputError("Domain/Arguments",
                      std::format("{:.3g} cells are past the limit of {:.0f}", n_cells, max_cells));
-  constexpr double bytes_per_cell_and_axis = 600;
   require_memory(bytes_per_cell_and_axis * dimension * n_cells * n_ranks(),
                  std::format("{:.3g} cells", n_cells), "a coarser mesh gives the same accuracy");
 }

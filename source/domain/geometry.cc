@@ -1,18 +1,13 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 
-#include "generator_checks.h"
-
 #include <dealnn/domain/cutting.h>
 #include <dealnn/domain/geometry.h>
-#include <dealnn/domain/raw_mesh.h>
 #include <dealnn/domain/triangulation.h>
 
 namespace dealnn
 {
 namespace
 {
-constexpr int max_given_refinements = 30;
-
 Mesh mesh_of_shape(const Shape shape, const int dimension)
 {
   if (shape == Shape::unit_cube)
@@ -66,7 +61,8 @@ Keys GeometryOptions::keys(const KeyBinder &bind)
       bind("Arguments", arguments, "The generator's arguments, separated by colons."),
       bind("Dimension", dimension,
            "For a generator: 1 to 3, or to 100 without a mesh. Automatic is 2, or the mesh file's."),
-      bind("Periodic", periodic, "For flow: the axes along which it repeats, as in: x, y."),
+      bind("Periodic", periodic,
+           "The axes along which the solution repeats, if the equation allows that, as in: x, y."),
       bind("Refinements", refinements, "Global refinements of the mesh on which the FEM reference starts.")};
 }
 

@@ -4,6 +4,7 @@
 #include <dealnn/parameters/input_error.h>
 
 #include <boost/algorithm/string.hpp>
+#include <boost/core/noncopyable.hpp>
 #include <gmsh.h>
 #include <sys/resource.h>
 
@@ -24,11 +25,10 @@ namespace dealnn
 {
 namespace
 {
-constexpr int max_gmsh_order = 10;
 constexpr std::size_t mesh_head_bytes = 256; // Enough to tell the format.
 
 /// gmsh runs `<file>.opt` as a script, so it only ever sees a copy in a folder of our own.
-class PrivateCopy
+class PrivateCopy : boost::noncopyable
 {
 public:
   PrivateCopy(const std::string &bytes, std::string name)
@@ -45,9 +45,6 @@ public:
     std::filesystem::remove_all(folder, ignored);
   }
 
-  PrivateCopy(const PrivateCopy &) = delete;
-  PrivateCopy &operator=(const PrivateCopy &) = delete;
-
   std::string path() const { return folder + "/" + name; }
 
 private:
@@ -55,7 +52,7 @@ private:
 };
 
 /// Puts back what gmsh changes in the whole process when it starts.
-class ProcessState
+class ProcessState : boost::noncopyable
 {
 public:
   ProcessState() : locale(std::setlocale(LC_ALL, nullptr)), n_threads(omp_get_max_threads())
@@ -77,9 +74,6 @@ public:
         unsetenv(name.c_str());
   }
 
-  ProcessState(const ProcessState &) = delete;
-  ProcessState &operator=(const ProcessState &) = delete;
-
 private:
   std::string locale;
   int n_threads;
@@ -96,9 +90,6 @@ struct GmshSession : ProcessState
   }
 
   ~GmshSession() { gmsh::finalize(); }
-
-  GmshSession(const GmshSession &) = delete;
-  GmshSession &operator=(const GmshSession &) = delete;
 };
 
 class ModelReader
@@ -184,11 +175,8 @@ private:
 
   void add_type(const int type, const std::string &name, const int order, const int n_corners)
   {
-    static const std::map<std::pair<int, int>, RawMesh::Shape> shapes{
-        {{1, 2}, RawMesh::line},        {{2, 3}, RawMesh::triangle},   {{2, 4}, RawMesh::quadrilateral},
-        {{3, 4}, RawMesh::tetrahedron}, {{3, 8}, RawMesh::hexahedron}, {{3, 6}, RawMesh::prism}};
-    const auto shape = shapes.find({raw.dimension, n_corners});
-    if (shape == shapes.end() || order < 1 || order > max_gmsh_order)
+    const auto shape = RawMesh::shapes.find({raw.dimension, n_corners});
+    if (shape == RawMesh::shapes.end() || order < 1 || order > max_gmsh_order)
       throw InputError(std::format("cells of type '{}' are not supported", name));
     if (!type_numbers.emplace(type, raw.types.size()).second)
       return;
@@ -214,6 +202,7 @@ private:
   std::map<std::vector<int>, std::size_t> cell_numbers;
   std::map<int, int> type_numbers;
 };
+
 std::string with_plain_lines(std::string text)
 {
   std::replace(text.begin(), text.end(), '\r', '\n');

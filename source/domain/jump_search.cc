@@ -1,9 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-#include <dealnn/algebra/random.h>
 #include <dealnn/domain/jump_search.h>
 
 #include <algorithm>
-#include <map>
 
 namespace dealnn
 {

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 
 #include <dealnn/algebra/parallel.h>
-#include <dealnn/algebra/polynomials.h>
 #include <dealnn/domain/mesh.h>
 #include <dealnn/parameters/input_error.h>
 

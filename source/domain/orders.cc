@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #include "orders.h"
 
-#include <dealnn/algebra/polynomials.h>
-
 #include <algorithm>
 
 namespace dealnn
@@ -19,11 +17,6 @@ constexpr double small_box_share = 1. / 20, thin_box_share = 1e-4;
 constexpr int unresolved_order = 8;
 constexpr int planar_points = 40; // Along each axis. Grids with more axes must make do with fewer.
 constexpr double finest_fit = 1e-11, noise_of_fit = 1e-13; // Shares that rounding allows.
-
-Array sides_of(const Box &box)
-{
-  return box.upper - box.lower;
-}
 
 bool varies(const RoughTree::Look &look)
 {
@@ -55,7 +48,7 @@ bool Orders::is_end(const int source) const
 
 void Orders::survey()
 {
-  const Array whole = sides_of(tree[0].box);
+  const Array whole = tree[0].box.sides();
   for (int source = rough.tree.size() - 1; source >= 0; --source)
   {
     const Partition::Node &node = rough.tree[source];
@@ -64,7 +57,7 @@ void Orders::survey()
     if (node.is_leaf())
     {
       is_sharp =
-          is_sharp || look.may_break || (sides_of(node.box) < thin_box_share * whole).head(n_spatial).any();
+          is_sharp || look.may_break || (node.box.sides() < thin_box_share * whole).head(n_spatial).any();
       is_tame = is_tame && rough.is_tame(source);
     }
     else
@@ -75,7 +68,7 @@ void Orders::survey()
       own.has_seam = look.is_seam || below[node.children[0]].has_seam || below[node.children[1]].has_seam;
     }
     else if (varies(look))
-      own.sides.head(whole.size()) = sides_of(node.box);
+      own.sides.head(whole.size()) = node.box.sides();
   }
 }
 
@@ -85,8 +78,8 @@ void Orders::settle(const int source, const int node)
   constexpr int small_grid_points = 12;
   constexpr int rough_order_in_2d = 6, rough_order = 4, rough_order_in_time = 3; // For what grids miss.
   constexpr double flat_spread = 1e-9;
-  const Array sides = sides_of(tree[node].box);
-  const bool is_small = (sides <= small_box_share * sides_of(tree[0].box)).all() ||
+  const Array sides = tree[node].box.sides();
+  const bool is_small = (sides <= small_box_share * tree[0].box.sides()).all() ||
                         (source >= 0 && rough.looks[source].measure < std::pow(small_box_share, 3));
   if (source >= 0 && rough.looks[source].is_bounded)
     noise = noise_of_fit *
@@ -152,7 +145,7 @@ int Orders::fit(const int node, const int n)
   const Matrix values = subject.sample(points);
   tree[node].degree = tree[node].order = unresolved_order;
   int axis = 0;
-  sides_of(box).maxCoeff(&axis);
+  box.sides().maxCoeff(&axis);
   // Formulas need not have values outside the domain.
   if (!values.allFinite())
     return axis;

@@ -6,9 +6,6 @@
 
 #include <numeric>
 
-#include <cmath>
-#include <map>
-
 namespace dealnn
 {
 // Polynomials oscillate fastest near the ends, where a share s holds √s of their zeros.
@@ -127,10 +124,7 @@ void Partition::overlay(const int leaf, const Node &own, const Partition &data, 
   const Box box = nodes[leaf].box;
   const Node &other = data[node];
   const auto order_in = [&](const Node &whole)
-  {
-    return whole.order_for(
-        ((box.upper - box.lower).array() / (whole.box.upper - whole.box.lower).array()).maxCoeff());
-  };
+  { return whole.order_for((box.sides() / whole.box.sides()).maxCoeff()); };
   const double margin = nodes[0].box.resolution();
   if (other.is_leaf())
   {
@@ -168,6 +162,7 @@ Partition Partition::enriched(const double factor, const int extra) const
     node.order = static_cast<int>(factor * node.order) + extra;
   return result;
 }
+
 Partition Partition::in_first_axes(const int dimension) const
 {
   Partition result = *this;
@@ -178,10 +173,10 @@ Partition Partition::in_first_axes(const int dimension) const
 
 double Partition::finest_share() const
 {
-  const Array whole = nodes[0].box.upper - nodes[0].box.lower;
+  const Array whole = nodes[0].box.sides();
   double least = 1;
   for (const Node &node : nodes)
-    least = std::min(least, ((node.box.upper - node.box.lower).array() / whole).minCoeff());
+    least = std::min(least, (node.box.sides() / whole).minCoeff());
   return least;
 }
 

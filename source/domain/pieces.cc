@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 
-#include <dealnn/algebra/polynomials.h>
 #include <dealnn/domain/mesh.h>
 #include <dealnn/domain/pieces.h>
 

@@ -7,6 +7,8 @@
 
 #include <Eigen/LU>
 
+#include <ranges>
+
 namespace dealnn
 {
 namespace
@@ -73,22 +75,20 @@ Mesh assemble_mesh(const RawMesh &raw, const std::string &wanted)
 
 std::set<int> ids_named(const Names &names, const std::string &list, const std::string &key)
 {
+  const auto known = names | std::views::keys;
   std::set<int> ids;
   for (const std::string &wanted : split_list(list, ','))
   {
-    std::vector<std::string> known, matches;
-    for (const auto &entry : names)
-    {
-      known.push_back(entry.first);
-      if (names.count(wanted) != 0 ? entry.first == wanted : folded(entry.first) == folded(wanted))
-        matches.push_back(entry.first);
-    }
+    std::vector<std::string> matches;
+    for (const std::string &name : known)
+      if (names.contains(wanted) ? name == wanted : folded(name) == folded(wanted))
+        matches.push_back(name);
     if (matches.empty())
       throw InputError(
           key, std::format("nothing there is named '{}'; the names are {}", wanted, joined(known, ", ")));
     if (matches.size() > 1)
       throw InputError(key, std::format("'{}' could mean any of {}", wanted, joined(matches, ", ")));
-    ids.insert(names.at(matches[0]).begin(), names.at(matches[0]).end());
+    ids.insert_range(names.at(matches[0]));
   }
   return ids;
 }

@@ -63,10 +63,7 @@ RoughTree::RoughTree(const Subject &subject, Supports supports, const Setting &s
   Box box = hull_of(supports, &Support::box);
   normals = hull_of(supports, &Support::normals);
   if (setting.end_time > 0)
-  {
-    const Index n = box.dimension() + 1;
-    box = {(Vector(n) << box.lower, 0).finished(), (Vector(n) << box.upper, setting.end_time).finished()};
-  }
+    box = box.times_interval(0, setting.end_time);
   tree = Partition(box, 1);
   looks[0].supports = std::move(supports);
   look_at(0);

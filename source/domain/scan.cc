@@ -110,10 +110,10 @@ private:
     constexpr double flat_share = 1e-3, most_share = 2; // A flat axis needs next to no points.
     node.order = first_axis > 0 ? static_cast<int>(node.degree) : node.order;
     const Box own = seen(node.box);
-    const Array sides = own.upper - own.lower;
+    const Array sides = own.sides();
     for (const int leaf : node.order > 1 ? into.leaves_meeting(own) : std::vector<int>())
     {
-      const Array shares = (into[leaf].box.upper - into[leaf].box.lower).array() / sides;
+      const Array shares = into[leaf].box.sides() / sides;
       const double share = (sides > into[0].box.blur()).select(shares, flat_share).maxCoeff();
       into[leaf].order = std::max(into[leaf].order,
                                   node.order_for(std::min(share, node.order > low_order ? most_share : 1.)));

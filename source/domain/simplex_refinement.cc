@@ -49,10 +49,7 @@ std::vector<SimplexTopology::Split> SimplexTopology::halving(std::vector<bool> i
     if (is_split[edge])
       chosen.push_back(edge);
   std::ranges::sort(chosen, std::greater(), rank_of);
-  std::vector<Split> further;
-  further.reserve(chosen.size());
-  for (const int edge : chosen)
-    further.push_back({edges[edge][0], edges[edge][1]});
-  return further;
+  const auto halve = [&](const int edge) { return Split{edges[edge][0], edges[edge][1]}; };
+  return {std::from_range, chosen | std::views::transform(halve)};
 }
 } // namespace dealnn

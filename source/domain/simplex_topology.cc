@@ -7,7 +7,6 @@
 
 #include <bit>
 #include <format>
-#include <map>
 #include <numeric>
 #include <ranges>
 

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 
-#include <dealnn/algebra/polynomials.h>
 #include <dealnn/domain/topology.h>
 
 #include <Eigen/LU>
@@ -35,10 +34,8 @@ Cell Topology::shape_of(const Index element, const std::vector<Cell> &cells) con
   if (own == Placement())
     return cell;
   Cell part = cell;
-  if (cell.is_simplex)
-    part.nodes = cell.at(own.rows_to_cell(unit.nodes(cell.degree)));
-  else
-    part.nodes = cell.map(patch.grid(cell.dimension(), lobatto_points(cell.degree)));
+  part.nodes = cell.is_simplex ? cell.at(own.rows_to_cell(unit.nodes(cell.degree)))
+                               : cell.map(patch.grid(cell.dimension(), lobatto_points(cell.degree)));
   return cell.degree == 1 ? part : part.simplified(Box::around(part.nodes).blur());
 }
 

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 
 #include <dealnn/algebra/dense.h>
-#include <dealnn/algebra/polynomials.h>
 #include <dealnn/algebra/remembered.h>
 #include <dealnn/domain/unit_rule.h>
 

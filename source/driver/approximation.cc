@@ -2,9 +2,7 @@
 
 #include <dealnn/algebra/dense.h>
 #include <dealnn/assessment/judge.h>
-#include <dealnn/domain/cell.h>
 #include <dealnn/driver/approximation.h>
-#include <dealnn/equation/sections.h>
 #include <dealnn/formula/derivative.h>
 #include <dealnn/reference/projection.h>
 
@@ -12,14 +10,13 @@ namespace dealnn
 {
 namespace
 {
-constexpr std::size_t max_function_axes = 4;
 constexpr double min_function_tolerance = 1e-15;
 
 Box box_of(const std::string &text, const Constants &constants)
 try
 {
   const std::vector<std::vector<double>> rows = parse_rows(text, constants);
-  if (rows.empty() || rows.size() > max_function_axes)
+  if (rows.empty() || rows.size() > max_construction_dimension)
     throw InputError("a box has 1 to 4 axes, separated by ';'");
   Box box{Vector(rows.size()), Vector(rows.size())};
   for (int axis = 0; axis < box.dimension(); ++axis)
@@ -39,7 +36,7 @@ catch (const InputError &error)
 /// Also says whether the function may have a kink or a jump in the box.
 bool check_function(const Formula &formula, const Box &box)
 {
-  constexpr std::array<int, max_function_axes> points_per_axis{2401, 241, 41, 13}; // By dimension.
+  constexpr std::array<int, max_construction_dimension> points_per_axis{2401, 241, 41, 13}; // By dimension.
   const Array shares = Array::LinSpaced(points_per_axis.at(box.dimension() - 1), 0, 1);
   Grid lines;
   for (int axis = 0; axis < box.dimension(); ++axis)
@@ -62,8 +59,7 @@ bool check_function(const Formula &formula, const Box &box)
       throw InputError(formula.key, std::format("'{:.200}' has a pole in the box, so it is not finite there",
                                                 formula.text));
   }
-  const std::vector<Expression> all = switches(formula.expression);
-  return std::any_of(all.begin(), all.end(), changes_sign);
+  return std::ranges::any_of(switches(formula.expression), changes_sign);
 }
 } // namespace
 

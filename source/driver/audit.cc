@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 
+#include "runs.h"
+
 #include <dealnn/algebra/parallel.h>
 #include <dealnn/assessment/foreign.h>
 #include <dealnn/domain/jump_search.h>
-#include <dealnn/driver/audit.h>
 #include <dealnn/driver/mesh_windows.h>
 #include <dealnn/driver/network_choice.h>
 #include <dealnn/onnx/import.h>
@@ -49,17 +50,19 @@ bool is_continuous(const Field &field, const Domain &domain, const double scale,
 }
 
 /// Null unless the model is our own export of windows on the mesh.
-std::shared_ptr<const ElementField> exported_mesh_windows(const NetworkOptions &options, const Domain &domain)
+std::shared_ptr<const ElementField> exported_mesh_windows(const NetworkOptions &options, const System &system)
 try
 {
   const std::string model = read_file(options.file, max_model_bytes), saved = saved_network_in(model);
-  if (saved.empty())
+  if (saved.empty() || system.is_unsteady())
     return nullptr;
-  auto field = element_field_from_json(nlohmann::json::parse(saved, nullptr, false), domain);
-  require(have_same_graph(model, to_onnx(domain, *field->mesh.topology, field->degree, field->values, "")),
-          "its graph is not that of the network in its metadata; to judge that network, name its "
-          "network.json and set "
-          "Training/Iterations = 0");
+  auto field = element_field_from_json(nlohmann::json::parse(saved, nullptr, false), system.domain,
+                                       system.n_components());
+  require(
+      have_same_graph(model, to_onnx(system.domain, *field->mesh.topology, field->degree, field->values, "")),
+      "its graph is not that of the network in its metadata; to judge that network, name its "
+      "network.json and set "
+      "Training/Iterations = 0");
   return field;
 }
 catch (const InputError &error)
@@ -67,13 +70,25 @@ catch (const InputError &error)
   throw unusable(options, error);
 }
 
-void describe_audit(const std::shared_ptr<const Field> &field, Solution &solution)
+Summary assess_model(const Field &field, Judge &judge, const Options &options)
 {
-  solution.picture = solution.network = field;
-  solution.summary.network = {"onnx", 0, {}};
-  if (solution.summary.status == Status::not_met)
-    solution.summary.notes.emplace_back("An ONNX model is only judged. Check that it was trained for this "
-                                        "problem, in these coordinates, or train it further.");
+  constexpr int survey_order = 8, least_times = 4, least_times_if_smooth = 16;
+  constexpr double level_share = 1e-2; // A high level leaves fewer digits for a jump.
+  const System &system = judge.system;
+  const LineRule early = system.rule_on({{0, system.end_time, least_times_if_smooth}}, 1);
+  require_finite(field, system.extruded(system.domain.survey(survey_order), early.points, early.weights),
+                 options);
+  // Slabs of time may jump from one to the next.
+  const bool has_no_jump =
+      system.is_unsteady() ||
+      is_continuous(field, system.domain, system.lead().scale + level_share * std::abs(system.lead().offset),
+                    options);
+  const ExaminedField examined(field, system.domain, options.tolerance, system.end_time);
+  const Partition for_squares = examined.in_time.enriched(2, 0);
+  const std::vector stretches = system.stretches(system.is_unsteady() ? &for_squares : nullptr);
+  return judge.assess(
+      {examined, examined.partitions, false, examined.is_enclosed && has_no_jump,
+       system.rule_on(stretches, stretches.size() > 1 ? least_times : least_times_if_smooth)});
 }
 } // namespace
 
@@ -82,47 +97,26 @@ bool is_audit(const Options &options)
   return folded(std::filesystem::path(options.network.file).extension().string()) == ".onnx";
 }
 
-Solution solve_by_audit(const PoissonEquation &equation, const Options &options, PoissonJudge &judge)
+Solution solve_by_audit(Judge &judge, const Options &options)
 {
-  const Domain &domain = equation.domain;
+  const System &system = judge.system;
   Solution solution;
-  if (const auto own = exported_mesh_windows(options.network, domain))
+  if (const auto own = exported_mesh_windows(options.network, system))
   {
-    solution.summary = assess_on_its_elements(equation, *own, judge);
-    describe_audit(own, solution);
-    return solution;
+    solution.network = own;
+    solution.summary = assess_on_its_elements(*own, judge);
   }
-  const std::shared_ptr<const Field> field =
-      read_onnx(options.network.file, {domain.dimension()}, 1, domain.n_regions());
-  require_finite(*field, domain.survey(8), options);
-  const bool has_no_jump =
-      is_continuous(*field, domain, equation.scale + 1e-2 * std::abs(equation.offset), options);
-  const ExaminedField examined(*field, domain, options.tolerance);
-  solution.summary =
-      judge.assess({examined, examined.partitions, false, examined.is_enclosed && has_no_jump});
-  describe_audit(field, solution);
-  return solution;
-}
-
-FlowSolution solve_by_audit(const FlowEquation &equation, const Options &options, FlowJudge &judge)
-{
-  const std::shared_ptr<const Field> field =
-      read_onnx(options.network.file, equation.channels(Channels::value), equation.d + 1);
-  const LineRule &unit = gauss_rule(equation.is_unsteady() ? 16 : 1);
-  require_finite(*field,
-                 equation.extruded(equation.domain.survey(6), equation.end_time * unit.points, unit.weights),
-                 options);
-  if (!equation.is_unsteady())
-    is_continuous(*field, equation.domain, equation.speed, options);
-  const ExaminedField examined(*field, equation.domain, options.tolerance, equation.end_time);
-  const Partition for_squares = examined.in_time.enriched(2, 0);
-  const std::vector stretches = equation.stretches(&for_squares);
-
-  FlowSolution solution;
-  solution.summary = judge.assess(
-      {examined, examined.partitions.of(0),
-       equation.is_unsteady() ? FlowEquation::rule_on(stretches, stretches.size() > 1 ? 4 : 16) : unit});
-  describe_audit(field, solution);
+  else
+  {
+    solution.network = read_onnx(options.network.file, system.channels(Channels::value),
+                                 system.n_components(), system.domain.n_regions());
+    solution.summary = assess_model(*solution.network, judge, options);
+  }
+  solution.picture = solution.network;
+  solution.summary.network = {"onnx", 0, {}};
+  if (solution.summary.status == Status::not_met)
+    solution.summary.notes.emplace_back("An ONNX model is only judged. Check that it was trained for this "
+                                        "problem, in these coordinates, or train it further.");
   return solution;
 }
 } // namespace dealnn

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 
+#include "runs.h"
+
 #include <dealnn/algebra/memory.h>
-#include <dealnn/driver/audit.h>
 #include <dealnn/driver/mesh_windows.h>
 #include <dealnn/driver/network_choice.h>
 #include <dealnn/onnx/import.h>
@@ -19,10 +20,10 @@ namespace
 using Json = nlohmann::json;
 
 /// The first key that asks for something that only boxes offer. Empty if there is none.
-std::string key_for_boxes(const bool has_term, const Options &options)
+std::string key_for_boxes(const bool has_energy, const Options &options)
 {
   const TrainingOptions &training = options.training;
-  const Form own_form = has_term ? Form::galerkin : Form::ritz;
+  const Form own_form = has_energy ? Form::ritz : Form::galerkin;
   for (const auto &[key, is_set] : std::initializer_list<std::pair<const char *, bool>>{
            {"Network/Windows", options.network.windows || options.network.window_kind == WindowKind::boxes},
            {"Network/Step", options.network.step.has_value()},
@@ -38,46 +39,57 @@ std::string key_for_boxes(const bool has_term, const Options &options)
 }
 
 /// Whether the options ask for windows on the mesh, or leave the choice free.
-bool allows_mesh_windows(const bool has_term, const Options &options)
+bool allows_mesh_windows(const bool has_energy, const Options &options)
 {
   const NetworkOptions &wanted = options.network;
   return wanted.window_kind == WindowKind::mesh ||
          (wanted.type.value_or(NetworkType::windowed) == NetworkType::windowed && !wanted.degree &&
-          key_for_boxes(has_term, options).empty());
+          key_for_boxes(has_energy, options).empty());
 }
 
-int automatic_degree(const PoissonEquation &equation, const double tolerance)
+int automatic_degree(const Elements &elements, const double tolerance)
 {
-  // Beyond this many unknowns in the reference, the given cells are so fine that a lower degree is cheaper.
-  constexpr double many_unknowns = 5e5;
-  const Mesh &mesh = *equation.domain.mesh();
-  const UnitCell unit = mesh.unit();
-  const double n_cells =
-      std::ldexp(static_cast<double>(mesh.cells.size()), unit.dimension * mesh.refinements);
-  int degree = std::clamp(static_cast<int>(std::lround(0.9 - std::log10(tolerance))), 3,
-                          unit.dimension < 3 ? max_mesh_degree : (unit.is_simplex ? 5 : 4));
+  constexpr double many_unknowns =
+      5e5; // In the reference. The given cells are then so fine that a lower degree is cheaper.
+  constexpr int least_degree = 3, on_tetrahedra = 5, on_hexahedra = 4;
+  const Mesh &mesh = *elements.system.domain.mesh();
+  int degree = std::clamp(static_cast<int>(std::lround(0.9 - std::log10(tolerance))), least_degree,
+                          mesh.dimension() < 3 ? max_mesh_degree
+                                               : (mesh.unit().is_simplex ? on_tetrahedra : on_hexahedra));
   while (degree > 1 &&
-         ((degree > 2 && n_cells * unit.unknowns_per_element(degree + 1) > many_unknowns) ||
-          2 * n_cells > static_cast<double>(elements_in_memory(mesh, degree + 1, equation.has_term()))))
+         ((degree > 2 && mesh.n_refined_cells() * elements.cost(degree + 1, 0) > many_unknowns) ||
+          2 * mesh.n_refined_cells() > static_cast<double>(elements.capacity(degree + 1))))
     --degree;
   return degree;
+}
+
+std::shared_ptr<const ElementField> galerkin_on(const ElementMesh &mesh, const int degree, const Judge &judge,
+                                                const ElementField *guess = nullptr)
+{
+  return judge.elements->solve(mesh, degree, 0, judge.options.tolerance, guess).last();
+}
+
+Summary assess_elements(const ElementField &field, Judge &judge, const bool is_galerkin)
+{
+  return judge.assess(
+      {.field = field, .partitions = Partition(judge.system.domain.box(), 1), .is_galerkin = is_galerkin});
 }
 
 class MeshTrainer
 {
 public:
-  MeshTrainer(const PoissonEquation &equation, const Options &options, PoissonJudge &judge)
-    : equation(equation), options(options), judge(judge),
-      degree(options.network.degree.value_or(automatic_degree(equation, options.tolerance))),
-      caution(equation.has_kinks_or_corners() ? caution_if_singular : caution_if_smooth)
+  MeshTrainer(Judge &judge, const Options &options)
+    : system(judge.system), options(options), judge(judge),
+      degree(options.network.degree.value_or(automatic_degree(*judge.elements, options.tolerance))),
+      caution(system.has_kinks_or_corners() ? caution_if_singular : caution_if_smooth)
   {
-    if (equation.has_term() || (!options.use_bound && !equation.exact))
+    if (!system.has_energy || (!judge.is_bounded() && system.exact.empty() && !system.has_infinite_energy))
       caution = caution_without_bound;
   }
 
   void start()
   {
-    const ElementMesh mesh = first_elements(equation.domain);
+    const ElementMesh mesh = first_elements(system.domain);
     if (mesh.size() > most_elements())
       throw TooLarge(
           std::format("{} elements of degree {} do not fit in the memory; use a coarser mesh, a lower "
@@ -85,18 +97,20 @@ public:
                       mesh.size(), degree));
     if (options.training.iterations != 0)
       return train_on(mesh);
-    network = std::make_shared<ElementField>(
-        mesh, degree, Matrix::Constant(mesh.unit().n_nodes(degree), mesh.size(), equation.offset));
-    compare(*solve_on(equation, mesh, degree, options.tolerance, nullptr));
+    network =
+        std::make_shared<ElementField>(mesh, degree,
+                                       Matrix::Constant(system.n_components() * mesh.unit().n_nodes(degree),
+                                                        mesh.size(), system.lead().offset));
+    compare(galerkin_on(mesh, degree, judge));
   }
 
   void resume(const Json &saved)
   {
-    network = element_field_from_json(saved, equation.domain);
+    network = element_field_from_json(saved, system.domain, system.n_components());
     require(options.network.degree.value_or(network->degree) == network->degree,
             std::format("it has degree {}", network->degree));
     degree = network->degree;
-    compare(*network);
+    compare(network);
     // The state belongs to the problem for which the saved network has the error that it had then.
     const Json state =
         saved.contains("training") && saved["training"].is_array() && !saved["training"].empty()
@@ -111,7 +125,7 @@ public:
       first_iteration = progress.iteration = static_cast<int>(number("iteration"));
     }
     else if (options.training.iterations == 0)
-      compare(*solve_on(equation, network->mesh, degree, options.tolerance, nullptr));
+      compare(galerkin_on(network->mesh, degree, judge));
     else
       train_on(network->mesh, false);
   }
@@ -149,37 +163,34 @@ private:
   /// Refining elements at a singularity removes about this share of their squared error.
   static constexpr double gain_of_refining = 0.7;
 
-  Index most_elements() const
-  {
-    return elements_in_memory(*equation.domain.mesh(), degree + 1, equation.has_term());
-  }
+  Index most_elements() const { return judge.elements->capacity(degree + 1); }
 
   double distance() const
   {
-    return std::max(equation.has_infinite_energy ? 0 : reference.energy_error,
-                    reference.l2_error * caution_without_bound / caution_if_singular) /
-           2;
+    Errors errors = reference.errors;
+    errors["l2"] *= caution_without_bound / caution_if_singular;
+    return leading(system, errors) / 2;
   }
 
   std::string reason_to_stop() const { return options.reason_to_stop(progress.iteration - first_iteration); }
 
   double estimate() const { return caution * distance(); }
 
-  void compare(const ElementField &galerkin)
+  void compare(const History &galerkin)
   {
     const Stopwatch stopwatch(reference_seconds);
-    reference = reference_above(equation, galerkin, options.tolerance);
+    reference = judge.elements->above(galerkin, options.tolerance);
   }
 
   void train_on(const ElementMesh &mesh, const bool has_guess = true)
   {
-    reference.system.reset();
+    reference.matrix.reset();
     std::shared_ptr<const ElementField> trained;
     {
       const Stopwatch stopwatch(progress.seconds);
-      trained = solve_on(equation, mesh, degree, options.tolerance, has_guess ? network.get() : nullptr);
+      trained = galerkin_on(mesh, degree, judge, has_guess ? network.get() : nullptr);
     }
-    compare(*trained);
+    compare(trained);
     network = trained;
     progress = {progress.iteration + 1, progress.seconds, n_parameters(), NAN, estimate()};
     history.push_back(progress);
@@ -191,9 +202,11 @@ private:
   std::string grow(const bool was_assessed)
   try
   {
-    n_futile = distance() < 0.9 * distance_at_last_gain || distance() > 0.1 ? 0 : n_futile + 1;
+    constexpr double gain = 0.9, unresolved = 0.1, rounding = 1e-13, least_share = 0.1, most_share = 0.9;
+    constexpr int most_futile = 4;
+    n_futile = distance() < gain * distance_at_last_gain || distance() > unresolved ? 0 : n_futile + 1;
     distance_at_last_gain = n_futile == 0 ? distance() : distance_at_last_gain;
-    if (n_futile > 4 || distance() < 1e-13)
+    if (n_futile > most_futile || distance() < rounding)
       return "The error has stopped falling: it is at the level of rounding or of the quadrature. Loosen "
              "Tolerance.";
     const bool has_bound =
@@ -202,8 +215,8 @@ private:
     {
       const Stopwatch stopwatch(progress.seconds);
       const double share = (1 - std::pow(aim * options.tolerance / estimate(), 2)) / gain_of_refining;
-      finer = graded(equation, network->mesh, has_bound ? judge.bound->squares : reference.indicators,
-                     std::clamp(share, 0.1, 0.9), most_elements());
+      finer = graded(system, network->mesh, has_bound ? judge.bound->squares : reference.indicators,
+                     std::clamp(share, least_share, most_share), most_elements());
     }
     if (!finer)
       return "The mesh cannot be refined any further in this memory. Loosen Tolerance, or use more machines.";
@@ -220,10 +233,13 @@ private:
   Summary assess()
   {
     judge.adopt(reference, reference_seconds);
-    return judge.assess({*network, Partition(equation.domain.box(), 1)});
+    return assess_elements(*network, judge, progress.iteration > 0);
   }
 
-  Index n_parameters() const { return network->mesh.topology->number(degree).expansion.cols(); }
+  Index n_parameters() const
+  {
+    return system.n_components() * network->mesh.topology->number(degree).expansion.cols();
+  }
 
   std::function<Json()> saver() const
   {
@@ -244,9 +260,9 @@ private:
                        n_parameters(),
                        {network->mesh.topology->number(1).expansion.cols()},
                        name_of(WindowKind::mesh)};
-    summary.training = {name_of(equation.has_term() ? Form::galerkin : Form::ritz),
+    summary.training = {name_of(system.has_energy ? Form::ritz : Form::galerkin),
                         name_of(OptimizerType::gauss_newton), progress.iteration,
-                        equation.has_term() ? NAN : summary.energy.value_or(NAN)};
+                        system.has_energy ? summary.energy.value_or(NAN) : NAN};
     summary.seconds["training"] = progress.seconds;
     Solution solution;
     solution.picture = solution.network = network;
@@ -259,9 +275,9 @@ private:
     return solution;
   }
 
-  const PoissonEquation &equation;
+  const System &system;
   const Options &options;
-  PoissonJudge &judge;
+  Judge &judge;
   int degree;
   double caution;
   std::shared_ptr<const ElementField> network;
@@ -273,11 +289,11 @@ private:
 };
 } // namespace
 
-bool wants_fitted_mesh(const PoissonProblem &problem, const Options &options)
+bool may_get_mesh_windows(const bool has_energy, const Options &options)
 try
 {
   if (options.network.file.empty())
-    return allows_mesh_windows(problem.term != nullptr, options);
+    return allows_mesh_windows(has_energy, options);
   return is_audit(options) ? !saved_network_in(read_file(options.network.file, max_model_bytes)).empty()
                            : has_mesh_windows(read_saved_network(options.network));
 }
@@ -287,7 +303,7 @@ catch (const InputError &)
   return false;
 }
 
-bool prefers_mesh_windows(const PoissonEquation &equation, const Options &options)
+bool prefers_mesh_windows(const System &system, const Options &options)
 {
   // Below this, a smooth solution is cheaper in a few boxes of high degree.
   constexpr double tight_tolerance = 1e-4;
@@ -295,35 +311,41 @@ bool prefers_mesh_windows(const PoissonEquation &equation, const Options &option
   constexpr std::size_t many_cells = 500;
   if (options.network.window_kind == WindowKind::mesh)
     return true;
-  const Mesh *mesh = equation.domain.mesh();
-  if (mesh == nullptr || equation.domain.shape() || !allows_mesh_windows(equation.has_term(), options))
+  const Mesh *mesh = system.domain.mesh();
+  if (mesh == nullptr || system.domain.shape() || system.is_unsteady() || system.has_multiplier() ||
+      !allows_mesh_windows(system.has_energy, options))
     return false;
-  if (equation.needs_mesh_windows ||
-      (!equation.has_term() && (!equation.has_smooth_diffusion || equation.has_small_features)))
+  // A vector is singular wherever it is clamped at a corner.
+  if (system.needs_mesh_windows ||
+      (system.has_energy &&
+       (system.n_components() > 1 || !system.has_smooth_conductance || system.has_small_features)))
     return true;
   const bool is_simplex = mesh->unit().is_simplex;
   // Boxes get Newton's method started more surely, so they are kept where they are cheap.
-  const auto is_rough = [&] { return !equation.has_term() && equation.has_kinks_or_corners(); };
+  const auto is_rough = [&] { return system.has_energy && system.has_kinks_or_corners(); };
   if (mesh->dimension() < 3)
     return is_simplex && is_rough();
-  if (equation.domain.measure() > (1 - 1e-9) * mesh->box.volume())
+  if (system.domain.measure() > (1 - 1e-9) * mesh->box.volume())
     return (is_simplex && options.tolerance >= tight_tolerance) || is_rough();
   return is_simplex || mesh->cells.size() > many_cells || is_rough();
 }
 
-Solution solve_with_mesh_windows(const PoissonEquation &equation, const Options &options, PoissonJudge &judge,
-                                 const Json *saved)
+Solution solve_with_mesh_windows(Judge &judge, const Options &options, const Json *saved)
 {
-  if (equation.domain.mesh() == nullptr)
+  const System &system = judge.system;
+  if (system.is_unsteady() || system.has_multiplier())
+    throw InputError(saved != nullptr ? "Network/File" : "Network/Windows",
+                     "this equation's windows are boxes");
+  if (system.domain.mesh() == nullptr)
     throw InputError("Network/Windows", "there is no mesh above dimension 3");
   options.network.check(options.network.type.value_or(NetworkType::windowed));
-  options.training.check(equation.domain);
-  if (const std::string key = key_for_boxes(equation.has_term(), options); !key.empty())
+  options.training.check(system.domain);
+  if (const std::string key = key_for_boxes(system.has_energy, options); !key.empty())
     throw InputError(key,
                      "windows that follow the mesh are found by one linear solve, and take no such setting");
   require_within("Network/Degree", options.network.degree.value_or(1), {1, max_mesh_degree});
 
-  MeshTrainer trainer(equation, options, judge);
+  MeshTrainer trainer(judge, options);
   if (saved == nullptr)
     trainer.start();
   else
@@ -340,13 +362,12 @@ Solution solve_with_mesh_windows(const PoissonEquation &equation, const Options 
   return trainer.finish();
 }
 
-Summary assess_on_its_elements(const PoissonEquation &equation, const ElementField &field,
-                               PoissonJudge &judge)
+Summary assess_on_its_elements(const ElementField &field, Judge &judge)
 {
   const Stopwatch stopwatch;
-  Reference reference = reference_above(
-      equation, *solve_on(equation, field.mesh, field.degree, judge.tolerance(), nullptr), judge.tolerance());
+  Reference reference =
+      judge.elements->above(galerkin_on(field.mesh, field.degree, judge), judge.options.tolerance);
   judge.adopt(std::move(reference), stopwatch.seconds());
-  return judge.assess({field, Partition(equation.domain.box(), 1)});
+  return assess_elements(field, judge, false);
 }
 } // namespace dealnn

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 
+#include <dealnn/algebra/limits.h>
 #include <dealnn/algebra/parallel.h>
 #include <dealnn/driver/network_choice.h>
 #include <dealnn/parameters/text.h>
@@ -9,15 +10,12 @@ namespace dealnn
 {
 namespace
 {
-constexpr std::size_t max_file_bytes = std::size_t(2) << 30U;
-
 int first_degree(const Layout &layout, const double tolerance)
 {
-  const double digits = -std::log10(tolerance);
-  return layout.dimension() < 3 ? std::clamp(static_cast<int>(std::lround(digits)) + 2, 4, 8)
-                                : std::clamp(static_cast<int>(std::lround(digits)) + 1, 3, 6);
+  // A degree for each digit, from a floor that resolves a bend, up to what is cheap.
+  const auto digits = static_cast<int>(std::lround(-std::log10(tolerance)));
+  return layout.dimension() < 3 ? std::clamp(digits + 2, 4, 8) : std::clamp(digits + 1, 3, 6);
 }
-
 } // namespace
 
 nlohmann::json read_saved_network(const NetworkOptions &options)
@@ -25,7 +23,7 @@ try
 {
   const auto text = options.kept_text ? options.kept_text : std::make_shared<std::string>();
   if (text->empty())
-    *text = read_file(options.file, max_file_bytes);
+    *text = read_file(options.file, max_network_file_bytes);
   nlohmann::json contents = nlohmann::json::parse(*text, nullptr, false);
   require(contents.is_object(), "it is neither a whole network.json nor a file whose name ends in .onnx");
   return contents;
@@ -45,10 +43,13 @@ InputError unusable(const NetworkOptions &options, const InputError &cause)
 Architecture architecture_for(const NetworkType type, const NetworkOptions &options, const Layout &layout)
 {
   const int d = layout.dimension();
+  constexpr int shallow_width = 48, dense_width = 16, residual_width = 12;
   // A layer narrower than the dimension cannot see all directions.
-  const int width = std::max(
-      type == NetworkType::shallow ? 48 : (type == NetworkType::dense || layout.n_components > 1 ? 16 : 12),
-      (type == NetworkType::shallow ? 2 : 1) * (d + d / 8 + 4));
+  const int width =
+      std::max(type == NetworkType::shallow
+                   ? shallow_width
+                   : (type == NetworkType::dense || layout.n_components > 1 ? dense_width : residual_width),
+               (type == NetworkType::shallow ? 2 : 1) * (d + d / 8 + 4));
   return {options.width.value_or(width), options.depth.value_or(type == NetworkType::dense ? 2 : 1),
           type == NetworkType::residual, options.activation.value_or(Activation::tanh)};
 }
@@ -61,14 +62,14 @@ NetworkChoice::NetworkChoice(const Task &task, const Options &options)
     load();
   wanted.check(type);
   if (wanted.window_kind == WindowKind::mesh)
-    throw InputError("Network/Windows",
-                     saved ? "the saved network's windows are boxes" : "this equation's windows are boxes");
+    throw InputError("Network/Windows", "the saved network's windows are boxes");
   if (!is_linear() && !saved)
     architecture = architecture_for(type, wanted, task.layout);
   if (!is_linear())
   {
     const Index n_parameters =
-        LayeredSpace(task.layout, architecture, task.scales).n_parameters() * task.domain.n_regions();
+        LayeredSpace(task.layout, architecture, task.system.by_component(&Unknown::scale)).n_parameters() *
+        task.domain.n_regions();
     if (n_parameters > max_parameters)
       throw InputError("Network/Width",
                        std::format("{} parameters are past the limit of {}", n_parameters, max_parameters));
@@ -102,7 +103,8 @@ void NetworkChoice::require_fit(const Network &network) const
   {
     const Layout &own = network.space(region).layout, needed = layout_of(region);
     require(own.dimension() == needed.dimension() && own.n_components == needed.n_components &&
-                own.has_time == needed.has_time && own.periodic == needed.periodic,
+                own.has_time == needed.has_time && own.periodic == needed.periodic &&
+                (!network.space().is_linear() || own.lowered == needed.lowered),
             std::format(
                 "it maps {} inputs to {} outputs; the problem needs {} and {}, with the same periodic axes",
                 own.dimension(), own.n_components, needed.dimension(), needed.n_components));
@@ -171,10 +173,11 @@ Network NetworkChoice::fresh() const
 {
   Network::Spaces spaces = tree ? tree->spaces() : Network::Spaces();
   for (int region = 0; region < task.domain.n_regions() && !tree; ++region)
-    spaces.push_back(std::make_shared<LayeredSpace>(layout_of(region), architecture, task.scales));
+    spaces.push_back(std::make_shared<LayeredSpace>(layout_of(region), architecture,
+                                                    task.system.by_component(&Unknown::scale)));
   Network network(spaces, RandomStream(options.seed).child(0));
   for (int component = 0; component < task.layout.n_components; ++component)
-    network.add_constant(component, task.offsets[component]);
+    network.add_constant(component, task.system.by_component(&Unknown::offset)[component]);
   return network;
 }
 
@@ -183,7 +186,8 @@ std::optional<Network> NetworkChoice::larger(const Network &network, const Batch
 {
   if (!tree)
   {
-    if (options.network.width || !may_widen || network.space().n_parameters() > 2500)
+    constexpr Index most_to_widen = 2500; // Beyond, a Gauss-Newton step takes seconds.
+    if (options.network.width || !may_widen || network.space().n_parameters() > most_to_widen)
       return std::nullopt;
     architecture.width += architecture.width / (architecture.depth > 1 || architecture.is_residual ? 2 : 1);
     return fresh();

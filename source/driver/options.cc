@@ -67,7 +67,8 @@ void NetworkOptions::check(const NetworkType chosen) const
 
 Keys TrainingOptions::keys(const KeyBinder &bind)
 {
-  return {bind("Form", form, "The energy (Poisson), strong least squares, or the weak form (flow)."),
+  return {bind("Form", form,
+               "The energy, strong least squares, or the weak form of an equation that has no energy."),
           bind("Optimizer", optimizer, "Automatic is gauss-newton."),
           bind("Iterations", iterations, "A cap on this run's iterations; 0 only assesses."),
           bind("Quadrature", quadrature,

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 
+#include <dealnn/algebra/limits.h>
 #include <dealnn/algebra/memory.h>
 #include <dealnn/driver/point_source.h>
 
 namespace dealnn
 {
 constexpr Index max_automatic_samples = 2000000;
-constexpr double bytes_per_sample = 96, bytes_per_sample_coordinate = 40;
 
 PointSource::PointSource(const Task &task, const Options &options, const Network &network, const Form form,
                          const OptimizerType optimizer, const int density)

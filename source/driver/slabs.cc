@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-#include "slabs.h"
+#include "runs.h"
 
+#include <dealnn/algebra/limits.h>
 #include <dealnn/driver/network_choice.h>
 
 #include <nlohmann/json.hpp>
@@ -11,7 +12,6 @@ namespace dealnn
 {
 namespace
 {
-constexpr double max_slabs = 1000;
 /// A slab holds data that need up to so many Gauss points in time.
 constexpr double order_per_slab = 4;
 
@@ -37,28 +37,28 @@ std::vector<double> saved_ends(const nlohmann::json &file, const double end_time
 }
 } // namespace
 
-std::vector<double> slab_ends(const FlowEquation &equation, const NetworkOptions &options)
+std::vector<double> slab_ends(const System &system, const NetworkOptions &options)
 {
-  if (!equation.is_unsteady())
+  if (!system.is_unsteady())
     return {0};
-  std::vector<double> ends = options.file.empty()
-                                 ? std::vector<double>()
-                                 : saved_ends(read_saved_network(options), equation.end_time);
+  std::vector<double> ends =
+      options.file.empty() ? std::vector<double>() : saved_ends(read_saved_network(options), system.end_time);
   if (!ends.empty())
     return ends;
 
-  // A slab lasts as long as the flow takes to cross the domain four times at its peak speed, or viscosity to
-  // damp it.
-  const double by_convection = equation.end_time * equation.speed / equation.length / 4;
-  const double by_diffusion = std::min(16., equation.end_time * equation.viscosity * equation.d *
-                                                std::pow(M_PI / equation.length, 2) / 8);
+  // A slab lasts as long as a flow takes to cross the domain a few times, or diffusion to damp it.
+  constexpr double crossings = 4, decays = 8, most_by_diffusion = 16;
+  const double by_convection = system.end_time * system.discretisation.speed / system.length / crossings;
+  const double by_diffusion =
+      std::min(most_by_diffusion, system.end_time * system.mean_conductance / system.mean_capacity *
+                                      system.dimension() * std::pow(M_PI / system.length, 2) / decays);
   if (by_convection > max_slabs)
     throw InputError(
         "Equation/End time",
         std::format("it needs {:.3g} slabs of time, past the limit of {:.0f}", by_convection, max_slabs));
-  for (const auto &[start, end, order, follows_switch] : equation.stretches())
+  for (const auto &[start, end, order, follows_switch] : system.stretches())
   {
-    const double by_scales = std::max(by_convection, by_diffusion) * ((end - start) / equation.end_time);
+    const double by_scales = std::max(by_convection, by_diffusion) * ((end - start) / system.end_time);
     const double n = std::max({1., std::ceil(by_scales), std::floor(order / order_per_slab)});
     // Layers at the walls grow as the root of the time since a switch.
     for (const double share : follows_switch ? std::vector{0.04, 0.2} : std::vector<double>())

@@ -7,6 +7,12 @@
 
 namespace dealnn
 {
+namespace
+{
+/// An error has gained if it fell to this share: within a stage or by more points, and from stage to stage.
+constexpr double gain_in_stage = 0.8, gain_by_stage = 0.9;
+} // namespace
+
 Trainer::Trainer(Task &task, const Options &options)
   : task(task), options(options), choice(task, options), network(choice.first()), best_network(network),
     form(task.choose_form(options.training.form, choice.is_linear())),
@@ -35,7 +41,9 @@ void Trainer::prepare()
     BlockMatrix matrix(scales.size());
     const Vector gradient = objective->assemble(network.parameters, matrix).gradient;
     const Vector diagonal = matrix.diagonal().cwiseAbs();
-    scales = (diagonal.array() + 1e-6 * diagonal.mean()).rsqrt();
+    constexpr double least_share =
+        1e-6; // So that a function which barely meets the domain takes no huge steps.
+    scales = (diagonal.array() + least_share * diagonal.mean()).rsqrt();
     scales *= gradient.cwiseProduct(scales).norm() + 1e-300;
   }
   if (optimizer_type == OptimizerType::gauss_newton)
@@ -79,7 +87,11 @@ void Trainer::record(const double loss)
 
 bool Trainer::solve_linear()
 {
-  for (int attempt = 0; attempt < 12; ++attempt)
+  constexpr int max_attempts = 12, most_density = 8;
+  constexpr double stiffening_step = 3;
+  // Shares of the tolerance. Least squares are conditioned far worse than an energy.
+  constexpr double for_squares = 1e-5, for_energy = 5e-3;
+  for (int attempt = 0; attempt < max_attempts; ++attempt)
   {
     std::optional<double> loss;
     try
@@ -87,14 +99,15 @@ bool Trainer::solve_linear()
       const Stopwatch stopwatch(progress.seconds);
       const Abortable abortable([&]
                                 { return std::isfinite(best_progress.error) && options.ends_training(); });
-      if (task.is_nonlinear())
-        loss = task.solve_in_linear_space(
-            network, form, PointSource(task, options, network, form, optimizer_type, density).at(0));
+      if (!task.system.has_energy)
+        loss = task.solve_by_newton(network, form,
+                                    PointSource(task, options, network, form, optimizer_type, density).at(0));
       else
       {
         prepare();
-        loss = solve_quadratic(*objective, network.parameters,
-                               options.tolerance * (objective->is_least_squares() ? 1e-5 : 5e-3));
+        loss =
+            solve_quadratic(*objective, network.parameters,
+                            options.tolerance * (objective->is_least_squares() ? for_squares : for_energy));
       }
     }
     catch (const std::domain_error &)
@@ -111,8 +124,8 @@ bool Trainer::solve_linear()
       return stage.is_over = true;
     }
     // Nitsche's terms need a larger penalty on thin parts, and enough samples.
-    stiffening *= 3;
-    density *= options.training.is_sampled(task.domain) && density < 8 ? 2 : 1;
+    stiffening *= stiffening_step;
+    density *= options.training.is_sampled(task.domain) && density < most_density ? 2 : 1;
     objective.reset();
   }
   obstacle = "The loss has no minimum on these points. Use more samples, or the pinn form.";
@@ -121,6 +134,9 @@ bool Trainer::solve_linear()
 
 bool Trainer::descend(const double target)
 {
+  // In steps. Judging costs as much as many noisy steps, and those take long to show a gain.
+  constexpr int newton_interval = 2, noisy_interval = 25, judgings_per_doubling = 8;
+  constexpr int newton_patience = 25, noise_patience = 8, resampled_patience = 500, gradient_patience = 2000;
   bool has_moved = false;
   {
     const Stopwatch stopwatch(progress.seconds);
@@ -140,8 +156,9 @@ bool Trainer::descend(const double target)
     return true;
   judge();
   stage.judged_loss = progress.loss;
-  stage.next_judging = stage.n_steps + stage.n_steps / 8 + (is_newton && !source->varies() ? 2 : 25);
-  if (stage.error < 0.8 * stage.error_at_gain)
+  stage.next_judging = stage.n_steps + stage.n_steps / judgings_per_doubling +
+                       (is_newton && !source->varies() ? newton_interval : noisy_interval);
+  if (stage.error < gain_in_stage * stage.error_at_gain)
   {
     stage.error_at_gain = stage.error;
     stage.last_gain = stage.n_steps;
@@ -149,8 +166,10 @@ bool Trainer::descend(const double target)
   // A sampled energy soon goes on falling by fitting its noise alone.
   const bool fits_noise =
       form == Form::ritz && options.training.is_sampled(task.domain) && !options.training.samples;
-  const int patience =
-      std::max(is_newton ? (source->varies() ? 500 : (fits_noise ? 8 : 25)) : 2000, stage.last_gain);
+  const int patience = std::max(
+      is_newton ? (source->varies() ? resampled_patience : (fits_noise ? noise_patience : newton_patience))
+                : gradient_patience,
+      stage.last_gain);
   stage.is_over = !has_moved || stage.n_steps > stage.last_gain + patience;
   return true;
 }
@@ -158,15 +177,18 @@ bool Trainer::descend(const double target)
 bool Trainer::grow(const double target)
 {
   const Stopwatch stopwatch(progress.seconds);
+  constexpr double unresolved_error = 0.3;
+  constexpr int few_parameters = 5000, futile_for_windows = 7, futile_for_nets = 3, densest_samples = 256,
+                densest_rule = 4;
   const double error = stage.best_error;
   if (stage.best_parameters.size() > 0)
     network.parameters = stage.best_parameters;
   // Waves gain nothing until they are resolved. A nonlinear problem may have no solution to resolve.
-  const bool may_be_unresolved = choice.is_linear() && best_progress.error > 0.3 &&
-                                 (!task.is_nonlinear() || network.parameters.size() < 5000);
-  n_futile_stages = error < 0.9 * error_at_last_gain || may_be_unresolved ? 0 : n_futile_stages + 1;
+  const bool may_be_unresolved = choice.is_linear() && best_progress.error > unresolved_error &&
+                                 (task.system.has_energy || network.parameters.size() < few_parameters);
+  n_futile_stages = error < gain_by_stage * error_at_last_gain || may_be_unresolved ? 0 : n_futile_stages + 1;
   error_at_last_gain = n_futile_stages == 0 ? error : error_at_last_gain;
-  if (n_futile_stages >= (choice.is_linear() ? 7 : 3))
+  if (n_futile_stages >= (choice.is_linear() ? futile_for_windows : futile_for_nets))
   {
     obstacle = choice.is_linear() ? "The error has stopped falling: it is at the level of rounding, of the "
                                     "quadrature, or of the evidence. Loosen Tolerance, or try the other form."
@@ -177,9 +199,9 @@ bool Trainer::grow(const double target)
 
   // More points help for as long as they did last time; otherwise the space is too small.
   const bool is_sampled = options.training.is_sampled(task.domain);
-  const bool may_add_points =
-      (is_sampled ? !options.training.samples : !choice.is_linear()) && density < (is_sampled ? 256 : 4);
-  const bool has_gained = error < 0.8 * error_before_growth;
+  const bool may_add_points = (is_sampled ? !options.training.samples : !choice.is_linear()) &&
+                              density < (is_sampled ? densest_samples : densest_rule);
+  const bool has_gained = error < gain_in_stage * error_before_growth;
   const bool points_first = may_add_points && (choice.is_linear() ? added_points_last == has_gained
                                                                   : !added_points_last || has_gained);
   std::optional<Network> larger;
@@ -253,6 +275,7 @@ Summary train_and_assess(Trainer &trainer, const double tolerance,
 {
   // The estimate that steers is not always the evidence that decides. Where they differ, the target is
   // lowered.
+  constexpr double least_share = 0.1;
   double target = tolerance, shortfall_before = INFINITY;
   for (;;)
   {
@@ -260,9 +283,9 @@ Summary train_and_assess(Trainer &trainer, const double tolerance,
     Summary summary = assess(trainer.best());
     const double shortfall = summary.shortfall();
     if (summary.status == Status::not_met && has_reached && shortfall > 1 &&
-        shortfall < 0.9 * shortfall_before)
+        shortfall < gain_by_stage * shortfall_before)
     {
-      target = trainer.best_error() * std::max(0.8 / shortfall, 0.1);
+      target = trainer.best_error() * std::max(gain_in_stage / shortfall, least_share);
       shortfall_before = shortfall;
       continue;
     }

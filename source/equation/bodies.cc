@@ -1,15 +1,20 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-#include <dealnn/equation/poisson.h>
 
-#include <algorithm>
+#include <dealnn/algebra/dense.h>
+#include <dealnn/domain/mesh_shape.h>
+#include <dealnn/equation/system.h>
+#include <dealnn/formula/program.h>
 
 namespace dealnn
 {
-void PoissonEquation::require_no_contact(const std::vector<int> &bodies) const
+std::vector<int> System::separate_bodies()
 {
-  // As a share of a cell, so that two meshes of one curved surface count too.
-  constexpr double contact_gap = 1e-4;
+  constexpr double contact_gap = 1e-4; // Of a cell, so that two meshes of one curved surface count too.
   const Mesh &mesh = *domain.mesh();
+  std::vector<int> bodies = connected_pieces(mesh);
+  if (std::ranges::max(bodies) == 0)
+    return bodies;
+  needs_mesh_windows = true;
   for (const Side &side : mesh.topology->sides)
   {
     const Place place = domain.place_of(side, *mesh.topology);
@@ -29,46 +34,60 @@ void PoissonEquation::require_no_contact(const std::vector<int> &bodies) const
       if (meets_other(q))
         throw InputError(
             "Domain/Mesh file",
-            std::format("two bodies touch or overlap at {}, but share no face, so no heat could "
+            std::format("two bodies touch or overlap at {}, but share no face, so nothing could "
                         "cross. Merge their nodes (in gmsh, by Coherence or BooleanFragments). If "
                         "they are meant to be apart, name those faces in a Boundary section",
                         face.describe(q)));
   }
+  return bodies;
 }
 
-bool PoissonEquation::is_constant_on_each(const std::vector<int> &bodies) const
+void System::require_held(const std::vector<int> &bodies) const
 {
+  constexpr double rounding = 1e-13;
+  // What costs no energy is affine, as a rigid motion is. So these fields' strains and mismatches tell.
   const Mesh &mesh = *domain.mesh();
-  std::map<int, double> levels;
-  const auto agrees = [&](const Place &place, const int cell)
+  std::vector<Expressions> fields;
+  for (int component = 0; component < n_components(); ++component)
+    for (int axis = -1; axis < dimension(); ++axis)
+      if (!domain.periodic().contains(axis))
+        fields.emplace_back(n_components())[component] =
+            axis < 0 ? 1. : (coordinate(axis) - mesh.box.centre()[axis]) / mesh.box.longest_side();
+  std::map<Place, Program> programs;
+  for (const Place &place : places)
   {
-    const double weight = is_essential(place) ? 1 : *mass(place).constant(),
-                 value = *(is_essential(place) ? g(place) : load(place)).constant();
-    return weight == 0
-               ? value == 0
-               : std::abs(levels.emplace(bodies[cell], value / weight).first->second * weight - value) <=
-                     1e-13 * std::abs(value);
-  };
-  const auto agrees_at = [&](const Side &side)
-  {
-    return agrees(domain.place_of(side, *mesh.topology), side.element) &&
-           agrees({domain.region_of(side.element)}, side.element);
-  };
-  return has_constant_data && !has_term() && std::ranges::all_of(mesh.topology->sides, agrees_at);
-}
+    Expressions roots;
+    for (const Expressions &field : fields)
+    {
+      roots.append_range(place.is_boundary() ? held_part(place, field)
+                                             : energy_roots(State(place, channels(), field)));
+      roots.append_range(sqrt(mass(place)) * field);
+    }
+    programs.emplace(place, Program(roots));
+  }
 
-void PoissonEquation::examine_bodies(const Batches &batches)
-{
-  const std::vector<int> bodies = connected_pieces(*domain.mesh());
-  if (std::ranges::max(bodies) == 0)
-    return;
-  needs_mesh_windows = true;
-  Integrands resistances;
-  for (int region = 0; region < domain.n_regions(); ++region)
-    resistances[{region}] = {1. / k(region)};
-  // The energy norm if the bodies' levels were spread across the domain.
-  const double if_joined =
-      scale / domain.box().longest_side() * domain.measure() / std::sqrt(integrate(resistances, batches)[0]);
-  least_energy_size = has_constant_solution ? 0 : if_joined * (is_constant_on_each(bodies) ? 1e-2 : 1e-8);
+  const auto n = std::ssize(fields);
+  std::map<int, std::map<Place, Matrix>> grams;
+  for (const Side &side : mesh.topology->sides)
+    for (const Place &place : {domain.place_of(side, *mesh.topology), Place{domain.region_of(side.element)}})
+      if (programs.contains(place) && side.neighbour < 0)
+      {
+        const Points points =
+            MappedRule::whole(mesh.cells[side.element], place.is_boundary() ? side.face : -1, 2).points;
+        const Matrix roots = points.weights.cwiseSqrt().asDiagonal() * points.run(programs.at(place));
+        add_gram(roots.reshaped(roots.size() / n, n), 1,
+                 grams[bodies[side.element]].try_emplace(place, Matrix::Zero(n, n)).first->second);
+      }
+  for (const auto &[body, by_place] : grams)
+  {
+    Matrix sum = -rounding * Matrix::Identity(n, n);
+    for (const Matrix &gram : by_place | std::views::values)
+      sum += gram / (gram.trace() + 1e-300);
+    if (!factor_cholesky(sum))
+      throw InputError("Boundary all",
+                       std::format("the body at {} can move freely, so there is no single solution. "
+                                   "Hold it on enough faces",
+                                   Points(mesh.cells[body].nodes).describe(0)));
+  }
 }
 } // namespace dealnn

@@ -2,6 +2,7 @@
 
 #include <dealnn/algebra/parallel.h>
 #include <dealnn/field/integrals.h>
+#include <dealnn/field/snapshot.h>
 #include <dealnn/formula/program.h>
 
 namespace dealnn
@@ -15,43 +16,58 @@ std::vector<Expression> unknown_jet(const Channels &channels, const int first)
   return jet;
 }
 
-Integrals integrate_field(const Integrands &integrands, const Batches &all, const Field *field,
-                          const std::optional<Channels::Kind> fixed_kind)
+Channels::Kind narrow(Expressions &expressions, const Channels &written, const Channels::Kind least)
 {
-  std::map<Place, std::pair<Program, int>> programs;
-  for (const auto &[place, expressions] : integrands)
+  Channels needed{written.dimension, least, written.has_time};
+  for (const Expression &node : sorted_nodes(expressions))
+    if (const int channel = is_jet(node) ? node.variable().index % written.size() : 0; channel > 0)
+      needed.kind = std::max(needed.kind, channel <= written.dimension ? Channels::gradient : written.kind);
+  const auto renumbered = [&](const int column)
   {
-    int last_column = -1;
-    for (const Expression &node : sorted_nodes(expressions))
-      if (node.operation() == Operation::variable && node.variable().kind == Variable::jet)
-        last_column = std::max(last_column, node.variable().index);
-    programs.emplace(place, std::pair(Program(expressions), last_column));
+    return Expression(
+        Variable{Variable::jet, column / written.size() * needed.size() + column % written.size()});
+  };
+  expressions =
+      substitute(expressions, [&](const Expression &node)
+                 { return is_jet(node) ? std::optional(renumbered(node.variable().index)) : std::nullopt; });
+  return needed.kind;
+}
+
+Integrals integrate_field(const Integrands &integrands, const Batches &all, const Field *field,
+                          const std::optional<Channels> &written, const double time)
+{
+  constexpr Index batch_size = 1024; // The field's jet then stays in the cache.
+  std::map<Place, std::pair<Program, std::optional<Channels::Kind>>> programs;
+  for (auto [place, expressions] : integrands)
+  {
+    std::optional<Channels::Kind> kind;
+    if (std::ranges::any_of(sorted_nodes(expressions), is_jet))
+      kind = narrow(expressions, written.value_or(Channels{all.at(0).dimension(), Channels::laplacian}));
+    programs.emplace(place, std::pair(Program(expressions), kind));
   }
   const auto size = static_cast<Index>(integrands.begin()->second.size());
-  const Batches batches = in_batches_of(1024, all);
-  const Vector sums = sum_in_order(
-      static_cast<Index>(batches.size()), 2 * size,
-      [&](const Index i)
-      {
-        const Points &points = batches[i];
-        Vector own = Vector::Zero(2 * size);
-        const auto found = programs.find(points.place);
-        if (found == programs.end())
-          return own;
-        const auto &[program, last_column] = found->second;
-        const Channels::Kind kind =
-            last_column == 0 ? Channels::value
-                             : (last_column <= points.dimension() ? Channels::gradient : Channels::laplacian);
-        const Matrix terms =
-            points.weights.asDiagonal() *
-            points.run(program,
-                       last_column < 0 ? Matrix() : field->evaluate(points, fixed_kind.value_or(kind)));
-        const auto n = static_cast<double>(points.size());
-        own << terms.colwise().sum().transpose(),
-            (terms.rowwise() - terms.colwise().mean()).colwise().squaredNorm().transpose() * n /
-                std::max(1., n - 1);
-        return own;
-      });
+  Batches batches = in_batches_of(batch_size, all);
+  const Vector sums =
+      sum_in_order(static_cast<Index>(batches.size()), 2 * size,
+                   [&](const Index i)
+                   {
+                     Points &points = batches[i];
+                     Vector own = Vector::Zero(2 * size);
+                     const auto found = programs.find(points.place);
+                     if (found == programs.end())
+                       return own;
+                     const auto &[program, kind] = found->second;
+                     if (written && written->has_time)
+                       points = at_time(std::move(points), time);
+                     const Matrix terms =
+                         points.weights.asDiagonal() *
+                         points.run(program, kind ? field->evaluate(points, *kind) : Matrix());
+                     const auto n = static_cast<double>(points.size());
+                     own << terms.colwise().sum().transpose(),
+                         (terms.rowwise() - terms.colwise().mean()).colwise().squaredNorm().transpose() * n /
+                             std::max(1., n - 1);
+                     return own;
+                   });
   return {sums.head(size), sums.tail(size).cwiseSqrt()};
 }
 } // namespace dealnn

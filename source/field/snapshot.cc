@@ -23,7 +23,6 @@ Matrix Snapshot::evaluate(const Points &points, const Channels::Kind kind) const
         columns.push_back(column);
     jet = Matrix(jet(Eigen::all, columns));
   }
-  jet.col(jet.cols() - size).array() -= level;
   return jet;
 }
 

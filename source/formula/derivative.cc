@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 #include <unordered_map>
 
 namespace dealnn
@@ -13,7 +14,6 @@ namespace
 /// The derivative of a function `f` of one argument `a`.
 Expression outer_derivative(const Expression &f, const Expression &a)
 {
-
   switch (f.operation())
   {
     case Operation::negate: return -1.;
@@ -64,8 +64,7 @@ Expression chain(const Expression &f, const std::vector<Expression> &d)
     case Operation::subtract: return d[0] - d[1];
     case Operation::multiply: return d[0] * b + a * d[1];
     case Operation::divide: return (d[0] - f * d[1]) / b;
-    case Operation::power:
-      return chained(b * pow(a, b - 1.), d[0]) + f * (Expression::apply(Operation::log, {a}) * d[1]);
+    case Operation::power: return chained(b * pow(a, b - 1.), d[0]) + f * (call(Operation::log, a) * d[1]);
     case Operation::select: return select(a, d[1], d[2]);
     case Operation::atan2: return (b * d[0] - a * d[1]) / (a * a + b * b);
     default: return d[0].is_zero() ? d[0] : chained(outer_derivative(f, a), d[0]);
@@ -75,8 +74,7 @@ Expression chain(const Expression &f, const std::vector<Expression> &d)
 
 Expression derivative(const Expression &expression, const Variable variable)
 {
-  return derivatives({expression}, [&](const Variable &other)
-                     { return other.kind == variable.kind && other.index == variable.index ? 1. : 0.; })[0];
+  return derivatives({expression}, [&](const Variable &other) { return other == variable ? 1. : 0.; })[0];
 }
 
 std::vector<Expression> derivatives(const std::vector<Expression> &expressions,
@@ -93,19 +91,12 @@ std::vector<Expression> derivatives(const std::vector<Expression> &expressions,
   {
     if (node.operation() == Operation::variable)
       derivatives.emplace(node.identity(), of_variable(node.variable()));
-    std::vector<Expression> of_arguments;
-    bool varies = false;
-    for (const Expression &argument : node.arguments())
-    {
-      of_arguments.push_back(known(argument));
-      varies = varies || !of_arguments.back().is_zero();
-    }
-    if (varies)
+    const std::vector<Expression> of_arguments(std::from_range,
+                                               node.arguments() | std::views::transform(known));
+    if (!std::ranges::all_of(of_arguments, &Expression::is_zero))
       derivatives.emplace(node.identity(), chain(node, of_arguments));
   }
-  std::vector<Expression> result(expressions.size());
-  std::transform(expressions.begin(), expressions.end(), result.begin(), known);
-  return result;
+  return {std::from_range, expressions | std::views::transform(known)};
 }
 
 std::vector<Expression> switches(const Expression &expression)
@@ -120,18 +111,18 @@ std::vector<Expression> switches(const Expression &expression)
       case Operation::less_equal: found.push_back(arguments[0] - arguments[1]); break;
       case Operation::abs:
       case Operation::sign: found.push_back(arguments[0]); break;
-      case Operation::floor: found.push_back(Expression::apply(Operation::sin, {M_PI * arguments[0]})); break;
-      case Operation::rint: found.push_back(Expression::apply(Operation::cos, {M_PI * arguments[0]})); break;
+      case Operation::floor: found.push_back(call(Operation::sin, M_PI * arguments[0])); break;
+      case Operation::rint: found.push_back(call(Operation::cos, M_PI * arguments[0])); break;
       default: break;
     }
   }
   return found;
 }
+
 bool may_jump(const Expression &expression)
 {
-  const std::vector<Expression> nodes = sorted_nodes({expression});
   const auto has_cut = [](const Expression &node)
   { return node.operation() == Operation::atan2 || node.operation() == Operation::atan; };
-  return !switches(expression).empty() || std::any_of(nodes.begin(), nodes.end(), has_cut);
+  return !switches(expression).empty() || std::ranges::any_of(sorted_nodes({expression}), has_cut);
 }
 } // namespace dealnn

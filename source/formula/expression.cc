@@ -2,14 +2,13 @@
 
 #include <dealnn/formula/expression.h>
 
-// Otherwise it derives from a class that C++17 removed.
-#define BOOST_NO_CXX98_FUNCTION_BASE
 #include <boost/container_hash/hash.hpp>
 
 #include <array>
+#include <bit>
 #include <cmath>
-#include <cstring>
 #include <mutex>
+#include <ranges>
 #include <unordered_map>
 #include <unordered_set>
 
@@ -32,9 +31,9 @@ Expression::Expression(Node content)
   static std::size_t next_sweep = least_between_sweeps;
   static std::mutex mutex;
 
-  Signature signature{static_cast<std::uintptr_t>(content.operation), 0, content.variable.kind,
+  Signature signature{static_cast<std::uintptr_t>(content.operation),
+                      std::bit_cast<std::uintptr_t>(content.value), content.variable.kind,
                       static_cast<std::uintptr_t>(content.variable.index)};
-  std::memcpy(&signature[1], &content.value, sizeof(double));
   for (std::size_t i = 0; i < content.arguments.size(); ++i)
     signature[2 + i] = reinterpret_cast<std::uintptr_t>(content.arguments[i].identity());
 
@@ -45,8 +44,7 @@ Expression::Expression(Node content)
     entry = node = std::make_shared<const Node>(std::move(content));
   if (living.size() > next_sweep)
   {
-    for (auto i = living.begin(); i != living.end();)
-      i = i->second.expired() ? living.erase(i) : std::next(i);
+    std::erase_if(living, [](const auto &known) { return known.second.expired(); });
     next_sweep = 2 * living.size() + least_between_sweeps;
   }
 }
@@ -250,8 +248,8 @@ std::vector<Expression> sorted_nodes(const std::vector<Expression> &roots)
   std::vector<Expression> sorted;
   std::unordered_set<const void *> seen;
   std::vector<std::pair<const Expression *, bool>> stack;
-  for (auto root = roots.rbegin(); root != roots.rend(); ++root)
-    stack.emplace_back(&*root, false);
+  for (const Expression &root : roots | std::views::reverse)
+    stack.emplace_back(&root, false);
   while (!stack.empty())
   {
     const auto [expression, arguments_done] = stack.back();
@@ -261,9 +259,8 @@ std::vector<Expression> sorted_nodes(const std::vector<Expression> &roots)
     else if (seen.insert(expression->identity()).second)
     {
       stack.emplace_back(expression, true);
-      for (auto argument = expression->arguments().rbegin(); argument != expression->arguments().rend();
-           ++argument)
-        stack.emplace_back(&*argument, false);
+      for (const Expression &argument : expression->arguments() | std::views::reverse)
+        stack.emplace_back(&argument, false);
     }
   }
   return sorted;

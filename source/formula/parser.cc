@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 
+#include <dealnn/algebra/limits.h>
 #include <dealnn/formula/parser.h>
 #include <dealnn/parameters/input_error.h>
 #include <dealnn/parameters/text.h>
@@ -9,7 +10,6 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
-#include <format>
 #include <regex>
 
 namespace dealnn
@@ -17,7 +17,6 @@ namespace dealnn
 namespace
 {
 using Arguments = std::vector<Expression>;
-constexpr std::size_t max_name_length = 99;
 
 struct Function
 {
@@ -27,24 +26,11 @@ struct Function
   std::function<Expression(const Arguments &)> build;
 };
 
-Expression compare(const Operation operation, const Expression &a, const Expression &b)
-{
-  return Expression::apply(operation, {a, b});
-}
-
 std::vector<Function> make_functions()
 {
   using O = Operation;
   const auto fold = [](auto combine)
-  {
-    return [combine](const Arguments &a)
-    {
-      Expression result = a[0];
-      for (std::size_t i = 1; i < a.size(); ++i)
-        result = combine(result, a[i]);
-      return result;
-    };
-  };
+  { return [combine](const Arguments &a) { return std::ranges::fold_left_first(a, combine).value(); }; };
   const auto sum = fold(std::plus<>());
   std::vector<Function> functions = {
       {"-", 1, [](const Arguments &a) { return -a[0]; }},
@@ -69,8 +55,7 @@ std::vector<Function> make_functions()
       {"sinh", O::sinh},   {"cosh", O::cosh}, {"tanh", O::tanh}, {"asinh", O::asinh}, {"acosh", O::acosh},
       {"atanh", O::atanh}, {"erf", O::erf},   {"erfc", O::erfc}};
   for (const auto &[name, operation] : plain)
-    functions.push_back(
-        {name, 1, [operation = operation](const Arguments &a) { return call(operation, a[0]); }});
+    functions.push_back({name, 1, [operation](const Arguments &a) { return call(operation, a[0]); }});
   return functions;
 }
 
@@ -155,10 +140,10 @@ Expression binary(const mu::ECmdCode code, const Expression &a, const Expression
     case mu::cmPOW: return pow(a, b);
     case mu::cmLT: return less(a, b);
     case mu::cmGT: return less(b, a);
-    case mu::cmLE: return compare(Operation::less_equal, a, b);
-    case mu::cmGE: return compare(Operation::less_equal, b, a);
-    case mu::cmEQ: return compare(Operation::equal, a, b);
-    case mu::cmNEQ: return 1. - compare(Operation::equal, a, b);
+    case mu::cmLE: return Expression::apply(Operation::less_equal, {a, b});
+    case mu::cmGE: return Expression::apply(Operation::less_equal, {b, a});
+    case mu::cmEQ: return Expression::apply(Operation::equal, {a, b});
+    case mu::cmNEQ: return 1. - Expression::apply(Operation::equal, {a, b});
     case mu::cmLAND: return select(a, select(b, 1., 0.), 0.);
     case mu::cmLOR: return select(a, 1., select(b, 1., 0.));
     default: throw InputError("'=' assigns; compare with '=='");
@@ -204,8 +189,7 @@ Expression from_byte_code(const mu::SToken *token, const std::map<const double *
     if (is_ordering)
       orderings.insert(stack.size() - 1);
   }
-  if (stack.size() != 1)
-    throw InputError("a comma stands outside a function's arguments; write decimals with a point");
+  require(stack.size() == 1, "a comma stands outside a function's arguments; write decimals with a point");
   return stack[0];
 }
 
@@ -326,8 +310,7 @@ Constants parse_constants(const std::string &text)
       throw InputError(std::format("expected 'name = number', not '{}' in '{}'; write decimals with a point",
                                    definition, text));
     if (std::regex_match(name, std::regex(R"(n?([xyz]|x\d+)|r|t|pi|Pi|PI|exact)")) ||
-        std::any_of(functions().begin(), functions().end(),
-                    [&](const Function &f) { return f.name == name; }))
+        std::ranges::contains(functions(), name, &Function::name))
       throw InputError(std::format("'{}' is the name of a variable or function; choose another", name));
     if (!constants.emplace(name, parse_number(definition.substr(equals + 1), constants)).second)
       throw InputError(std::format("'{}' is defined twice", name));

@@ -5,7 +5,6 @@
 #include <dealnn/parameters/input_error.h>
 
 #include <numeric>
-#include <set>
 
 namespace dealnn
 {
@@ -22,15 +21,9 @@ Expression softplus(const Expression &a)
 
 Expression gelu(const Expression &a, const Call &node)
 {
-  const bool is_approximate = node.texts.count("approximate") != 0 && node.texts.at("approximate") == "tanh";
+  const bool is_approximate = node.texts.contains("approximate") && node.texts.at("approximate") == "tanh";
   return a * (is_approximate ? sigmoid(2 * std::sqrt(M_2_PI) * (a + 0.044715 * a * a * a))
                              : normal_distribution(a));
-}
-
-Expression counted(const Expression &comparison, const Call &node)
-{
-  node.trace.n_comparisons += comparison.constant() ? 0 : 1;
-  return comparison;
 }
 
 Expression where(const Entries &x, const Call &node)
@@ -92,27 +85,22 @@ Tensor reduced(const Tensor &tensor, const TensorShape &axes, const bool keeps_a
                const std::function<Expression(const Entries &)> &reduce)
 {
   TensorShape outer = tensor.shape, inner(tensor.rank(), 1), kept;
-  std::set<int> chosen;
-  for (const Index axis : axes)
-    chosen.insert(Tensor::axis_of(axis, tensor.rank()));
+  const std::set<int> chosen = Tensor::axes_of(axes, tensor.rank());
   for (int axis = 0; axis < tensor.rank(); ++axis)
-    if (axes.empty() || chosen.count(axis) != 0)
+    if (axes.empty() || chosen.contains(axis))
       std::swap(outer[axis], inner[axis]);
     else
       kept.push_back(outer[axis]);
-  Tensor result = Tensor::generate(
-      outer,
-      [&](const TensorShape &start)
-      {
-        return reduce(Tensor::generate(inner,
-                                       [&](TensorShape position)
-                                       {
-                                         std::transform(position.begin(), position.end(), start.begin(),
-                                                        position.begin(), std::plus<>());
-                                         return tensor.at(position);
-                                       })
-                          .entries);
-      });
+  const auto reduce_from = [&](const TensorShape &start)
+  {
+    const auto term = [&](TensorShape position)
+    {
+      std::ranges::transform(position, start, position.begin(), std::plus<>());
+      return tensor.at(position);
+    };
+    return reduce(Tensor::generate(inner, term).entries);
+  };
+  Tensor result = Tensor::generate(outer, reduce_from);
   result.shape = keeps_axes ? outer : kept;
   return result;
 }
@@ -120,9 +108,7 @@ Tensor reduced(const Tensor &tensor, const TensorShape &axes, const bool keeps_a
 Tensor matrix_product(Tensor a, Tensor b, Trace &trace)
 {
   const auto is_constant = [](const Tensor &t)
-  {
-    return std::all_of(t.entries.begin(), t.entries.end(), [](const Expression &e) { return e.constant(); });
-  };
+  { return std::ranges::all_of(t.entries, [](const Expression &e) { return e.constant().has_value(); }); };
   if (a.rank() == 2 && b.rank() == 2 && is_constant(a) && !is_constant(b))
     return transposed(matrix_product(transposed(b, {1, 0}), transposed(a, {1, 0}), trace), {1, 0});
   if (a.rank() < 1 || b.rank() < 1 || b.rank() > 2 || a.shape.back() != b.shape[0] || b.entries.empty() ||
@@ -135,8 +121,7 @@ Tensor matrix_product(Tensor a, Tensor b, Trace &trace)
   result.shape.insert(result.shape.end(), b.shape.begin() + 1, b.shape.end());
   result.entries.reserve(Tensor::size_of(result.shape));
   for (auto row = a.entries.begin(); row != a.entries.end(); row += n)
-    for (const Expression &entry : trace.product({row, row + n}, weights))
-      result.entries.push_back(entry);
+    result.entries.append_range(trace.product({row, row + n}, weights));
   return result;
 }
 
@@ -208,12 +193,12 @@ std::map<std::string, EntryFormula> formulas()
          const Expression above = node.has(1) ? larger(x[0], x[1]) : x[0];
          return node.has(2) ? smaller(above, x[2]) : above;
        }},
-      {"Less", [](E x, C node) { return counted(less(x[0], x.at(1)), node); }},
-      {"Greater", [](E x, C node) { return counted(less(x.at(1), x[0]), node); }},
-      {"LessOrEqual", [](E x, C node) { return 1. - counted(less(x.at(1), x[0]), node); }},
-      {"GreaterOrEqual", [](E x, C node) { return 1. - counted(less(x[0], x.at(1)), node); }},
+      {"Less", [](E x, C node) { return node.trace.counted(less(x[0], x.at(1))); }},
+      {"Greater", [](E x, C node) { return node.trace.counted(less(x.at(1), x[0])); }},
+      {"LessOrEqual", [](E x, C node) { return 1. - node.trace.counted(less(x.at(1), x[0])); }},
+      {"GreaterOrEqual", [](E x, C node) { return 1. - node.trace.counted(less(x[0], x.at(1))); }},
       {"Equal",
-       [](E x, C node) { return counted(Expression::apply(Operation::equal, {x[0], x.at(1)}), node); }},
+       [](E x, C node) { return node.trace.counted(Expression::apply(Operation::equal, {x[0], x.at(1)})); }},
       {"Where", where}};
   const std::map<std::string, Operation> functions{
       {"Neg", Operation::negate},  {"Abs", Operation::abs},     {"Sqrt", Operation::sqrt},
@@ -223,7 +208,7 @@ std::map<std::string, EntryFormula> formulas()
       {"Cosh", Operation::cosh},   {"Tanh", Operation::tanh},   {"Asinh", Operation::asinh},
       {"Acosh", Operation::acosh}, {"Atanh", Operation::atanh}, {"Erf", Operation::erf}};
   for (const auto &[name, operation] : functions)
-    all[name] = [operation = operation](E x, C) { return call(operation, x[0]); };
+    all[name] = [operation](E x, C) { return call(operation, x[0]); };
   return all;
 }
 } // namespace
@@ -236,7 +221,7 @@ Operators arithmetic_operators()
       {"Gemm", [](const Call &node) { return std::vector{gemm(node)}; }},
       {"LayerNormalization", [](const Call &node) { return std::vector{layer_normalisation(node)}; }}};
   for (const auto &[name, formula] : formulas())
-    all[name] = [formula = formula](const Call &node) { return std::vector{elementwise(node, formula)}; };
+    all[name] = [formula](const Call &node) { return std::vector{elementwise(node, formula)}; };
   const std::map<std::string, std::function<Expression(const Entries &)>> reductions{
       {"ReduceSum", sum},
       {"ReduceMean", mean},
@@ -244,7 +229,7 @@ Operators arithmetic_operators()
       {"ReduceSumSquare", [](const Entries &terms) { return sum(squares(terms)); }},
       {"ReduceL2", [](const Entries &terms) { return call(Operation::norm, sum(squares(terms))); }}};
   for (const auto &[name, reduce] : reductions)
-    all[name] = [reduce = reduce](const Call &node)
+    all[name] = [reduce](const Call &node)
     {
       const TensorShape axes = node.list("axes", 1);
       // Over no axis, each entry is reduced by itself.

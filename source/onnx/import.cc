@@ -8,15 +8,11 @@
 
 #include <onnx/onnx_pb.h>
 
-#include <format>
-
 namespace dealnn
 {
 namespace
 {
 namespace fs = std::filesystem;
-constexpr int max_model_nodes = 20000, max_weight_files = 1000, min_opset = 13, max_opset = 21;
-constexpr double max_total_entries = 8e6;
 
 class Importer
 {
@@ -35,7 +31,7 @@ public:
             std::format("its nodes are past the limit of {}", max_model_nodes));
     operators.merge(shape_operators());
     for (const onnx::NodeProto &node : model.graph().node())
-      require(is_standard(node.domain()) && operators.count(node.op_type()) != 0,
+      require(is_standard(node.domain()) && operators.contains(node.op_type()),
               std::format("the operator '{:.60}' is not supported", node.op_type()));
     for (const onnx::TensorProto &weights : model.graph().initializer())
       store(weights.name(), tensor_of(weights));
@@ -106,9 +102,9 @@ private:
     const fs::path path = fs::weakly_canonical(folder / keys["location"]);
     require(std::mismatch(folder.begin(), folder.end(), path.begin(), path.end()).first == folder.end(),
             std::format("the weights '{:.100}' lie outside the model's folder", keys["location"]));
-    require(external_files.count(path) != 0 || external_files.size() < max_weight_files,
+    require(external_files.contains(path) || external_files.size() < max_weight_files,
             "it names too many files of weights");
-    if (external_files.count(path) == 0)
+    if (!external_files.contains(path))
       n_external_bytes += (external_files[path] = read_file(path, max_model_bytes - n_external_bytes)).size();
     const std::string_view bytes = external_files[path];
     return bytes.substr(
@@ -157,7 +153,7 @@ private:
   {
     std::vector<const onnx::ValueInfoProto *> inputs;
     for (const onnx::ValueInfoProto &input : model.graph().input())
-      if (values.count(input.name()) == 0)
+      if (!values.contains(input.name()))
         inputs.push_back(&input);
     require(inputs.size() == 1 || inputs.size() == dimension,
             std::format("it has {} inputs, and the problem has {} coordinates", inputs.size(), dimension));
@@ -173,8 +169,8 @@ private:
                              : width == 1),
               std::format("its input '{:.60}' must have the shape [points, {}]", inputs[i]->name(), width));
       batch = has_batch ? (axes[0].dim_value() > 0 ? axes[0].dim_value() : 2) : 1;
-      Tensor::Shape shape(has_batch ? 1 : 0, batch);
-      shape.insert(shape.end(), has_width ? 1 : 0, width);
+      Tensor::Shape shape{batch, width};
+      shape = {shape.begin() + (has_batch ? 0 : 1), shape.end() - (has_width ? 0 : 1)};
       store(inputs[i]->name(),
             Tensor::generate(shape,
                              [&](const Tensor::Shape &position)

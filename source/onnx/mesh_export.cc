@@ -15,8 +15,6 @@ namespace
 {
 using Name = Writer::Name;
 
-constexpr const char *onnx_metadata_key = "dealnn.network";
-
 /// Newton's method runs in this many of the likeliest curved cells, for this many steps.
 constexpr Index n_likely_cells = 12;
 constexpr int n_locating_steps = 8;
@@ -35,9 +33,15 @@ public:
     Matrix maps(12, values.cols());
     for (Index i = 0; i < values.cols(); ++i)
       maps.col(i) << elements.placement(i).origin, elements.placement(i).axes.inverse().reshaped();
-    const Name terms = w.mul(powers(mapped(rows_of(maps, element), in_cell), degree),
-                             rows_of(unit.to_powers(degree) * values, element));
-    return w.op("Reshape", {sum(terms, values.rows()), w.integers({-1, 1})});
+    const Name basis = powers(mapped(rows_of(maps, element), in_cell), degree);
+    const Index n_local = unit.n_nodes(degree);
+    std::vector<Name> components;
+    for (Index first = 0; first < values.rows(); first += n_local)
+      components.push_back(
+          sum(w.mul(basis, rows_of(unit.to_powers(degree) * values.middleRows(first, n_local), element)),
+              n_local));
+    return w.op("Reshape", {components.size() > 1 ? w.op("Concat", components, 2) : components[0],
+                            w.integers({-1, static_cast<int>(components.size())})});
   }
 
 private:
@@ -241,48 +245,14 @@ std::string to_onnx(const Domain &domain, const Topology &elements, const int de
 {
   Writer w(domain.dimension());
   const Name u = MeshWriter(w, *domain.mesh()).write(elements, degree, values);
-  w.add_output("u", u, 1);
+  const Index n_components = values.rows() / elements.unit.n_nodes(degree);
+  w.add_output("u", u, n_components);
   // As for other networks with several regions.
   for (int region = 0; region < domain.n_regions() && domain.n_regions() > 1; ++region)
-    w.add_output("region_" + std::to_string(region), u, 1);
+    w.add_output("region_" + std::to_string(region), u, n_components);
   onnx::StringStringEntryProto &entry = *w.model.add_metadata_props();
   entry.set_key(onnx_metadata_key);
   entry.set_value(saved);
   return w.model.SerializeAsString();
-}
-
-std::string saved_network_in(const std::string &model)
-{
-  onnx::ModelProto parsed;
-  if (model.contains(onnx_metadata_key) && parsed.ParseFromString(model))
-    for (const onnx::StringStringEntryProto &entry : parsed.metadata_props())
-      if (entry.key() == onnx_metadata_key)
-        return entry.value();
-  return "";
-}
-
-bool have_same_graph(const std::string &a, const std::string &b)
-{
-  std::array<onnx::ModelProto, 2> models;
-  if (!models[0].ParseFromString(a) || !models[1].ParseFromString(b))
-    return false;
-  const auto taken = [](onnx::TensorProto &tensor)
-  {
-    Vector numbers(tensor.raw_data().size() / sizeof(double));
-    std::memcpy(numbers.data(), tensor.raw_data().data(), numbers.size() * sizeof(double));
-    tensor.clear_raw_data();
-    return numbers;
-  };
-  constexpr double rounding = 1e-11; // Weights that are computed again need not agree to the last bit.
-  for (auto &&[own, other] : std::views::zip(*models[0].mutable_graph()->mutable_initializer(),
-                                             *models[1].mutable_graph()->mutable_initializer()))
-    if (const Vector x = taken(own), y = taken(other);
-        x.size() != y.size() ||
-        (y.size() > 0 &&
-         !((x - y).array().abs() <= rounding * (y.array().abs() + y.cwiseAbs().cwiseMin(1).mean())).all()))
-      return false;
-  for (onnx::ModelProto &model : models)
-    model.clear_metadata_props();
-  return models[0].SerializeAsString() == models[1].SerializeAsString();
 }
 } // namespace dealnn

@@ -5,7 +5,6 @@
 #include <dealnn/parameters/input_error.h>
 
 #include <numeric>
-#include <set>
 
 namespace dealnn
 {
@@ -15,8 +14,7 @@ using TensorShape = Tensor::Shape;
 
 Tensor reshaped(const Tensor &tensor, const TensorShape &shape)
 {
-  if (Tensor::size_of(shape) != tensor.entries.size())
-    throw InputError("the new shape has another number of entries");
+  require(Tensor::size_of(shape) == tensor.entries.size(), "the new shape has another number of entries");
   return {shape, tensor.entries};
 }
 
@@ -25,7 +23,7 @@ Tensor reshape(const Call &node)
   TensorShape shape = node.input(1).integers();
   for (std::size_t i = 0; i < shape.size() && node.integer("allowzero", 0) == 0; ++i)
     shape[i] = shape[i] == 0 ? node.input(0).shape.at(i) : shape[i];
-  if (const auto free = std::find(shape.begin(), shape.end(), -1); free != shape.end())
+  if (const auto free = std::ranges::find(shape, -1); free != shape.end())
   {
     *free = 1;
     *free = static_cast<Index>(node.input(0).entries.size()) / std::max<Index>(1, Tensor::size_of(shape));
@@ -43,21 +41,13 @@ Tensor flatten(const Call &node)
                   {Tensor::size_of({shape.begin(), middle}), Tensor::size_of({middle, shape.end()})});
 }
 
-std::set<int> axes_of(const TensorShape &axes, const int rank)
-{
-  std::set<int> result;
-  for (const Index axis : axes)
-    result.insert(Tensor::axis_of(axis, rank));
-  return result;
-}
-
 Tensor squeeze(const Call &node)
 {
   const Tensor &x = node.input(0);
-  const std::set<int> axes = axes_of(node.list("axes", 1), x.rank());
+  const std::set<int> axes = Tensor::axes_of(node.list("axes", 1), x.rank());
   TensorShape shape;
   for (int axis = 0; axis < x.rank(); ++axis)
-    if (axes.empty() ? x.shape[axis] != 1 : axes.count(axis) == 0)
+    if (axes.empty() ? x.shape[axis] != 1 : !axes.contains(axis))
       shape.push_back(x.shape[axis]);
   return reshaped(x, shape);
 }
@@ -66,7 +56,7 @@ Tensor unsqueeze(const Call &node)
 {
   TensorShape shape = node.input(0).shape;
   const TensorShape axes = node.list("axes", 1);
-  for (const int axis : axes_of(axes, static_cast<int>(shape.size() + axes.size())))
+  for (const int axis : Tensor::axes_of(axes, static_cast<int>(shape.size() + axes.size())))
     shape.insert(shape.begin() + std::min<Index>(axis, static_cast<Index>(shape.size())), 1);
   return reshaped(node.input(0), shape);
 }
@@ -92,8 +82,7 @@ Tensor slice(const Call &node)
   {
     const int axis = Tensor::axis_of(axes.empty() ? static_cast<Index>(i) : axes.at(i), x.rank());
     const Index n = x.shape[axis], step = steps.empty() ? 1 : steps.at(i), back = step < 0 ? 1 : 0;
-    if (step == 0)
-      throw InputError("a step is zero");
+    require(step != 0, "a step is zero");
     const auto within = [&](const Index at) { return std::clamp(at < 0 ? at + n : at, -back, n - back); };
     // Going backwards, only the end may lie before the first entry.
     const Index start = std::max<Index>(within(starts[i]), std::min<Index>(0, n - 1));
@@ -126,8 +115,7 @@ Tensor concat(const Call &node)
     TensorShape other = node.input(i).shape;
     if (other.size() == shape.size())
       other[axis] = shape[axis] += other[axis];
-    if (other != shape)
-      throw InputError("the shapes do not match");
+    require(other == shape, "the shapes do not match");
   }
   return Tensor::generate(shape,
                           [&](TensorShape position)
@@ -171,7 +159,7 @@ Tensor transpose(const Call &node)
 {
   TensorShape order(node.input(0).rank());
   std::iota(order.rbegin(), order.rend(), 0);
-  return transposed(node.input(0), node.attributes.count("perm") != 0 ? node.list("perm", 1) : order);
+  return transposed(node.input(0), node.attributes.contains("perm") ? node.list("perm", 1) : order);
 }
 
 Tensor tile(const Call &node)
@@ -185,8 +173,7 @@ Tensor tile(const Call &node)
   return Tensor::generate(shape,
                           [&](TensorShape position)
                           {
-                            std::transform(position.begin(), position.end(), x.shape.begin(),
-                                           position.begin(), std::modulus<>());
+                            std::ranges::transform(position, x.shape, position.begin(), std::modulus<>());
                             return x.at(position);
                           });
 }
@@ -201,18 +188,14 @@ Tensor cast(const Call &node)
                            [](const Index value) { return static_cast<double>(value); });
   for (Expression &entry : x.entries)
     if (kind == Tensor::truth && x.kind != Tensor::truth)
-    {
-      entry = 1. - Expression::apply(Operation::equal, {entry, 0.});
-      node.trace.n_comparisons += entry.constant() ? 0 : 1;
-    }
+      entry = node.trace.counted(1. - Expression::apply(Operation::equal, {entry, 0.}));
   x.kind = kind;
   return x;
 }
 
 Tensor constant(const Call &node)
 {
-  if (node.attributes.size() != 1)
-    throw InputError("it has no numerical value");
+  require(node.attributes.size() == 1, "it has no numerical value");
   return node.attributes.begin()->second;
 }
 } // namespace
@@ -246,7 +229,7 @@ Operators shape_operators()
        }}};
   Operators all{{"Split", split}};
   for (const auto &[name, function] : single)
-    all[name] = [function = function](const Call &node) { return std::vector{function(node)}; };
+    all[name] = [function](const Call &node) { return std::vector{function(node)}; };
   return all;
 }
 } // namespace dealnn

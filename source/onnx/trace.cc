@@ -2,19 +2,16 @@
 
 #include "trace.h"
 
+#include <dealnn/algebra/limits.h>
 #include <dealnn/parameters/input_error.h>
 #include <dealnn/parameters/text.h>
 
 #include <onnx/onnx_pb.h>
 
+#include <ranges>
+
 namespace dealnn
 {
-namespace
-{
-constexpr double max_entries = 4e6;
-constexpr int max_registers = 200000, max_tensor_axes = 8;
-} // namespace
-
 Index Tensor::size_of(const Shape &shape)
 {
   double size = 1;
@@ -85,43 +82,52 @@ int Tensor::axis_of(const Index axis, const int rank)
   return static_cast<int>(axis < 0 ? axis + rank : axis);
 }
 
+std::set<int> Tensor::axes_of(const Shape &axes, const int rank)
+{
+  return {std::from_range,
+          axes | std::views::transform([&](const Index axis) { return axis_of(axis, rank); })};
+}
+
+Expression Trace::counted(const Expression &comparison)
+{
+  n_comparisons += comparison.constant() ? 0 : 1;
+  return comparison;
+}
+
 std::vector<Expression> Trace::shortened(const std::vector<Expression> &expressions) const
 {
   std::unordered_map<const void *, Expression> known;
-  const auto short_form = [&](const Expression &node) { return known.at(node.identity()); };
+  const auto short_forms =
+      std::views::transform([&](const Expression &node) { return known.at(node.identity()); });
   // Depth first, and no further than what is stored.
   for (std::vector<Expression> open = expressions; !open.empty();)
   {
     const Expression node = open.back();
     const auto in_register = stored.find(node.identity());
+    if (in_register != stored.end() || node.arguments().empty())
+    {
+      known.emplace(node.identity(), in_register != stored.end() ? in_register->second : node);
+      open.pop_back();
+      continue;
+    }
     const std::size_t n_open = open.size();
-    for (const Expression &argument :
-         in_register == stored.end() ? node.arguments() : std::vector<Expression>())
-      if (known.count(argument.identity()) == 0)
+    for (const Expression &argument : node.arguments())
+      if (!known.contains(argument.identity()))
         open.push_back(argument);
     if (open.size() > n_open)
       continue;
-    open.pop_back();
-    std::vector<Expression> arguments;
-    if (in_register == stored.end())
-      std::transform(node.arguments().begin(), node.arguments().end(), std::back_inserter(arguments),
-                     short_form);
     known.emplace(node.identity(),
-                  in_register != stored.end()
-                      ? in_register->second
-                      : (arguments.empty() ? node : Expression::apply(node.operation(), arguments)));
+                  Expression::apply(node.operation(), {std::from_range, node.arguments() | short_forms}));
+    open.pop_back();
   }
-  std::vector<Expression> result;
-  std::transform(expressions.begin(), expressions.end(), std::back_inserter(result), short_form);
-  return result;
+  return {std::from_range, expressions | short_forms};
 }
 
 std::vector<Expression> Trace::product(const std::vector<Expression> &row, const Matrix &weights)
 {
   std::vector<Expression> result(weights.cols(), other_point());
-  const std::vector<Expression> inputs = shortened(row), nodes = sorted_nodes(inputs);
-  if (std::any_of(nodes.begin(), nodes.end(), [other = other_point()](const Expression &node)
-                  { return node.identity() == other.identity(); }))
+  const std::vector<Expression> inputs = shortened(row);
+  if (std::ranges::contains(sorted_nodes(inputs), other_point().identity(), &Expression::identity))
     return result;
   if (n_registers + weights.rows() + weights.cols() > max_registers)
     throw InputError(std::format("the neurons are past the limit of {}", max_registers / 2));
@@ -154,7 +160,7 @@ double Call::number(const std::string &name, const double otherwise) const
 Tensor::Shape Call::list(const std::string &name, const std::size_t i) const
 {
   return has(i) ? input(i).integers()
-                : (attributes.count(name) != 0 ? attributes.at(name).integers() : Tensor::Shape());
+                : (attributes.contains(name) ? attributes.at(name).integers() : Tensor::Shape());
 }
 
 Tensor::Shape broadcast(const Tensor::Shape &a, const Tensor::Shape &b)

@@ -37,6 +37,7 @@ struct Tensor
 
   /// An axis that may count from the end.
   static int axis_of(Index axis, int rank);
+  static std::set<int> axes_of(const Shape &axes, int rank);
 
   /// All numbers are held as doubles, so only this is kept of their type.
   enum Kind
@@ -76,6 +77,9 @@ public:
 
   /// The same expressions, with registers for what earlier stages have computed.
   std::vector<Expression> shortened(const std::vector<Expression> &expressions) const;
+
+  /// Adds a comparison to `n_comparisons` if it depends on the point, and returns it.
+  Expression counted(const Expression &comparison);
 
   std::vector<Stage> stages;
   int n_registers = 0;

@@ -63,7 +63,7 @@ Program TracedField::compile(const std::vector<Expression> &expressions, const C
     {
       const std::vector<Expression> terms = derivatives(
           jets[1 + i], along(j, static_cast<int>(jets.size()), 1. / static_cast<double>(pairs.size())));
-      std::transform(sums.begin(), sums.end(), terms.begin(), sums.begin(), std::plus<>());
+      std::ranges::transform(sums, terms, sums.begin(), std::plus<>());
     }
     jets.push_back(sums);
   }

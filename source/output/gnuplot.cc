@@ -6,9 +6,8 @@
 #include <unistd.h>
 
 #include <array>
-#include <memory>
-
 #include <format>
+#include <memory>
 
 namespace dealnn
 {

@@ -31,8 +31,7 @@ void add_history(const Json &result, const std::vector<Progress> &history, std::
        Chart::logarithmic,
        {errors, {"tolerance", {errors.x.front(), errors.x.back()}, Series(2, result.at("tolerance")), true}}},
       plots);
-  const bool is_positive =
-      std::all_of(losses.y.begin(), losses.y.end(), [](const double loss) { return loss > 0; });
+  const bool is_positive = std::ranges::all_of(losses.y, [](const double loss) { return loss > 0; });
   add_chart("Loss", {"iteration", is_positive ? Chart::logarithmic : Chart::linear, {losses}}, plots);
 }
 

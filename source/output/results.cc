@@ -211,48 +211,37 @@ std::string verdict(const Summary &summary)
                         summary.status == Status::met ? "met" : "NOT shown to be met", joined(figures, ", "));
   for (const std::string &note : summary.notes)
     text += note + "\n";
-  if (!figures.empty() && summary.figures[0].evidence == Evidence::none)
+  if (!figures.empty() && summary.status == Status::not_met &&
+      std::ranges::contains(summary.figures | std::views::take(2), Evidence::none, &Figure::evidence) &&
+      summary.figures[0].evidence != Evidence::bound)
     text += "Enable the reference or the bound, loosen Tolerance, or give an exact solution.\n";
   return text;
 }
 
-std::string domain_line(const Domain &domain)
+std::string describe(const System &system)
 {
+  const Domain &domain = system.domain;
   std::vector<std::string> sides;
   for (int axis = 0; axis < std::min(domain.dimension(), 3); ++axis)
     sides.push_back(std::format("[{:.6g}, {:.6g}]", domain.box().lower[axis], domain.box().upper[axis]));
-  return std::format("Domain: {} in {}{}, measure {:.6g}\n",
-                     domain.mesh() != nullptr ? std::format("{:.0f} cells", describe(domain).at("cells"))
-                                              : std::format("dimension {}", domain.dimension()),
-                     joined(sides, " x "), domain.dimension() > 3 ? " x ..." : "", domain.measure());
-}
-
-std::string describe(const PoissonEquation &equation)
-{
-  const Domain &domain = equation.domain;
-  std::string text = domain_line(domain);
-  // By the regions as they were given, each with one of its parts.
-  std::map<int, std::pair<int, double>> given;
-  for (int region = 0; region < domain.n_regions(); ++region)
-    given.try_emplace(equation.origins[region], region, 0).first->second.second +=
-        domain.places().at({region});
-  for (const auto &[region, measure] : given | std::views::values)
-    text += std::format("  -div(k grad u) + c u{} = f with k = {:.60}, c = {:.60}, f = {:.60}{}\n",
-                        equation.term_text.empty() ? "" : " + " + equation.term_text,
-                        equation.laws[region].diffusion.text, equation.laws[region].reaction.text,
-                        equation.laws[region].source.text,
-                        given.size() > 1 ? std::format(" (measure {:.6g})", measure) : "");
-  if (given.size() < domain.n_regions())
-    text += std::format("  The mesh is cut where k jumps, into {} regions.\n", domain.n_regions());
-  for (int part = 0; part < equation.parts.size(); ++part)
-    if (const auto &[names, description] = equation.parts[part];
+  std::string text =
+      std::format("Domain: {} in {}{}, measure {:.6g}\n",
+                  domain.mesh() != nullptr ? std::format("{:.0f} cells", describe(domain).at("cells"))
+                                           : std::format("dimension {}", domain.dimension()),
+                  joined(sides, " x "), domain.dimension() > 3 ? " x ..." : "", domain.measure());
+  text += system.description;
+  for (const int axis : domain.periodic())
+    text += std::format("  periodic along {}\n", "xyz"[axis]);
+  for (int part = 0; part < system.parts.size(); ++part)
+    if (const auto &[names, description] = system.parts[part];
         !names.empty() || domain.boundary_measure(part) > 0)
-      text += std::format("  {}: {:.120} (measure {:.6g})\n",
-                          names.empty() ? "unnamed faces are insulated" : names, description,
-                          domain.boundary_measure(part));
-  return text + (equation.floats
-                     ? "  Nothing fixes the level of u, so the solution with mean zero is taken.\n"
-                     : "");
+      text += std::format("  {}: {:.120} (measure {:.6g})\n", names.empty() ? "unnamed faces" : names,
+                          description, domain.boundary_measure(part));
+  for (const Unknown &unknown : system.unknowns)
+    if (unknown.floats)
+      text += std::format("  Nothing fixes the level of {}, so the solution with mean zero is taken.\n",
+                          unknown.name.empty() ? "u" : "the " + unknown.name);
+  return text;
 }
 
 std::string version()

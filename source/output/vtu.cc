@@ -10,8 +10,6 @@
 #include <Eigen/LU>
 #include <boost/serialization/string.hpp>
 
-#include <format>
-
 namespace dealnn
 {
 namespace
@@ -178,21 +176,5 @@ Files vtu_files(const std::string &name, const Domain &domain, const Topology *e
   }
   const Topology &topology = elements != nullptr ? *elements : *domain.mesh()->topology;
   return write(name, domain, domain, topology, source, detail);
-}
-
-ColumnSource scalar_columns(const Field &network, const Field *reference, const Field *indicator)
-{
-  return [&network, reference, indicator](const Points &points)
-  {
-    Columns columns{{"network", network.evaluate(points, Channels::value)}};
-    if (reference != nullptr)
-    {
-      columns.emplace_back("reference", reference->evaluate(points, Channels::value));
-      columns.emplace_back("difference", columns[0].second - columns[1].second);
-    }
-    if (indicator != nullptr)
-      columns.emplace_back("error_indicator", indicator->evaluate(points, Channels::value));
-    return columns;
-  };
 }
 } // namespace dealnn

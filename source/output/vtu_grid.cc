@@ -6,8 +6,6 @@
 
 #include <zlib.h>
 
-#include <format>
-
 namespace dealnn
 {
 namespace

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 
+#include <dealnn/algebra/limits.h>
 #include <dealnn/parameters/parameters.h>
 #include <dealnn/parameters/text.h>
 
@@ -14,9 +15,6 @@ namespace dealnn
 {
 namespace
 {
-constexpr std::size_t max_parameter_file_bytes = std::size_t(16) << 20U;
-constexpr int max_include_depth = 8;
-
 std::string path_of(const std::string &section, const std::string &key)
 {
   return section.empty() ? key : section + "/" + key;
@@ -38,7 +36,7 @@ bool read_statement(std::istream &stream, std::string &statement, int &n_lines)
   {
     ++n_lines;
     statement += split_once(boost::replace_all_copy(line, "\xC2\xA0", " "), "#").first;
-    if (!boost::ends_with(statement, "\\"))
+    if (!statement.ends_with('\\'))
       return true;
     statement.pop_back();
   }
@@ -85,13 +83,12 @@ std::string Parameters::open_section(const std::string &title)
     known.push_back(family);
     if (folded(family) != folded(word))
       continue;
-    if (names.empty())
-      throw InputError(std::format("the section needs names, as in 'subsection {} all'", family));
+    require(!names.empty(), std::format("the section needs names, as in 'subsection {} all'", family));
     const std::string tidy_names = boost::trim_fill_copy(names, " ");
     sections.push_back({std::format("{} {}", family, tidy_names), open(tidy_names)});
     return sections.back().title;
   }
-  known.erase(std::remove(known.begin(), known.end(), ""), known.end());
+  std::erase(known, "");
   throw InputError(std::format("unknown section '{}'; did you mean '{}'?", title, nearest_word(word, known)));
 }
 
@@ -116,8 +113,7 @@ const Key &Parameters::find_key(const std::string &section, const std::string &n
       if (title == section)
         known.push_back(key.name);
     }
-  if (!home.empty())
-    throw InputError(std::format("the key '{}' belongs {}", name, home));
+  require(home.empty(), std::format("the key '{}' belongs {}", name, home));
   throw InputError(std::format("unknown key '{}'; did you mean '{}'?", name, nearest_word(name, known)));
 }
 
@@ -126,7 +122,7 @@ std::string Parameters::normalise(const std::filesystem::path &file, std::string
 {
   std::string text = read_file(file, max_parameter_file_bytes);
   boost::replace_all(text, "\r\n", "\n");
-  std::replace(text.begin(), text.end(), '\r', '\n');
+  std::ranges::replace(text, '\r', '\n');
   std::istringstream stream(text);
   std::string result;
   std::string statement;
@@ -137,7 +133,7 @@ std::string Parameters::normalise(const std::filesystem::path &file, std::string
     const std::string command = folded(word);
     try
     {
-      if (command == "set" && boost::contains(rest, "="))
+      if (command == "set" && rest.contains('='))
       {
         const auto [name, value] = split_once(rest, "=");
         const Key &key = find_key(section, name);
@@ -147,16 +143,14 @@ std::string Parameters::normalise(const std::filesystem::path &file, std::string
       }
       else if (command == "subsection" && !rest.empty())
       {
-        if (!section.empty())
-          throw InputError(std::format("'subsection {}' has no 'end' before this section", section));
+        require(section.empty(), std::format("'subsection {}' has no 'end' before this section", section));
         section = open_section(rest);
         origins.emplace(section, origin);
         result += "subsection " + section + "\n";
       }
       else if (command == "end" && rest.empty())
       {
-        if (std::exchange(section, "").empty())
-          throw InputError("this 'end' closes no section");
+        require(!std::exchange(section, "").empty(), "this 'end' closes no section");
         result += "end\n";
       }
       else if (command == "include" && depth < max_include_depth)
@@ -187,8 +181,7 @@ void Parameters::read(const std::filesystem::path &file, const std::vector<std::
   for (const std::string &setting : overrides)
     try
     {
-      if (!boost::contains(setting, "=") || boost::contains(setting, "\n"))
-        throw InputError("expected 'Section/Key=value' on one line");
+      require(setting.contains('=') && !setting.contains('\n'), "expected 'Section/Key=value' on one line");
       const auto [path, value] = split_once(setting, "=");
       const std::size_t slash = path.rfind('/');
       const std::string section = slash == std::string::npos ? "" : open_section(path.substr(0, slash));
@@ -214,7 +207,7 @@ void Parameters::read(const std::filesystem::path &file, const std::vector<std::
     for (const Key &key : keys)
       try
       {
-        if (origins.count(path_of(title, key.name)) != 0)
+        if (origins.contains(path_of(title, key.name)))
           key.assign(text_of(title, key));
       }
       catch (const InputError &error)

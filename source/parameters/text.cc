@@ -7,7 +7,6 @@
 #include <boost/algorithm/string/trim_all.hpp>
 
 #include <algorithm>
-#include <format>
 #include <fstream>
 #include <numeric>
 
@@ -49,16 +48,15 @@ std::vector<std::string> split_list(const std::string &text, const char separato
   }
   for (std::string &piece : pieces)
     boost::trim(piece);
-  pieces.erase(std::remove(pieces.begin(), pieces.end(), ""), pieces.end());
+  std::erase(pieces, "");
   return pieces;
 }
 
 std::string nearest_word(const std::string &word, const std::vector<std::string> &candidates)
 {
   const std::string wanted = folded(word);
-  const auto nearest =
-      std::min_element(candidates.begin(), candidates.end(), [&](const auto &a, const auto &b)
-                       { return edit_distance(wanted, folded(a)) < edit_distance(wanted, folded(b)); });
+  const auto nearest = std::ranges::min_element(candidates, {}, [&](const std::string &candidate)
+                                                { return edit_distance(wanted, folded(candidate)); });
   return nearest == candidates.end() ? "" : *nearest;
 }
 
@@ -68,13 +66,13 @@ std::string read_file(const std::filesystem::path &path, const std::size_t max_b
   const std::size_t size = std::filesystem::file_size(path, error);
   if (error)
     throw InputError(std::format("{}: cannot be read: {}", path.string(), error.message()));
-  if (size > max_bytes)
-    throw InputError(std::format("{}: has {} bytes, and the limit is {}", path.string(), size, max_bytes));
+  require(size <= max_bytes,
+          std::format("{}: has {} bytes, and the limit is {}", path.string(), size, max_bytes));
   std::string bytes(size, '\0');
   if (!std::ifstream(path, std::ios::binary).read(bytes.data(), static_cast<std::streamsize>(size)))
     throw InputError(std::format("{}: cannot be read", path.string()));
-  if (bytes.rfind("\xFF\xFE", 0) == 0 || bytes.rfind("\xFE\xFF", 0) == 0)
+  if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF"))
     throw InputError(std::format("{}: is saved as UTF-16; save it as UTF-8", path.string()));
-  return bytes.rfind("\xEF\xBB\xBF", 0) == 0 ? bytes.substr(3) : bytes;
+  return bytes.starts_with("\xEF\xBB\xBF") ? bytes.substr(3) : bytes;
 }
 } // namespace dealnn

@@ -73,14 +73,14 @@ Eigen::RowVectorXd ElementField::jet_at(const Index element, const UnitPoint &po
 
 Matrix ElementField::evaluate(const Points &points, const Channels::Kind kind) const
 {
-  const Index n_components = values.rows() / mesh.unit().n_nodes(degree);
+  constexpr double reach = 2e-3; // Of a cell: a point on a curved surface may lie that far outside.
   Matrix result =
-      Matrix::Constant(points.size(), n_components * Channels{points.dimension(), kind}.size(), NAN);
+      Matrix::Constant(points.size(), n_components() * Channels{points.dimension(), kind}.size(), NAN);
   for_each_index(points.size(),
                  [&](const Index q)
                  {
                    const auto location = mesh.domain->mesh()->locate(
-                       points.x.row(q), 2e-3, points.cells.empty() ? -1 : points.cells[q]);
+                       points.x.row(q), reach, points.cells.empty() ? -1 : points.cells[q]);
                    if (!location)
                      return;
                    const Index element = mesh.topology->element_at(location->cell, location->unit_point);
@@ -90,10 +90,23 @@ Matrix ElementField::evaluate(const Points &points, const Channels::Kind kind) c
   return result;
 }
 
+ElementField ElementField::component(const int number) const
+{
+  const Index n_local = mesh.unit().n_nodes(degree);
+  return {mesh, degree, values.middleRows(number * n_local, n_local)};
+}
+
 Matrix ElementField::values_on(const ElementMesh &other, const int other_degree) const
 {
   const UnitCell unit = mesh.unit();
   const UnitRule &nodes = *UnitRule::at_nodes(unit, -1, other_degree);
+  if (n_components() > 1)
+  {
+    Matrix all(n_components() * nodes.size(), other.size());
+    for (int number = 0; number < n_components(); ++number)
+      all.middleRows(number * nodes.size(), nodes.size()) = component(number).values_on(other, other_degree);
+    return all;
+  }
   if (other.topology == mesh.topology)
     return other_degree == degree ? values : nodes.values(degree, values);
   Matrix result(nodes.size(), other.size());
@@ -114,21 +127,31 @@ Matrix ElementField::values_on(const ElementMesh &other, const int other_degree)
   return result;
 }
 
-Integrator ElementField::integrator(const Partitions &partitions, const int rule_degree) const
+Integrator ElementField::integrator(const Partitions &partitions, const int rule_degree,
+                                    const std::optional<Channels> &written) const
 {
   return [=, this](const Integrands &integrands)
   {
     std::map<Place, Program> programs;
-    for (const auto &[place, expressions] : integrands)
+    bool has_penalties = false;
+    for (auto [place, expressions] : integrands)
+    {
+      narrow(expressions, written.value_or(Channels{mesh.unit().dimension, Channels::laplacian}),
+             Channels::gradient);
+      has_penalties =
+          has_penalties ||
+          std::ranges::any_of(expressions, std::bind_back(&Expression::depends_on, Variable::batch));
       programs.emplace(place, Program(expressions));
+    }
     const Index size = std::ssize(integrands.begin()->second);
     const Matrix sums = mesh.sums(
         size, partitions, rule_degree, this, Channels::gradient,
         [&](Index /*element*/, const ElementRule &rule, const Matrix &jet)
         {
-          return Vector(rule.points.run(programs.at(rule.points.place), jet)
-                            .transpose()
-                            .lazyProduct(rule.points.weights));
+          const Program &program = programs.at(rule.points.place);
+          const Matrix values =
+              has_penalties ? rule.resolved(degree).run(program, jet) : rule.points.run(program, jet);
+          return Vector(values.transpose().lazyProduct(rule.points.weights));
         },
         [&](const Place &place) { return programs.contains(place); });
     return Integrals{sums.rowwise().sum(), Vector::Zero(size)};

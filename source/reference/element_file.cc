@@ -74,6 +74,7 @@ Json to_json(const ElementField &field)
     }
   Json file{{"format", 1},       {"dimension", mesh.dimension()}, {"type", "windowed"},
             {"windows", "mesh"}, {"degree", field.degree},        {"simplices", mesh.unit().is_simplex}};
+  file["components"] = field.n_components();
   file["cells"] = std::move(cells);
   file["refinement"] = by_rows(topology.record());
   file["nodes"] = nodes;
@@ -86,7 +87,8 @@ bool has_mesh_windows(const Json &file)
   return file.contains("windows") && file["windows"] == "mesh";
 }
 
-std::shared_ptr<const ElementField> element_field_from_json(const Json &file, const Domain &domain)
+std::shared_ptr<const ElementField> element_field_from_json(const Json &file, const Domain &domain,
+                                                            const int n_components)
 try
 {
   require(file.at("format") == 1, "this release reads format 1 only");
@@ -94,6 +96,8 @@ try
   require(mesh != nullptr && file.at("dimension") == mesh->dimension() &&
               file.at("simplices") == mesh->unit().is_simplex,
           "it was trained on another domain");
+  require(file.value("components", 1) == n_components,
+          std::format("the problem needs {} components", n_components));
   require_same_cells(file.at("cells"), *mesh);
   const Json &degree = file.at("degree");
   require(degree.is_number_integer() && degree >= 1 && degree <= max_mesh_degree,
@@ -108,7 +112,7 @@ try
 
   const auto nodes = file.at("nodes").get<std::vector<std::size_t>>();
   const auto parameters = file.at("parameters").get<std::vector<double>>();
-  const Index n_local = mesh->unit().n_nodes(degree);
+  const Index n_local = n_components * mesh->unit().n_nodes(degree);
   require(nodes.size() == n_local * elements.size() && std::ranges::max(nodes) < parameters.size(),
           "its nodes do not match its elements and parameters");
   Matrix values(n_local, elements.size());
@@ -116,7 +120,7 @@ try
     for (double &value : values.col(element))
       value = parameters[*node++];
   // The bound rests on continuity, so that is not taken from the file.
-  const LagrangeSpace space(elements, degree);
+  const LagrangeSpace space(elements, std::vector<int>(n_components, degree));
   const Matrix continuous = space.spread(space.unknowns_of(values));
   require((continuous - values).norm() <= 1e-12 * values.norm(), "its values jump between elements");
   return std::make_shared<ElementField>(elements, degree, continuous);

@@ -28,6 +28,19 @@ void combine(const std::array<Matrix, 3> &frame, const ConstMatrixView &factors,
       vectors.col(i) = term(0, i);
 }
 
+Points ElementRule::resolved(const int degree) const
+{
+  double steepest = 0;
+  for (int axis = 0; axis < dimension(); ++axis)
+    steepest =
+        std::max(steepest, cotangents.at(axis).rowwise().norm().dot(points.weights.normalized().cwiseAbs2()));
+  // Rounded, off any tie, so that each rule on a face gives the same penalty.
+  Points own = points;
+  own.length = std::exp2(std::round(std::log2(1 / steepest) + 0.137));
+  own.degree = degree;
+  return own;
+}
+
 Matrix ElementRule::jet(const int degree, const ConstVectorView &nodal_values) const
 {
   const Matrix in_unit = unit->jets(degree, (nodal_values.array() - nodal_values[0]).matrix());

@@ -32,7 +32,7 @@ struct Wing
   UnitPoint direction;
 };
 
-bool is_singular(const PoissonEquation &equation, const std::vector<Wing> &wings)
+bool is_singular(const System &system, const std::vector<Wing> &wings)
 {
   if (wings.size() != 2)
     return wings.size() > 2;
@@ -42,13 +42,15 @@ bool is_singular(const PoissonEquation &equation, const std::vector<Wing> &wings
   const double cosine = a.normal.dot(b.normal);
   const bool is_reentrant =
       cosine < smooth_cosine && (b.direction - a.direction).dot(a.normal - b.normal) >= 0;
-  // Where the condition changes, any angle above a right one is enough.
-  return is_reentrant || (a.place.part != b.place.part && cosine > 1 - smooth_cosine &&
-                          !(equation.is_essential(a.place) && equation.is_essential(b.place)));
+  const bool holds_a = system.holds_all(a.place), holds_b = system.holds_all(b.place);
+  // Where the condition changes, any angle above a right one is enough. A held vector is singular at smaller
+  // ones.
+  return is_reentrant || (system.lead().size > 1 && holds_a != holds_b) ||
+         (a.place.part != b.place.part && cosine > 1 - smooth_cosine && !(holds_a && holds_b));
 }
 
 /// Whether each edge or, in the plane, each vertex is one at which the solution may be singular.
-std::vector<bool> singular_hinges(const PoissonEquation &equation, const ElementMesh &mesh,
+std::vector<bool> singular_hinges(const System &system, const ElementMesh &mesh,
                                   const SimplexTopology &topology)
 {
   const UnitCell unit = mesh.unit();
@@ -72,7 +74,7 @@ std::vector<bool> singular_hinges(const PoissonEquation &equation, const Element
              (jacobian * (corner(far) - middle)).normalized()});
       }
     }
-  return wings | std::views::transform([&](const auto &own) { return is_singular(equation, own); }) |
+  return wings | std::views::transform([&](const auto &own) { return is_singular(system, own); }) |
          std::ranges::to<std::vector>();
 }
 
@@ -224,23 +226,65 @@ std::vector<SimplexTopology::Split> splits_for(const SimplexTopology &topology,
       { return (topology.positions[split.to] - topology.positions[split.from]).squaredNorm(); });
   return splits;
 }
+
+/// The two sides of a periodic face must stay alike, so boxes are refined in whole rows, and others
+/// everywhere.
+Vector alike_along_periods(const ElementMesh &mesh, const Vector &indicators)
+{
+  const Domain &domain = *mesh.domain;
+  const bool has_rows = domain.mesh()->has_box_cells();
+  const auto row_of = [&](const Index element)
+  {
+    const Vector centre = mesh.centre(element).x.row(0).transpose() - domain.box().lower;
+    std::vector<long long> rounded;
+    for (int axis = 0; axis < centre.size() && has_rows; ++axis)
+      if (!domain.periodic().contains(axis))
+        rounded.push_back(std::llround(centre[axis] / domain.box().side(axis) * 1e8 + 0.137));
+    return rounded;
+  };
+  std::map<std::vector<long long>, double> largest;
+  for (Index element = 0; element < mesh.size(); ++element)
+    largest[row_of(element)] = std::max(largest[row_of(element)], indicators[element]);
+  return Vector::NullaryExpr(mesh.size(), [&](const Index element) { return largest.at(row_of(element)); });
+}
 } // namespace
 
-std::optional<ElementMesh> graded(const PoissonEquation &equation, const ElementMesh &mesh,
-                                  const Vector &indicators, const double share, const Index max_elements)
+std::optional<ElementMesh> graded(const System &system, const ElementMesh &mesh, const Vector &indicators,
+                                  const double share, const Index max_elements)
 {
   const auto *topology = dynamic_cast<const SimplexTopology *>(mesh.topology.get());
+  if (!system.domain.periodic().empty())
+    return mesh.refined(alike_along_periods(mesh, indicators), share, max_elements);
   if (topology == nullptr)
     return mesh.refined(indicators, share, max_elements);
   if (4 * mesh.size() > 3 * max_elements)
     return std::nullopt;
-  const std::vector<bool> is_hinge = singular_hinges(equation, mesh, *topology);
-  for (double less = share; less > share / 3; less *= 0.7)
+  constexpr double retreat = 0.7, least_part = 1. / 3; // A smaller step is not worth another solve.
+  const std::vector<bool> is_hinge = singular_hinges(system, mesh, *topology);
+  for (double less = share; less > least_part * share; less *= retreat)
     if (auto finer =
             std::make_shared<SimplexTopology>(*topology, splits_for(*topology, is_hinge, indicators, less,
                                                                     1e3 * mesh.domain->box().resolution()));
         std::ssize(finer->elements) > mesh.size() && std::ssize(finer->elements) <= max_elements)
       return ElementMesh(mesh.domain, std::move(finer));
   return std::nullopt;
+}
+
+ElementMesh first_elements(const Domain &domain)
+{
+  constexpr Index least_elements = 8;
+  ElementMesh mesh(domain, domain.mesh()->topology);
+  for (int level = 0; level < domain.mesh()->refinements || mesh.size() < least_elements; ++level)
+    mesh = mesh.refined(std::vector<bool>(mesh.size(), true));
+  // On an element that spans a thin part, symmetry can give two degrees the same solution, and so hide the
+  // error.
+  std::vector<bool> spans(mesh.size());
+  for (Index element = 0; element < mesh.size() && !mesh.unit().is_simplex; ++element)
+  {
+    std::array<int, 3> n_outer{};
+    for (const int side : mesh.outer_sides(element))
+      spans[element] = ++n_outer.at(mesh.topology->sides[side].face / 2) == 2 || spans[element];
+  }
+  return std::count(spans.begin(), spans.end(), true) > 0 ? mesh.refined(spans) : mesh;
 }
 } // namespace dealnn

@@ -15,7 +15,7 @@ using Row = Eigen::SparseMatrix<double, Eigen::RowMajor>::InnerIterator;
 } // namespace
 
 LagrangeSpace::LagrangeSpace(const ElementMesh &mesh, const int degree)
-  : mesh(mesh), degree(degree), numbering(mesh.topology->number(degree))
+  : mesh(mesh), degree(degree), degrees{degree}, numbering(mesh.topology->number(degree))
 {
   Matrix of_nodes(numbering.expansion.rows(), mesh.unit().dimension);
   const UnitRule &nodes = *UnitRule::at_nodes(mesh.unit(), -1, degree);
@@ -27,6 +27,41 @@ LagrangeSpace::LagrangeSpace(const ElementMesh &mesh, const int degree)
                                                : shape.map(Grid(shape.dimension(), lobatto_points(degree))));
   }
   positions = of_nodes(numbering.own_node, Eigen::all);
+  join_periodic_faces();
+}
+
+LagrangeSpace::LagrangeSpace(const ElementMesh &mesh, const std::vector<int> &degrees)
+  : mesh(mesh), degree(std::ranges::max(degrees)), degrees(degrees)
+{
+  std::map<int, LagrangeSpace> scalars;
+  std::vector<Eigen::Triplet<double>> entries;
+  int n_nodes = 0;
+  for (const int own_degree : degrees)
+  {
+    const Numbering &own = scalars.try_emplace(own_degree, mesh, own_degree).first->second.numbering;
+    numbering.nodes.conservativeResize(n_local() + own.nodes.rows(), mesh.size());
+    numbering.nodes.bottomRows(own.nodes.rows()) = own.nodes.array() + n_nodes;
+    for (int node = 0; node < own.expansion.rows(); ++node)
+      for (Row entry(own.expansion, node); entry; ++entry)
+        entries.emplace_back(n_nodes + node, numbering.own_node.size() + entry.index(), entry.value());
+    for (const int node : own.own_node)
+      numbering.own_node.push_back(n_nodes + node);
+    n_nodes += static_cast<int>(own.expansion.rows());
+  }
+  numbering.expansion.resize(n_nodes, std::ssize(numbering.own_node));
+  numbering.expansion.setFromTriplets(entries.begin(), entries.end());
+}
+
+Matrix LagrangeSpace::change_to(const std::vector<int> &other_degrees) const
+{
+  Matrix all;
+  for (const auto &[from, to] : std::views::zip(degrees, other_degrees))
+  {
+    const Matrix own = mesh.unit().degree_change(from, to);
+    all.conservativeResizeLike(Matrix::Zero(all.rows() + own.rows(), all.cols() + own.cols()));
+    all.bottomRightCorner(own.rows(), own.cols()) = own;
+  }
+  return all;
 }
 
 void LagrangeSpace::join_periodic_faces()
@@ -60,6 +95,9 @@ void LagrangeSpace::join_periodic_faces()
   joining.setFromTriplets(entries.begin(), entries.end());
   numbering.expansion = numbering.expansion * joining;
   positions = Matrix(positions(kept, Eigen::all));
+  for (int &unknown : kept)
+    unknown = numbering.own_node[unknown];
+  numbering.own_node = kept;
 }
 
 Matrix LagrangeSpace::spread(const Vector &unknowns) const

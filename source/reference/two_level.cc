@@ -13,10 +13,13 @@ namespace dealnn
 {
 namespace
 {
-/// An element is flat if it is this many times as long as thick. The diagonal then needs too many steps.
-constexpr double flat_aspect = 20;
+/// An element is flat if it is this many times as long as thick. The diagonal then needs too many steps,
+/// and far sooner if there are several components, which can bend.
+constexpr double flat_aspect = 20, flat_aspect_for_systems = 8;
 /// Above this many unknowns of degree 1, Trilinos' multigrid beats their factor.
-constexpr Index most_for_factors = 150000;
+constexpr Index most_for_coarse_factors = 150000;
+
+constexpr double coarse_accuracy = 1e-8; // As good as exact, which conjugate gradients need.
 
 double aspect_of(const Cell &shape)
 {
@@ -24,8 +27,8 @@ double aspect_of(const Cell &shape)
   return jacobian.colwise().norm().maxCoeff() *
          std::max(inverse.rowwise().norm().maxCoeff(), shape.is_simplex ? inverse.colwise().sum().norm() : 0);
 }
+} // namespace
 
-/// The sum of this rank's element matrices, for the unknowns that have a number.
 ElementSum sum_over(const LagrangeSpace &space, const std::vector<int> &numbers, const Index size,
                     const std::function<Matrix(Index)> &matrix_of)
 {
@@ -48,10 +51,18 @@ ElementSum sum_over(const LagrangeSpace &space, const std::vector<int> &numbers,
                   });
   return sum;
 }
-} // namespace
 
-TwoLevel::TwoLevel(const LagrangeSpace &space, const Stiffness &stiffness, const std::vector<bool> &is_fixed,
-                   const bool floats)
+void for_each_run(const Index n_elements, const std::function<void(Index, Index)> &use)
+{
+  // Short enough for the first cache.
+  constexpr Index run = 32;
+  const auto [first, last] = own_share(n_elements);
+  for_each_index((last - first + run - 1) / run,
+                 [&](const Index i) { use(first + i * run, std::min(run, last - first - i * run)); });
+}
+
+TwoLevel::TwoLevel(const LagrangeSpace &space, const ElementMatrices &stiffness,
+                   const std::vector<bool> &is_fixed, const bool floats)
   : space(space), stiffness(stiffness),
     is_free(Array::NullaryExpr(space.n_unknowns(), [&](const Index i) { return is_fixed[i] ? 0. : 1.; })),
     local_products(Matrix::Zero(space.n_local(), space.mesh.size()))
@@ -69,8 +80,8 @@ TwoLevel::TwoLevel(const LagrangeSpace &space, const Stiffness &stiffness, const
 
 void TwoLevel::set_up_linear(const bool floats)
 {
-  const LagrangeSpace linear(space.mesh, 1);
-  const Matrix change = space.mesh.unit().degree_change(1, space.degree);
+  const LagrangeSpace linear(space.mesh, std::vector(space.degrees.size(), 1));
+  const Matrix change = linear.change_to(space.degrees);
   std::vector<Eigen::Triplet<double>> entries;
   std::vector<bool> is_wanted(space.numbering.expansion.rows());
   std::vector<int> unknown_at(is_wanted.size());
@@ -107,8 +118,8 @@ void TwoLevel::set_up_linear(const bool floats)
 
   ElementSum sum = sum_over(linear, numbers, kept.cols(),
                             [&](const Index element) { return stiffness.linear_matrix(element); });
-  linear_inverse = kept.cols() > most_for_factors && has_mpi()
-                       ? multigrid(std::move(sum).assembled(false), 1e-8)
+  linear_inverse = kept.cols() > most_for_coarse_factors && space.degrees.size() == 1 && has_mpi()
+                       ? multigrid(std::move(sum).assembled(false), coarse_accuracy)
                        : replicated_cholesky(std::move(sum).assembled(true));
 }
 
@@ -116,7 +127,8 @@ void TwoLevel::set_up_flat()
 {
   std::vector<int> numbers(space.n_unknowns(), -1);
   for (Index element = 0; element < space.mesh.size(); ++element)
-    if (aspect_of(space.mesh.shape(element)) > flat_aspect)
+    if (aspect_of(space.mesh.shape(element)) >
+        (space.degrees.size() > 1 ? flat_aspect_for_systems : flat_aspect))
       for (const int unknown : space.dependence(element).unknowns)
         // Some unknown must be left out, in case nothing fixes the level.
         if (numbers[unknown] < 0 && is_free[unknown] > 0 && unknown > 0)
@@ -135,14 +147,14 @@ Vector TwoLevel::product(const Vector &unknowns) const
   const Numbering &numbering = space.numbering;
   Vector expanded;
   const Vector &at_nodes = space.is_plain() ? unknowns : expanded = numbering.expansion * unknowns;
-  stiffness.for_each_run(
-      [&](const Index first, const Index count)
-      {
-        AlignedMatrix own(space.n_local(), count);
-        own.noalias() = numbering.nodes.middleCols(first, count)
-                            .unaryExpr([&](const int node) { return at_nodes[node]; });
-        stiffness.multiply(first, own, local_products.middleCols(first, count));
-      });
+  for_each_run(space.mesh.size(),
+               [&](const Index first, const Index count)
+               {
+                 AlignedMatrix own(space.n_local(), count);
+                 own.noalias() = numbering.nodes.middleCols(first, count)
+                                     .unaryExpr([&](const int node) { return at_nodes[node]; });
+                 stiffness.multiply(first, own, local_products.middleCols(first, count));
+               });
   Vector result = Vector::Zero(at_nodes.size());
   const auto [first, last] = own_share(space.mesh.size());
   for (Index i = first * space.n_local(); i < last * space.n_local(); ++i)

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-#include "unresolved.h"
 
+#include <dealnn/algebra/dense.h>
 #include <dealnn/algebra/parallel.h>
+#include <dealnn/algebra/remembered.h>
 #include <dealnn/field/formula_field.h>
-
-#include <algorithm>
+#include <dealnn/reference/unresolved.h>
 
 namespace dealnn
 {
@@ -20,41 +20,78 @@ bool is_large_beside(const Partition &rule, const Box &box, const double ratio)
   return std::ranges::any_of(rule.leaves_meeting(box), is_smaller);
 }
 
-/// The integrals of a program's outputs over an element or one of its sides.
-Vector integrals(const Program &program, const ElementMesh &mesh, const Index element, const int side,
-                 const Partition &rule)
+/// Takes a function's moments to its orthonormal modes of the two highest degrees, but at least of degree 2.
+const Matrix &to_highest_modes(const UnitCell unit, const int degree)
 {
-  Vector sums = Vector::Zero(3);
-  mesh.for_each_rule(element, side, rule, 2, [&](const ElementRule &own)
-                     { sums += own.points.run(program).transpose() * own.points.weights; });
-  return sums;
+  return remembered(std::pair(unit, degree),
+                    [&]
+                    {
+                      const UnitRule &rule = *UnitRule::whole(unit, -1, 2 * degree);
+                      Matrix factor = rule.table(degree).transpose() *
+                                      (rule.weights / unit.volume()).matrix().asDiagonal() *
+                                      rule.table(degree);
+                      factor_cholesky(factor);
+                      Matrix modes = complement(factor.triangularView<Eigen::Lower>().transpose() *
+                                                unit.degree_change(std::max(1, degree - 2), degree));
+                      solve_triangular(factor, modes, Transpose::first);
+                      return modes;
+                    });
 }
-} // namespace
 
-Vector unresolved_loads(const PoissonEquation &equation, const ElementMesh &mesh, const int degree)
+/// Nothing is returned where they are constant.
+Expressions varying_loads(const System &system, const Place &place)
 {
-  constexpr double ratio = 4; // In smaller elements, the source's highest modes show what is missed.
-  std::map<Place, std::pair<Program, Program>> programs;
-  for (const auto &[place, measure] : equation.domain.places())
-    if (const Expression load = equation.load(place) - equation.offset * equation.mass(place);
-        !load.constant() && equation.data_rule.at(place).size() > 1)
-      programs.try_emplace(place, std::vector<Expression>{1., load, load * load},
-                           std::vector{equation.k(place.region)});
+  const Expressions loads =
+      system.loads(place) - Expressions(system.n_components(), system.lead().offset * system.mass(place));
+  return std::ranges::all_of(loads, [](const Expression &load) { return load.constant().has_value(); })
+             ? Expressions()
+             : loads;
+}
+
+Expression conductance_at(const System &system, const Place &place)
+{
+  return system.conductance(system.level_state(place, system.lead().offset));
+}
+
+/// The energy that the loads cause beyond the elements' reach, times the conductance. An element that is
+/// large beside a feature has all of its loads' variation counted. By symmetry, two degrees can agree on a
+/// small one too; the source's highest modes then still show the error.
+Vector from_loads(const System &system, const ElementMesh &mesh, const int degree, const Vector &volumes)
+{
+  constexpr double ratio = 4;
+  std::map<Place, Program> programs;
+  for (const Place &place : system.places)
+    if (Expressions loads = varying_loads(system, place); !loads.empty())
+    {
+      loads.insert(loads.begin(), {1., squared_norm(loads)});
+      programs.emplace(place, Program(loads));
+    }
   Vector energies = Vector::Zero(mesh.size());
+  const int n = system.n_components();
   const auto add = [&](const Index element, const int side)
   {
-    const Place place = side < 0 ? Place{mesh.region(element)} : mesh.place_of(side);
-    const auto own = programs.find(place);
+    const auto own = programs.find(side < 0 ? Place{mesh.region(element)} : mesh.place_of(side));
     if (own == programs.end())
       return;
+    const Partition &partition = system.data_rule.at(own->first);
+    Vector sums = Vector::Zero(2 + n);
+    Matrix moments = Matrix::Zero(mesh.unit().n_nodes(degree), n);
+    mesh.for_each_rule(element, side, partition, degree + 1,
+                       [&](const ElementRule &rule)
+                       {
+                         const Matrix values =
+                             rule.points.weights.asDiagonal() * rule.points.run(own->second);
+                         sums += values.colwise().sum();
+                         for (int component = 0; component < n && side < 0; ++component)
+                           moments.col(component) += rule.moments(degree, values.col(2 + component));
+                       });
+    energies[element] += (to_highest_modes(mesh.unit(), degree).transpose() * moments).squaredNorm() *
+                         std::pow(volumes[element], 2. / system.dimension() - 1) / (4 * degree * degree);
     const Box box = box_around(mesh.shape(element),
                                side < 0 ? Patch() : Patch().face_patch(mesh.topology->sides[side].face));
-    if (!is_large_beside(equation.data_rule.at(place), box, ratio))
-      return;
-    const Vector sums = integrals(own->second.first, mesh, element, side, equation.data_rule.at(place));
-    energies[element] += std::pow(box.longest_side() / (2 * degree), side < 0 ? 2 : 1) *
-                         std::max(0., sums[2] - sums[1] * sums[1] / sums[0]) /
-                         mesh.centre(element).run(own->second.second)(0, 0);
+    if (partition.size() > 1 && is_large_beside(partition, box, ratio))
+      energies[element] += std::pow(box.longest_side() / (2 * degree), side < 0 ? 2 : 1) *
+                           std::max(0., sums[1] - sums.tail(n).squaredNorm() / sums[0]);
   };
   for_own_indices(programs.empty() ? 0 : mesh.size(),
                   [&](const Index element)
@@ -67,68 +104,86 @@ Vector unresolved_loads(const PoissonEquation &equation, const ElementMesh &mesh
   return energies;
 }
 
-Vector unresolved_diffusion(const PoissonEquation &equation, const ElementMesh &mesh)
+/// For each element that is large beside a feature of the conductance k, the share of its energy that may be
+/// wrong: the product of the means of k and of 1/k, less one.
+Vector from_conductance(const System &system, const ElementMesh &mesh,
+                        const std::vector<Program> &conductances)
 {
-  constexpr double ratio = 2; // Smaller elements count as resolving the diffusion.
-  const Partition &rule = equation.coefficient_rule.of(0);
-  std::vector<Program> programs;
-  programs.reserve(equation.laws.size());
-  for (int region = 0; region < equation.laws.size(); ++region)
-    programs.emplace_back(std::vector<Expression>{1., equation.k(region), 1. / equation.k(region)});
+  constexpr double ratio = 2; // Smaller elements count as resolving it.
+  const Partition &partition = system.coefficient_rule.of(0);
   Vector shares = Vector::Zero(mesh.size());
   const auto measure = [&](const Index element)
   {
-    if (!is_large_beside(rule, box_around(mesh.shape(element), {}), ratio))
+    if (!is_large_beside(partition, box_around(mesh.shape(element), {}), ratio))
       return;
-    const Vector sums = integrals(programs[mesh.region(element)], mesh, element, -1, rule);
-    shares[element] = std::max(0., sums[1] * sums[2] / (sums[0] * sums[0]) - 1);
+    Eigen::Vector3d sums = Eigen::Vector3d::Zero();
+    mesh.for_each_rule(
+        element, -1, partition, 2, [&](const ElementRule &rule)
+        { sums += rule.points.run(conductances[mesh.region(element)]).transpose() * rule.points.weights; });
+    shares[element] = std::max(0., sums[0] * sums[1] / (sums[2] * sums[2]) - 1);
   };
   for_own_indices(mesh.size(), measure);
   sum_over_ranks(shares);
   return shares;
 }
 
-BoundaryMiss boundary_miss(const PoissonEquation &equation, const ElementField &solution)
+/// On each element's faces, the squares of what a solution misses of the held values and of their slopes
+/// along the face, and the area.
+Matrix misses_of(const System &system, const ElementField &solution, const bool holds_at_nodes)
 {
-  const ElementMesh &mesh = solution.mesh;
-  const int d = mesh.unit().dimension;
-  const std::vector<Expression> u = unknown_jet({d, Channels::gradient});
   std::map<Place, Program> programs;
-  for (const auto &[place, data] : equation.dirichlet_data())
-    if (!data.constant())
-    {
-      const std::vector<Expression> g = jet_of(data, {d, Channels::gradient});
-      Expression slopes, across;
-      for (int axis = 0; axis < d && !data.depends_on(Variable::normal) && !equation.has_infinite_energy;
-           ++axis)
+  for (const Place &place : system.places | std::views::filter(std::bind_front(&System::holds_all, &system)))
+  {
+    const State u = system.state(place, Channels::gradient), g(place, u.channels, system.held_values(place));
+    Expression values, slopes;
+    for (int c = 0; c < g.n_components(); ++c)
+      if (const Expressions gap = g.gradient(c) - u.gradient(c); !holds_at_nodes || !g.value(c).constant())
       {
-        slopes = slopes + pow(g[1 + axis] - u[1 + axis], 2.);
-        across = across + (g[1 + axis] - u[1 + axis]) * normal(axis);
+        values = values + pow(g.value(c) - u.value(c), 2.);
+        if (!g.value(c).depends_on(Variable::normal) && !system.has_infinite_energy)
+          slopes = slopes + squared_norm(gap) - pow(dot_normal(gap), 2.);
       }
-      programs.emplace(
-          place, Program({pow(g[0] - u[0], 2.), slopes - across * across, equation.k(place.region), 1.}));
-    }
-  BoundaryMiss miss{Vector::Zero(mesh.size())};
-  if (programs.empty() || d == 1)
-    return miss;
-
-  const Matrix sums = mesh.sums(
-      4, equation.bound_rule, 2 * solution.degree + 2, &solution, Channels::gradient,
+    if (!values.is_zero())
+      programs.emplace(place, Program({values, slopes, 1.}));
+  }
+  return solution.mesh.sums(
+      3, system.extension_rule, 2 * solution.degree + 2, &solution, Channels::gradient,
       [&](Index /*element*/, const ElementRule &rule, const Matrix &jet)
       {
         const Matrix values = rule.points.run(programs.at(rule.points.place), jet);
         return Vector(values.array().isFinite().select(values, 0).transpose() * rule.points.weights);
       },
       [&](const Place &place) { return programs.contains(place); });
+}
+} // namespace
+
+Unresolved::Unresolved(const System &system, const ElementField &solution, const bool holds_at_nodes,
+                       const Vector &volumes, const std::function<Vector()> &own_energies)
+  : energies(from_loads(system, solution.mesh, solution.degree, volumes))
+{
+  const ElementMesh &mesh = solution.mesh;
+  std::vector<Program> conductances(system.domain.n_regions());
+  for (int region = 0; region < conductances.size(); ++region)
+    conductances[region] =
+        Program({conductance_at(system, {region}), 1. / conductance_at(system, {region}), 1.});
+  const Matrix misses = misses_of(system, solution, holds_at_nodes);
   for (Index element = 0; element < mesh.size(); ++element)
-    if (const double area = sums(3, element), square = sums(0, element); area > 0)
-    {
-      // The energy of an extension is the trace's H^½ norm, the geometric mean of its L² and H¹ norms.
-      const double spacing = std::pow(area, 1. / (d - 1)) / solution.degree;
-      miss.energies[element] = sums(2, element) / area *
-                               std::max(square / spacing, std::sqrt(square * std::abs(sums(1, element))));
-      miss.l2 = std::hypot(miss.l2, std::sqrt(square * spacing / solution.degree));
-    }
-  return miss;
+  {
+    const double square = misses(0, element), area = misses(2, element);
+    if (energies[element] == 0 && area == 0)
+      continue;
+    const double k = mesh.centre(element).run(conductances[mesh.region(element)])(0, 0);
+    energies[element] /= k;
+    if (area == 0)
+      continue;
+    // The energy of an extension is the trace's H^½ norm, the geometric mean of its L² and H¹ norms.
+    const double spacing =
+        (system.dimension() == 1 ? volumes[element] : std::pow(area, 1. / (system.dimension() - 1))) /
+        solution.degree;
+    energies[element] += k * std::max(square / spacing, std::sqrt(square * std::abs(misses(1, element))));
+    l2 = std::hypot(l2, std::sqrt(square * spacing / solution.degree));
+  }
+  if (!system.has_smooth_conductance)
+    energies += from_conductance(system, mesh, conductances).cwiseProduct(own_energies());
 }
 } // namespace dealnn

@@ -233,6 +233,30 @@ private:
             slopes.middleRows(n, n).array() * z(1 + i) * z(1 + j);
   }
 
+  /// The reverse of that, which adds to what the values and first derivatives gave.
+  void pull_hessian(const int l, const Adjoints &adjoints)
+  {
+    const auto block = [&](double *data, const Index number)
+    { return all_of(data, l).middleRows(number * n, n).array(); };
+    const auto z = std::bind_front(block, stages[l].neurons.inputs),
+               of_z = std::bind_front(block, adjoints.of_inputs);
+    const Block slopes = block_at(stages[l].neurons.slopes, 3 * n, layers[l].n_outputs);
+    Eigen::ArrayXXd of_value = Eigen::ArrayXXd::Zero(n, slopes.cols());
+    for (int i = 0; i < channels.dimension; ++i)
+      for (int j = i; j < channels.dimension; ++j)
+      {
+        const Eigen::ArrayXXd own = block(stages[l].of_outputs, second_block(i, j)),
+                              bent = own * slopes.middleRows(n, n).array();
+        of_value += bent * z(second_block(i, j)) + own * slopes.bottomRows(n).array() * z(1 + i) * z(1 + j);
+        of_z(1 + i) += bent * z(1 + j);
+        of_z(1 + j) += bent * z(1 + i);
+        of_z(second_block(i, j)) = own * slopes.topRows(n).array();
+      }
+    of_z(0) += of_value;
+    if (adjoints.of_biases != nullptr)
+      Eigen::RowVectorXd::Map(adjoints.of_biases, slopes.cols()) += of_value.matrix().colwise().sum();
+  }
+
   /// Takes the adjoints of a layer's inputs to those of the outputs before it.
   void pass_back(const int l, const Block &of_inputs, const Index first_block, const Index count)
   {
@@ -310,6 +334,8 @@ private:
         pull_adjoints(stages[l].neurons, adjoints);
       else if (gradient != nullptr)
         Eigen::RowVectorXd::Map(adjoints.of_biases, of_inputs.cols()) += of_inputs.topRows(n).colwise().sum();
+      if (layers[l].is_activated && channels.kind == Channels::hessian)
+        pull_hessian(l, adjoints);
       visit(l, of_inputs);
       if (l > 0 && !(l == last && is_head_fused()))
         pass_back(l, of_inputs, 0, n_seeded);

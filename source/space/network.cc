@@ -16,7 +16,7 @@ public:
     jet.resize(own->jet.rows(), 2 * own->jet.cols());
     jet << own->jet, other->jet;
     support = own->support;
-    support.insert(support.end(), other->support.begin(), other->support.end());
+    support.append_range(other->support);
   }
 
   void add_gradient(const Matrix &seed, VectorView gradient) override

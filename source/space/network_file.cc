@@ -41,8 +41,11 @@ Box box_at(const Json &parent, const int dimension)
   return box;
 }
 
-std::shared_ptr<const Space> windowed_space(const Json &piece, const Layout &layout)
+std::shared_ptr<const Space> windowed_space(const Json &piece, Layout layout)
 {
+  // In a file without this list, the last of several components has the lower degree.
+  layout.lowered =
+      piece.value("lowered", std::vector(layout.n_components > 1 ? 1 : 0, layout.n_components - 1));
   require(layout.dimension() <= 4, "windows have at most four axes");
   std::vector<Window> windows;
   for (const Json &window : piece.at("windows"))
@@ -55,7 +58,7 @@ std::shared_ptr<const Space> windowed_space(const Json &piece, const Layout &lay
 
 std::shared_ptr<const Space> space_of(const Json &piece, const int dimension)
 {
-  const Layout layout{box_at(piece, dimension), integer_at(piece, "components", 1, 4),
+  const Layout layout{box_at(piece, dimension), integer_at(piece, "components", 1, max_components),
                       piece.at("has_time").get<bool>(), piece.at("periodic").get<std::vector<int>>()};
   require(!layout.has_time || dimension > 1, "time is the only axis");
   const std::string type = piece.at("type");

@@ -10,11 +10,6 @@
 
 namespace dealnn
 {
-constexpr double max_windowed_parameters = 16e6;
-constexpr double max_tanh_parameters = 10000; // tanh steps couple all windows, so their matrices are full.
-constexpr double bytes_per_window_matrix_entry = 22, bytes_per_window_factor_entry = 8;
-constexpr double bytes_per_window_parameter = 1000; // On each rank.
-
 void WindowBudget::add(const double count, const int degree)
 {
   const double each = layout.n_components * n_polynomials(layout.dimension(), degree);

@@ -1,12 +1,11 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #pragma once
 
+#include <dealnn/algebra/limits.h>
 #include <dealnn/space/windowed.h>
 
 namespace dealnn
 {
-constexpr double max_window_parameters = 6000;
-
 /// What a solve on some windows will cost.
 class WindowBudget
 {

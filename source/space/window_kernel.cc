@@ -170,6 +170,25 @@ struct Kernels
     }
   }
 
+  /// A function of the first axis times the polynomials of some degrees along the others.
+  static HWY_INLINE Jet product(const Profile &along, const std::array<Table, d> &tables,
+                                [[maybe_unused]] const int *others, [[maybe_unused]] const WindowBatch &batch)
+  {
+    Jet jet;
+    jet[0] = along.value;
+    if constexpr (n_derivatives > 0)
+      jet[1] = along.first;
+    if constexpr (n_derivatives > 1)
+      jet[1 + d] = along.second;
+    if constexpr (d > 1)
+      extend<1>(jet, tables[1][others[0]], batch.n_spatial > 1);
+    if constexpr (d > 2)
+      extend<2>(jet, tables[2][others[1]], batch.n_spatial > 2);
+    if constexpr (d > 3)
+      extend<3>(jet, tables[3][others[2]], batch.n_spatial > 3);
+    return jet;
+  }
+
   static void add(const WindowShape &window, const WindowBatch &batch, const std::vector<WindowTerm> &terms)
   {
     std::array<Table, d> tables;
@@ -197,18 +216,7 @@ struct Kernels
                          if constexpr (n_derivatives > 1)
                            along.second = MulAdd(c, tables[0][i].second, along.second);
                        }
-                       Jet jet;
-                       jet[0] = along.value;
-                       if constexpr (n_derivatives > 0)
-                         jet[1] = along.first;
-                       if constexpr (n_derivatives > 1)
-                         jet[1 + d] = along.second;
-                       if constexpr (d > 1)
-                         extend<1>(jet, tables[1][others[0]], batch.n_spatial > 1);
-                       if constexpr (d > 2)
-                         extend<2>(jet, tables[2][others[1]], batch.n_spatial > 2);
-                       if constexpr (d > 3)
-                         extend<3>(jet, tables[3][others[2]], batch.n_spatial > 3);
+                       const Jet jet = product(along, tables, others, batch);
 #pragma GCC unroll 16
                        for (int c = 0; c < n_channels; ++c)
                          sum[c] += jet[c];
@@ -231,7 +239,7 @@ struct Kernels
       for (int axis = 0; axis < d; ++axis)
       {
         fill<n_derivatives>(window, axis, load(batch.x + axis * batch.n + q), tables[axis]);
-        for (int i = 0; i <= degree; ++i)
+        for (int i = 0; i <= degree && kind < 3; ++i)
         {
           Profile &entry = tables[axis][i];
           entry.first = kind > 0 ? entry.first * load(seed + (1 + axis) * batch.n + q) : all(0);
@@ -244,15 +252,34 @@ struct Kernels
       for_each_run(window, degree,
                    [&](const int *others, const int count) HWY_ATTR
                    {
-                     Pack seeded = load(seed + q), plain = all(1);
-                     for (int axis = 1; axis < d; ++axis)
+                     Pack seeded = load(seed + q), plain = all(1), curved = all(0);
+                     // Mixed derivatives do not separate, so each derivative along the first axis gets its
+                     // own factor.
+                     const auto factor_of = [&](const Profile &along) HWY_ATTR
+                     {
+                       const Jet jet = product(along, tables, others, batch);
+                       Pack sum = all(0);
+                       for (int c = 0; c < n_channels; ++c)
+                         sum = MulAdd(jet[c], load(seed + c * batch.n + q), sum);
+                       return sum;
+                     };
+                     if constexpr (kind == 3)
+                     {
+                       seeded = factor_of({all(1), all(0), all(0)});
+                       plain = factor_of({all(0), all(1), all(0)});
+                       curved = factor_of({all(0), all(0), all(1)});
+                     }
+                     for (int axis = 1; axis < d && kind < 3; ++axis)
                      {
                        const Profile &entry = tables[axis][others[axis - 1]];
                        seeded = MulAdd(seeded, entry.value, plain * entry.first);
                        plain *= entry.value;
                      }
                      for (int i = 0; i < count; ++i, column += stride)
-                       if (const Pack row = MulAdd(seeded, tables[0][i].value, plain * tables[0][i].first);
+                       if (const Pack row = MulAdd(
+                               seeded, tables[0][i].value,
+                               kind < 3 ? plain * tables[0][i].first
+                                        : MulAdd(curved, tables[0][i].second, plain * tables[0][i].first));
                            is_whole)
                          store(row, column);
                        else
@@ -270,7 +297,8 @@ template<int d>
 constexpr std::array adders{Kernels<d, 0>::add, Kernels<d, 1>::add, Kernels<d, 2>::add, Kernels<d, 3>::add};
 
 template<int d>
-constexpr std::array row_fillers{Kernels<d, 0>::rows, Kernels<d, 1>::rows, Kernels<d, 2>::rows};
+constexpr std::array row_fillers{Kernels<d, 0>::rows, Kernels<d, 1>::rows, Kernels<d, 2>::rows,
+                                 Kernels<d, 3>::rows};
 
 void add_kernel(const WindowShape &window, const WindowBatch &batch, const std::vector<WindowTerm> &terms)
 {

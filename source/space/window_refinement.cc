@@ -5,6 +5,8 @@
 #include <dealnn/algebra/ranks.h>
 #include <dealnn/space/window_tree.h>
 
+#include <ranges>
+
 namespace dealnn
 {
 void WindowTree::add_indicators(const Points &points, const Vector &squares)
@@ -87,12 +89,12 @@ bool WindowTree::refine_window(Piece &piece, const int leaf, const double excess
   constexpr int wave_degree = 10, in_halves = 12, in_halves_3d = 6, far_rise = 4; // Degrees.
   State &state = piece.states[leaf];
   const int d = piece.layout.dimension();
-  const bool is_alone = piece.states.size() == 1;
+  const bool is_alone = piece.states.size() == 1, was_raised = state.degree_before >= 0;
   const int least_rise = d < 3 ? 2 : 1, rise_alone = std::max(2, state.degree / (d < 3 ? 2 : 4));
   const bool is_far = d < 3 && is_spread && excess > far_excess;
   int raised = state.degree + (is_alone ? rise_alone : (is_far ? far_rise : least_rise));
   // A single window goes no further than its rate of convergence says it must.
-  if (is_alone && state.degree_before >= 0 && state.booked.indicator < state.indicator_before)
+  if (is_alone && was_raised && state.booked.indicator < state.indicator_before)
   {
     const double per_degree =
         std::log(state.indicator_before / state.booked.indicator) / 2 / (state.degree - state.degree_before);
@@ -106,7 +108,6 @@ bool WindowTree::refine_window(Piece &piece, const int leaf, const double excess
   const bool is_high = n_polynomials(d, raised) > (is_alone ? high_terms_alone : high_terms) ||
                        raised > (is_alone ? high_degree_alone : high_degree);
 
-  const bool was_raised = state.degree_before >= 0;
   const double gain =
       state.indicator_before > 0 ? std::sqrt(state.booked.indicator / state.indicator_before) : 0;
   // An error that is spread over many windows comes from waves, not from a singularity. They need a high
@@ -137,14 +138,10 @@ void WindowTree::sum_bookings_over_ranks()
   static_assert(size == 1 + 3 + 18, "the ranks sum bookings as plain numbers");
   for (Piece &piece : pieces)
   {
-    std::vector<Bookings> all;
-    all.reserve(piece.states.size());
-    for (const auto &entry : piece.states)
-      all.push_back(entry.second.booked);
+    const auto booked = piece.states | std::views::values | std::views::transform(&State::booked);
+    std::vector<Bookings> all(std::from_range, booked);
     sum_over_ranks(&all[0].indicator, size * static_cast<Index>(all.size()));
-    auto summed = all.begin();
-    for (auto &entry : piece.states)
-      entry.second.booked = *summed++;
+    std::ranges::copy(all, booked.begin());
   }
 }
 

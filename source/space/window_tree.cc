@@ -65,7 +65,7 @@ void WindowTree::adopt(const Network &network)
     const auto &space = dynamic_cast<const WindowedSpace &>(network.space(region));
     options.step = space.step;
     Piece &piece = pieces[region] = {space.layout, Partition(space.layout.box, window_cell_order), {{0, {}}}};
-    const double margin = 10 * space.layout.box.resolution();
+    const double margin = space.layout.box.blur();
     // Cuts along window faces that cross no other window.
     const std::function<void(int, const std::vector<Window> &)> separate =
         [&](const int leaf, const std::vector<Window> &held)
@@ -107,12 +107,8 @@ Network::Spaces WindowTree::spaces() const
       if (state.is_inside)
         windows.push_back({piece.cells[leaf].box, state.degree});
     // In an order that does not depend on how the tree grew.
-    std::sort(windows.begin(), windows.end(),
-              [](const Window &a, const Window &b)
-              {
-                return std::lexicographical_compare(a.box.lower.begin(), a.box.lower.end(),
-                                                    b.box.lower.begin(), b.box.lower.end());
-              });
+    std::ranges::sort(windows, std::ranges::lexicographical_compare,
+                      [](const Window &window) -> const Vector & { return window.box.lower; });
     result.push_back(std::make_shared<WindowedSpace>(piece.layout, std::move(windows), options.step));
   }
   return result;
@@ -179,8 +175,7 @@ bool WindowTree::split(Piece &piece, const int leaf, const std::vector<int> &axe
   for (const int axis : axes)
     if (box.side(axis) >= shortest_side * piece.layout.box.resolution())
       for (const int whole : std::exchange(leaves, {}))
-        for (const int half : cut(piece, whole, axis, box.centre()[axis]))
-          leaves.push_back(half);
+        leaves.append_range(cut(piece, whole, axis, box.centre()[axis]));
   return leaves.size() > 1;
 }
 

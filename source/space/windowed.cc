@@ -6,6 +6,7 @@
 
 #include <nlohmann/json.hpp>
 #include <numeric>
+#include <ranges>
 
 namespace dealnn
 {
@@ -35,9 +36,7 @@ WindowedSpace::WindowedSpace(const Layout &layout, std::vector<Window> the_windo
           support.lower[axis],       support.side(axis),        cell.lower[axis],        cell.upper[axis],
           has_step(window, axis, 0), has_step(window, axis, 1), layout.is_periodic(axis)};
   }
-  std::vector<int> all(windows.size());
-  std::iota(all.begin(), all.end(), 0);
-  cut_at_knots(0, all);
+  cut_at_knots(0, {std::from_range, std::views::iota(0, static_cast<int>(windows.size()))});
 }
 
 bool WindowedSpace::has_step(const int window, const int axis, const int side) const
@@ -62,7 +61,7 @@ Box WindowedSpace::reach(const int window) const
 void WindowedSpace::cut_at_knots(const int leaf, const std::vector<int> &candidates)
 {
   const Box box = rule[leaf].box;
-  const double margin = 10 * layout.box.resolution();
+  const double margin = layout.box.blur();
   std::vector<int> present;
   // The knot that leaves the longest shorter part keeps the leaves stout.
   std::tuple<double, int, double> best{margin, -1, 0};
@@ -108,7 +107,7 @@ std::vector<int> WindowedSpace::windows_meeting(const Box &box) const
   std::vector<int> found(step == Step::tanh ? windows.size() : 0);
   std::iota(found.begin(), found.end(), 0);
   for (const int leaf : rule.leaves_meeting(box))
-    found.insert(found.end(), windows_of_leaf.at(leaf).begin(), windows_of_leaf.at(leaf).end());
+    found.append_range(windows_of_leaf.at(leaf));
   std::sort(found.begin(), found.end());
   found.erase(std::unique(found.begin(), found.end()), found.end());
   return found;
@@ -127,6 +126,6 @@ nlohmann::json WindowedSpace::describe() const
     list.push_back({{"lower", std::vector(box.lower.begin(), box.lower.end())},
                     {"upper", std::vector(box.upper.begin(), box.upper.end())},
                     {"degree", degree}});
-  return {{"type", type()}, {"step", name_of(step)}, {"windows", list}};
+  return {{"type", type()}, {"step", name_of(step)}, {"windows", list}, {"lowered", layout.lowered}};
 }
 } // namespace dealnn

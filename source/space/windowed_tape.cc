@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 
-#include <dealnn/algebra/polynomials.h>
 #include <dealnn/space/activation.h>
 #include <dealnn/space/windowed.h>
 
@@ -100,8 +99,12 @@ private:
   {
     Matrix result = seed.array().colwise() * reciprocal.col(0).array();
     result.col(0) = seed.cwiseProduct(reciprocal).rowwise().sum();
-    for (int axis = 0; axis < channels.n_spatial() && !pairs.empty(); ++axis)
-      result.col(1 + axis) += 2 * seed.col(1 + d).cwiseProduct(reciprocal.col(1 + axis));
+    for (int k = 0; k < pairs.size(); ++k)
+      for (const auto &[i, j] : pairs[k])
+      {
+        result.col(1 + i) += seed.col(1 + d + k).cwiseProduct(reciprocal.col(1 + j));
+        result.col(1 + j) += seed.col(1 + d + k).cwiseProduct(reciprocal.col(1 + i));
+      }
     return result;
   }
 

@@ -8,10 +8,6 @@ namespace dealnn
 {
 namespace
 {
-constexpr int max_polynomial_terms = 330, max_smoothness = 16, max_difference_order = 16;
-constexpr int max_construction_dimension = 4, max_coarsest_division = 1000;
-constexpr double min_xi = 1e-3, max_xi = 1.999, min_step_scale = 1e-100, max_step_scale = 1e100;
-
 std::optional<std::vector<int>> cells_of(const Box &box, const double delta)
 {
   std::vector<int> cells;
@@ -115,27 +111,22 @@ Construction::Construction(const ConstructionOptions &the_options, const Box &bo
   : options(checked(the_options, box, delta)),
     theorem{box.dimension(), options.smoothness, options.derivatives, delta, box.volume(), options.zeta},
     epsilon(options.epsilon.value_or(theorem.epsilon())),
-    alphas(
-        [&]
-        {
-          std::array<double, 3> values{};
-          for (std::size_t rule = 0; rule < values.size(); ++rule)
-            values.at(rule) =
-                std::max(1 / delta, step_alpha(static_cast<AlphaRule>(rule),
-                                               {delta, epsilon, options.derivatives}, options.xi));
-          return values;
-        }()),
+    alphas{alpha_by(AlphaRule::lambert), alpha_by(AlphaRule::simple), alpha_by(AlphaRule::de_ryck)},
     windowed(grid_for(box), options.smoothness - 1, function,
              options.polynomials.value_or(LocalPolynomials::moments))
 {
 }
 
+double Construction::alpha_by(const AlphaRule rule) const
+{
+  return std::max(1 / theorem.delta,
+                  step_alpha(rule, {theorem.delta, epsilon, options.derivatives}, options.xi));
+}
+
 WindowGrid Construction::grid_for(const Box &box) const
 {
-  const double steepness =
-      options.step == Step::tanh
-          ? options.alpha.value_or(alphas.at(static_cast<std::size_t>(options.alpha_rule)))
-          : 2 / options.step_width.value_or(theorem.delta);
+  const double steepness = options.step == Step::tanh ? options.alpha.value_or(alpha_by(options.alpha_rule))
+                                                      : 2 / options.step_width.value_or(theorem.delta);
   return {box, theorem.delta, *cells_of(box, theorem.delta), options.step, steepness, options.derivatives};
 }
 

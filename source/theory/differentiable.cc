@@ -3,8 +3,6 @@
 #include <dealnn/formula/derivative.h>
 #include <dealnn/theory/differentiable.h>
 
-#include <numeric>
-
 namespace dealnn
 {
 int sum_of(const MultiIndex &index)
@@ -29,18 +27,17 @@ Vector sum_by_order(const Vector &squares, const int dimension, const int order)
 
 Matrix Differentiable::jet(const Matrix &x, const Channels &channels) const
 {
-  const Points points(x);
-  const int order = std::min<int>(channels.kind, 2);
-  const Matrix all = derivatives(points.x, order);
-  const std::vector<MultiIndex> &indices = multi_indices_up_to(points.dimension(), order);
-  Matrix jet = Matrix::Zero(points.size(), channels.size());
+  const int d = static_cast<int>(x.cols()), order = std::min<int>(channels.kind, 2);
+  const Matrix all = derivatives(x, order);
+  const std::vector<MultiIndex> &indices = multi_indices_up_to(d, order);
+  Matrix jet = Matrix::Zero(x.rows(), channels.size());
   jet.leftCols(1 + channels.n_first()) = all.leftCols(1 + channels.n_first());
   Index column = 1 + channels.n_first();
   for (const auto &pairs : channels.pairs())
   {
     for (const auto &[i, j] : pairs)
     {
-      MultiIndex index(points.dimension());
+      MultiIndex index(d);
       ++index[i];
       ++index[j];
       jet.col(column) += all.col(std::find(indices.begin(), indices.end(), index) - indices.begin());

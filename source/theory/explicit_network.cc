@@ -13,12 +13,14 @@ namespace dealnn
 {
 namespace
 {
-template<typename Number>
+template<int working_digits>
 class RoundedNetwork : public ExplicitNetwork
 {
+  using Number = std::conditional_t<working_digits == available_digits[0], double, Real<working_digits>>;
+  using Series = std::vector<Number>;
+
 public:
-  RoundedNetwork(const WindowedPolynomial &target, const int difference_order, const int working_digits,
-                 const int decades)
+  RoundedNetwork(const WindowedPolynomial &target, const int difference_order, const int decades)
     : grid(target.grid), groups(grid.n_cells())
   {
     const Assembly assembly(target, difference_order, digits = working_digits, decades);
@@ -69,17 +71,12 @@ public:
   }
 
 private:
-  using Series = std::vector<Number>;
-
   static std::vector<Neuron<Number>> rounded(const std::vector<Neuron<Exact>> &neurons)
   {
     std::vector<Neuron<Number>> result;
+    result.reserve(neurons.size());
     for (const auto &[exact, bias, output_weight] : neurons)
-    {
-      result.push_back({Series(exact.size()), static_cast<Number>(bias), static_cast<Number>(output_weight)});
-      std::transform(exact.begin(), exact.end(), result.back().weights.begin(),
-                     [](const Exact &weight) { return static_cast<Number>(weight); });
-    }
+      result.push_back({Series(exact.begin(), exact.end()), Number(bias), Number(output_weight)});
     return result;
   }
 
@@ -167,14 +164,11 @@ std::unique_ptr<ExplicitNetwork> make_explicit_network(const WindowedPolynomial 
                                                        const int decades)
 {
   if (digits <= available_digits[0])
-    return std::make_unique<RoundedNetwork<double>>(target, difference_order, available_digits[0], decades);
+    return std::make_unique<RoundedNetwork<available_digits[0]>>(target, difference_order, decades);
   if (digits <= available_digits[1])
-    return std::make_unique<RoundedNetwork<Real<available_digits[1]>>>(target, difference_order,
-                                                                       available_digits[1], decades);
+    return std::make_unique<RoundedNetwork<available_digits[1]>>(target, difference_order, decades);
   if (digits <= available_digits[2])
-    return std::make_unique<RoundedNetwork<Real<available_digits[2]>>>(target, difference_order,
-                                                                       available_digits[2], decades);
-  return std::make_unique<RoundedNetwork<Real<available_digits[3]>>>(target, difference_order,
-                                                                     available_digits[3], decades);
+    return std::make_unique<RoundedNetwork<available_digits[2]>>(target, difference_order, decades);
+  return std::make_unique<RoundedNetwork<available_digits[3]>>(target, difference_order, decades);
 }
 } // namespace dealnn

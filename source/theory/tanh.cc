@@ -1,13 +1,11 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 
+#include <dealnn/algebra/remembered.h>
 #include <dealnn/theory/precision.h>
 #include <dealnn/theory/tanh.h>
 
 #include <boost/math/tools/polynomial.hpp>
 #include <boost/math/tools/roots.hpp>
-
-#include <map>
-#include <mutex>
 
 namespace dealnn
 {
@@ -50,14 +48,24 @@ std::vector<double> sign_changes(const TanhPolynomial &p, const int k)
       roots.push_back(boost::math::tools::bisect(f, a, b, boost::math::tools::eps_tolerance<double>()).first);
   return roots;
 }
+
+TanhConstants search_constants(const int k)
+{
+  const TanhPolynomial &p = polynomial(k);
+  TanhConstants constants{std::max(1., std::abs(value_at(p, 0))), -INFINITY,
+                          k == 1 ? 0 : sign_changes(polynomial(k + 1), k).at(0)};
+  for (const double x : sign_changes(p.prime(), k))
+    constants.largest = std::max(constants.largest, std::abs(value_at(p, x)));
+  if (constants.largest > 1)
+    constants.decays_from = sign_changes(p + TanhNumber(1), k).at(0);
+  return constants;
+}
 } // namespace
 
 std::vector<double> tanh_polynomial(const int k)
 {
-  std::vector<double> coefficients;
-  for (const TanhNumber &coefficient : polynomial(k).data())
-    coefficients.push_back(static_cast<double>(coefficient));
-  return coefficients;
+  const std::vector<TanhNumber> &coefficients = polynomial(k).data();
+  return {coefficients.begin(), coefficients.end()};
 }
 
 double tanh_derivative(const int k, const double x)
@@ -74,19 +82,7 @@ double tanh_complement(const double x)
 
 TanhConstants tanh_constants(const int k)
 {
-  static std::mutex mutex;
-  static std::map<int, TanhConstants> known{{0, {1, -INFINITY, 0}}};
-  const std::lock_guard lock(mutex);
-  if (known.count(k) != 0)
-    return known[k];
-  const TanhPolynomial &p = polynomial(k);
-  TanhConstants constants{std::max(1., std::abs(value_at(p, 0))), -INFINITY,
-                          k == 1 ? 0 : sign_changes(polynomial(k + 1), k).at(0)};
-  for (const double x : sign_changes(p.prime(), k))
-    constants.largest = std::max(constants.largest, std::abs(value_at(p, x)));
-  if (constants.largest > 1)
-    constants.decays_from = sign_changes(p + TanhNumber(1), k).at(0);
-  return known[k] = constants;
+  return k == 0 ? TanhConstants{1, -INFINITY, 0} : remembered(k, [&] { return search_constants(k); });
 }
 
 double tanh_derivative_bound(const int k, const double x)

@@ -5,6 +5,8 @@
 
 #include <boost/math/special_functions/binomial.hpp>
 
+#include <algorithm>
+
 namespace dealnn
 {
 namespace
@@ -62,12 +64,8 @@ double Theorem1::asymptotic_rate(const int k, const double xi) const
 
 std::array<double, 2> Theorem1::widths(const std::vector<int> &cells, const int difference_order) const
 {
-  double sum = 0, product = 1;
-  for (const int n : cells)
-  {
-    sum += n;
-    product *= n;
-  }
+  const double sum = std::ranges::fold_left(cells, 0., std::plus()),
+               product = std::ranges::fold_left(cells, 1., std::multiplies());
   return {3 * std::ceil((smoothness + difference_order - 2) / 2.) *
                   n_multi_indices(smoothness - 1, dimension + 1) +
               sum - 1,

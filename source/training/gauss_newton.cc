@@ -14,7 +14,6 @@ namespace dealnn
 namespace
 {
 constexpr Index max_jacobian_entries = Index(1) << 26U;
-constexpr double bytes_per_gauss_newton_entry = sizeof(double);
 
 /// Adds aᵀa, or aaᵀ, with an equal share of the lower triangle for each thread.
 void add_gram_in_parallel(const AlignedMatrix &a, Matrix &gram, const Transpose transpose)

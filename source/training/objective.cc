@@ -76,17 +76,11 @@ Objective::Objective(Network the_network, const Terms &all_terms) : network(std:
     balances = balances || term.linear.variables().count(imbalance) != 0;
     functions.insert(functions.end(), term.squares.begin(), term.squares.end());
     functions.insert(functions.end(), term.negative_squares.begin(), term.negative_squares.end());
-    functions.push_back(term.load);
     functions = with_cached_data(functions, data);
-    std::optional<Differentiated> load;
-    if (!term.load.is_zero())
-      load.emplace(std::vector{functions.back()});
-    has_loads = has_loads || load;
-    functions.pop_back();
     terms.emplace(place, Compiled{term.kind, static_cast<int>(term.squares.size()),
                                   static_cast<int>(term.negative_squares.size()), Program(data),
                                   Program(functions), Differentiated({functions[0]}),
-                                  Differentiated({functions.begin() + 1, functions.end()}), load});
+                                  Differentiated({functions.begin() + 1, functions.end()})});
   }
 }
 
@@ -160,20 +154,6 @@ void Objective::add_squares(Tape &tape, const Batch &batch, Matrix &gram) const
   add_gram(rows.bottomRows(n * (n_all - n_positive)), -1, gram);
 }
 
-void Objective::add_load(Tape &tape, const Batch &batch, Vector &gradient, Matrix &jacobian) const
-{
-  const Matrix results = run(batch.term->load->program, batch, tape.jet);
-  Matrix of_value = Matrix::Zero(tape.jet.rows(), tape.jet.cols()), tests(of_value.rows(), gradient.size()),
-         changes = tests;
-  of_value.col(0) = batch.points.weights;
-  tape.rows(of_value, tests);
-  multiply(tests, results.col(0), gradient, Transpose::first, 1);
-  if (jacobian.size() == 0)
-    return;
-  tape.rows(batch.term->load->seed(0, results, Vector::Ones(tests.rows()), tape.jet.cols()), changes);
-  multiply(tests, changes, jacobian, Transpose::first, 1);
-}
-
 Objective::Evaluation Objective::sweep(const Vector &parameters, const bool with_gradient,
                                        BlockMatrix *matrix) const
 {
@@ -184,10 +164,11 @@ Objective::Evaluation Objective::sweep(const Vector &parameters, const bool with
   {
     Support support;
     Vector gradient;
-    Matrix gram, of_loads;
+    Matrix gram;
   };
   const auto n_batches = static_cast<Index>(batches.size());
-  const Index group = std::clamp<Index>(n_batches / 16, 1, 8);
+  constexpr Index least_groups = 16, largest_group = 8; // Enough groups to keep the threads busy.
+  const Index group = std::clamp<Index>(n_batches / least_groups, 1, largest_group);
   reduce_own_in_order(
       (n_batches + group - 1) / group,
       [&](const Index g)
@@ -209,11 +190,8 @@ Objective::Evaluation Objective::sweep(const Vector &parameters, const bool with
             continue;
           const Index size = size_of(tape->support);
           if (parts->empty() || parts->back().support != tape->support)
-            parts->push_back({tape->support, Vector::Zero(size),
-                              matrix != nullptr ? Matrix::Zero(size, size) : Matrix(),
-                              matrix != nullptr && has_loads ? Matrix::Zero(size, size) : Matrix()});
-          if (term.load)
-            add_load(*tape, batch, parts->back().gradient, parts->back().of_loads);
+            parts->push_back(
+                {tape->support, Vector::Zero(size), matrix != nullptr ? Matrix::Zero(size, size) : Matrix()});
           tape->add_gradient(term.density.seed(0, values, batch.points.weights, tape->jet.cols()),
                              parts->back().gradient);
           if (matrix != nullptr)
@@ -226,9 +204,7 @@ Objective::Evaluation Objective::sweep(const Vector &parameters, const bool with
           {
             for_each_range(part.support, [&](const Index start, const Index local, const Index size)
                            { total.gradient.segment(start, size) += part.gradient.segment(local, size); });
-            if (part.of_loads.size() > 0)
-              matrix->add(part.support, Matrix(part.gram.selfadjointView<Eigen::Lower>()) + part.of_loads);
-            else if (matrix != nullptr)
+            if (matrix != nullptr)
               matrix->add(part.support, part.gram);
           }
         };

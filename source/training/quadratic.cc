@@ -12,7 +12,7 @@ std::optional<double> solve_quadratic(const Objective &objective, Vector &parame
   std::unique_ptr<Inverse> inverse;
   Objective::Evaluation here;
   {
-    BlockMatrix matrix(objective.n_parameters(), objective.has_potential());
+    BlockMatrix matrix(objective.n_parameters());
     here = objective.assemble(parameters, matrix);
     const Vector diagonal = matrix.diagonal().cwiseAbs();
     // The basis is redundant, so the matrix needs a ridge just above its rounding errors.

@@ -19,8 +19,8 @@ protected:
           const std::string &before = "") const
   {
     folder.write("case.prm", text);
-    return folder.run(
-        std::format("{} '" PROGRAM_FOLDER "/dealnn-{}' case.prm {}", before, program, arguments));
+    return folder.run(std::format("{} '" PROGRAM_FOLDER "/{}' case.prm {}", before,
+                                  program == "elasticity" ? program : "dealnn-" + program, arguments));
   }
 
   int poisson(const std::string &text, const std::string &arguments = "") const

@@ -43,6 +43,15 @@ TEST_F(TwoRanks, AgreeWithOneOnWindowsTheReferenceAndTheBound)
                    {{"/energy", 1e-9}, {"/reference/energy", 1e-5}, {"/bound/upper", 0.1}});
 }
 
+TEST_F(TwoRanks, AgreeWithOneOnASystemOfTheUser)
+{
+  expect_agreement("elasticity", example("elasticity/kirsch"), "",
+                   {{"/energy", 1e-9}, {"/probes/0/value/0", 1e-7}});
+  ASSERT_EQ(folder.run("gmsh -3 '" SOURCE_FOLDER "/examples/elasticity/bracket.geo' -o bracket.msh"), 0);
+  expect_agreement("elasticity", example("elasticity/bracket"), "--set Tolerance=0.5",
+                   {{"/energy", 1e-5}, {"/reference/energy", 1e-5}});
+}
+
 TEST_F(TwoRanks, AgreeWithOneOnWindowsThatFollowTheMesh)
 {
   folder.mesh("Box(1) = {0, 0, 0, 1, 1, 0.5}; Cylinder(2) = {0.5, 0.5, 0.5, 0, 0, 0.5, 0.3}; Coherence; "

@@ -18,5 +18,19 @@ TEST_F(CommandLine, NetworksOfTheFirstReleaseOpenAndGoOn)
     EXPECT_EQ(poisson(square, file), 0) << folder.read("log");
   }
 }
+
+TEST_F(CommandLine, AStoredFlowKeepsItsPressureOfLowerDegreeAndGoesOn)
+{
+  const std::string cavity =
+                        "subsection Domain\n set Generator = hyper_cube\n set Arguments = 0 : 1 : true\nend\n"
+                        "subsection Equation\n set Viscosity = 0.1\nend\n"
+                        "subsection Boundary 3\n set Type = velocity\n set Value = 16*x^2*(1 - x)^2; 0\nend\n"
+                        "subsection Boundary all\n set Type = velocity\nend\n",
+                    file = "--set 'Network/File=" SOURCE_FOLDER "/tests/stored/cavity.json'";
+  EXPECT_EQ(run("navier-stokes", cavity, file + " --set Tolerance=0.1 --set Training/Iterations=0"), 0)
+      << folder.read("log");
+  EXPECT_CLOSE(result()["energy"].get<double>(), 0.01868376078100769, 1e-6);
+  EXPECT_EQ(run("navier-stokes", cavity, file + " --set Tolerance=0.03"), 0) << folder.read("log");
+}
 } // namespace
 } // namespace dealnn

@@ -2,7 +2,7 @@
 
 #include "graphs.h"
 
-#include <dealnn/driver/poisson_run.h>
+#include <dealnn/driver/solve.h>
 
 namespace dealnn
 {

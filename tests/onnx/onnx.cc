@@ -3,13 +3,14 @@
 #include "graphs.h"
 
 #include <dealnn/driver/approximation.h>
-#include <dealnn/driver/poisson_run.h>
+#include <dealnn/driver/solve.h>
 #include <dealnn/field/formula_field.h>
 #include <dealnn/onnx/export.h>
 #include <dealnn/onnx/import.h>
 #include <dealnn/onnx/mesh_export.h>
 #include <dealnn/onnx/traced_network.h>
 #include <dealnn/parameters/text.h>
+#include <dealnn/reference/lagrange.h>
 #include <dealnn/space/layered.h>
 #include <dealnn/space/window_tree.h>
 

@@ -7,7 +7,9 @@
 #include <dealnn/algebra/parallel.h>
 #include <dealnn/algebra/shared_work.h>
 #include <dealnn/dealnn.h>
-#include <dealnn/reference/taylor_hood.h>
+#include <dealnn/equations/flow/equation.h>
+#include <dealnn/reference/element_galerkin.h>
+#include <dealnn/reference/grading.h>
 
 #include <deal.II/distributed/tria.h>
 #include <deal.II/fe/mapping_q.h>
@@ -89,9 +91,9 @@ TEST(TaylorHood, GmresAgreesWithTheDirectSolve)
     const ElementMesh mesh = *first_elements(equation.domain).refined(Vector::Unit(8, 0), 0.5, 100);
     const auto solved = [&](const Index max_direct)
     {
-      TaylorHood system(equation, mesh, 2);
+      ElementGalerkin system(equation, mesh, 2);
       system.max_direct = max_direct;
-      system.set_viscosity(problem.viscosity);
+      system.set_easing(1);
       Vector unknowns = Vector::Zero(system.size());
       EXPECT_TRUE(newton(system, unknowns, 1e-8));
       return unknowns;

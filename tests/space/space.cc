@@ -34,7 +34,8 @@ std::vector<Network> networks_of_every_kind()
       const bool is_flow = n_components > 1 && d > 1;
       const Domain domain(unit_box(is_flow ? d - 1 : d));
       const Layout layout{unit_box(d).box, n_components, is_flow,
-                          is_flow ? std::vector{0} : std::vector<int>()};
+                          is_flow ? std::vector{0} : std::vector<int>(),
+                          is_flow ? std::vector{1} : std::vector<int>()};
       for (const Step step : {Step::polynomial, Step::tanh})
         networks.emplace_back(irregular_windows(domain, layout, step, dice));
       for (int activation = 0; activation < 6; ++activation)
@@ -88,7 +89,8 @@ TEST(Space, DerivativesInTheParametersMatchDifferences)
 {
   Dice dice(5);
   for (const Network &network : networks_of_every_kind())
-    for (const Channels::Kind kind : {Channels::value, Channels::gradient, Channels::laplacian})
+    for (const Channels::Kind kind :
+         {Channels::value, Channels::gradient, Channels::laplacian, Channels::hessian})
     {
       const Points points(dice.matrix(11, network.space().layout.dimension()).cwiseAbs());
       const auto tape = network.record(network.parameters, points, kind);

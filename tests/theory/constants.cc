@@ -2,7 +2,7 @@
 
 #include "helpers.h"
 
-#include <dealnn/bound/eigenvalues.h>
+#include <dealnn/equations/poisson/bound/eigenvalues.h>
 #include <dealnn/theory/generalization_bound.h>
 #include <dealnn/theory/power_block.h>
 #include <dealnn/theory/tanh.h>

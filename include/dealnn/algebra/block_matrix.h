@@ -14,7 +14,7 @@ struct Range
 {
   Index start, size;
 
-  bool operator==(const Range &other) const { return start == other.start && size == other.size; }
+  bool operator==(const Range &) const = default;
 };
 
 /// Ranges in ascending order.

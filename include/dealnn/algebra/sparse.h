@@ -49,7 +49,7 @@ std::unique_ptr<Inverse> factor_over_ranks(const SparseMatrix &part, bool is_low
 /// Conjugate gradients with Trilinos' algebraic multigrid, for a nodal stiffness matrix.
 std::unique_ptr<Inverse> multigrid(SparseMatrix &&symmetric, double accuracy);
 
-/// GMRES with Trilinos' preconditioners, to four digits, for the Jacobian of a flow. The velocities come
-/// first, and the pressures' own block is a slight multiple of their masses.
-std::unique_ptr<Inverse> saddle_point(SparseMatrix &&part, Index n_velocities, bool pressure_floats);
+/// GMRES with Trilinos' preconditioners, to four digits, for the Jacobian of a system with a constraint. The
+/// multipliers come last, and their own block is a slight multiple of their masses.
+std::unique_ptr<Inverse> saddle_point(SparseMatrix &&part, Index n_primal, bool level_floats);
 } // namespace dealnn

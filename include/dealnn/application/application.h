@@ -1,12 +1,14 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #pragma once
 
-#include <dealnn/driver/poisson_run.h>
+#include <dealnn/driver/solve.h>
 #include <dealnn/formula/parser.h>
 #include <dealnn/output/field_plots.h>
 #include <dealnn/output/report.h>
 
 #include <nlohmann/json.hpp>
+
+#include <deque>
 
 namespace dealnn
 {
@@ -31,8 +33,8 @@ protected:
     std::vector<Progress> history{};
   };
 
-  /// The results of a solver, beside its pictures.
-  static Outcome outcome_of(const Solution &solution, Files pictures, std::vector<Plot> plots);
+  /// Prints what was understood of a system, solves it, and makes its results and pictures.
+  Outcome outcome_of(const System &system);
 
   /// network.json and network.onnx.
   static Files network_files(const nlohmann::json &network);
@@ -50,9 +52,6 @@ protected:
 
   /// Connects the options to Ctrl-C, checkpoints and the progress line, and makes the geometry.
   Geometry prepare_solver();
-
-  /// Prints what the run understood of its problem, and keeps it for the report.
-  void announce(const std::string &problem);
 
   /// Replaces the live line on a terminal, a few times a second at most, or adds one to a log.
   void show_progress(const std::string &line);
@@ -74,5 +73,34 @@ private:
   std::string name, purpose, directory, probes, understood;
   std::optional<std::chrono::steady_clock::time_point> last_shown;
   std::chrono::steady_clock::time_point last_logged = std::chrono::steady_clock::now();
+};
+
+/// The program for a subclass of System, with all keys, networks and files. Its constructor takes a Geometry,
+/// a `Problem` and the tolerance. That struct has `constants`, `keys` for the section `Equation`, and a deque
+/// `boundaries` and perhaps `materials`, whose entries have `names` and `keys`.
+template<typename Equation>
+class SolverApplication : public Application
+{
+public:
+  SolverApplication(std::string name, std::string purpose, typename Equation::Problem given = {})
+    : Application(std::move(name), std::move(purpose)), problem(std::move(given))
+  {
+    const auto opener = [this](auto &sections)
+    {
+      return [this, &sections](const std::string &names)
+      {
+        sections.emplace_back().names = names;
+        return sections.back().keys(bind);
+      };
+    };
+    if constexpr (requires { problem.materials; })
+      parameters.add_family("Material", opener(problem.materials));
+    add_solver_sections(problem.constants, problem.keys(bind), opener(problem.boundaries));
+  }
+
+protected:
+  Outcome run() override { return outcome_of(Equation(prepare_solver(), problem, options.tolerance)); }
+
+  typename Equation::Problem problem;
 };
 } // namespace dealnn

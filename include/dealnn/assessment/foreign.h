@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #pragma once
 
-#include <dealnn/assessment/judge.h>
+#include <dealnn/assessment/candidate.h>
 #include <dealnn/space/network.h>
 
 namespace dealnn

@@ -14,7 +14,15 @@ struct Box
 
   int dimension() const { return static_cast<int>(lower.size()); }
   double side(const int axis) const { return upper[axis] - lower[axis]; }
+  Array sides() const { return upper - lower; }
   double longest_side() const { return (upper - lower).maxCoeff(); }
+  /// With one more axis, such as the time.
+  Box times_interval(const double start, const double end) const
+  {
+    return {(Vector(dimension() + 1) << lower, start).finished(),
+            (Vector(dimension() + 1) << upper, end).finished()};
+  }
+
   double volume() const { return (upper - lower).prod(); }
   Vector centre() const { return (lower + upper) / 2; }
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #pragma once
 
+#include <dealnn/algebra/limits.h>
 #include <dealnn/domain/topology.h>
 
 #include <map>
@@ -12,8 +13,6 @@ namespace dealnn
 /// Physical names and numbers, each with the boundary or material ids that it stands for.
 using Names = std::map<std::string, std::set<int>>;
 
-constexpr double max_cells = 4e6;
-
 /// Cells with polynomial maps, in 1, 2 or 3 dimensions.
 class Mesh
 {
@@ -22,6 +21,12 @@ public:
   Mesh(std::vector<Cell> cells, std::shared_ptr<const Topology> topology);
 
   int dimension() const { return box.dimension(); }
+  /// After the global refinements that were asked for.
+  double n_refined_cells() const
+  {
+    return std::ldexp(static_cast<double>(cells.size()), dimension() * refinements);
+  }
+
   UnitCell unit() const { return topology->unit; }
 
   /// Whether every cell is a box that is parallel to the axes.

@@ -28,6 +28,11 @@ public:
   /// A stretch of a curve on which both coordinates are monotone.
   struct Arc
   {
+    Arc(const Curve &curve, const double from, const double to)
+      : curve(&curve), from(from), to(to), start(curve.at(from)), end(curve.at(to))
+    {
+    }
+
     /// The parameter at which a coordinate takes a value.
     double where(int axis, double value) const;
 

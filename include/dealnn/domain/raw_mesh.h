@@ -39,6 +39,11 @@ struct RawMesh
     std::set<int> groups;
   };
 
+  /// The shapes by their dimension and their number of corners.
+  static inline const std::map<std::pair<int, int>, Shape> shapes{
+      {{1, 2}, line},        {{2, 3}, triangle}, {{2, 4}, quadrilateral},
+      {{3, 4}, tetrahedron}, {{3, 6}, prism},    {{3, 8}, hexahedron}};
+
   int dimension = 0;
   std::vector<std::array<double, 3>> nodes;
   std::vector<Type> types;

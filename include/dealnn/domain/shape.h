@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #pragma once
 
+#include <dealnn/algebra/limits.h>
 #include <dealnn/algebra/random.h>
 #include <dealnn/domain/box.h>
 #include <dealnn/field/points.h>
@@ -36,8 +37,6 @@ public:
 
   double measure = 0;
 };
-
-constexpr int max_dimension = 100;
 
 /// The domains that need no mesh.
 enum class Shape

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #pragma once
 
-#include <dealnn/assessment/judge.h>
+#include <dealnn/assessment/judge_options.h>
 #include <dealnn/form/term.h>
 #include <dealnn/parameters/keys.h>
 #include <dealnn/space/activation.h>

@@ -21,10 +21,29 @@ std::vector<std::string> names_of(const Sections &sections)
   return names;
 }
 
+/// A geometry as the sections `Material` and `Boundary` divide it, given their names.
+struct Claims
+{
+  /// All cells are one region.
+  Claims(Geometry geometry, std::vector<std::string> boundaries);
+
+  /// A region for each section of materials, and for each side of a slit.
+  Claims(Geometry geometry, std::vector<std::string> boundaries, const std::vector<std::string> &materials);
+
+  Geometry geometry;
+  std::vector<std::string> boundaries;
+  /// Each cell's region, and each region's section of materials. One past the last stands for none.
+  std::vector<int> regions, sections{0};
+  bool are_slits_parted = true;
+};
+
 /// The parts of a mesh's boundary at which its data jump by more than a threshold, within a face or between
 /// two.
 std::set<int> parts_with_jumps(const Domain &domain, const std::map<Place, Expression> &data,
                                double threshold);
+
+/// Reads the key `Constants`.
+Constants constants_of(const std::string &text);
 
 /// A user's formula, with the key that holds it.
 struct Formula
@@ -50,19 +69,4 @@ enum class Sign
 /// Throws an InputError that names a point where the formula is not finite or has the wrong sign.
 void check_values(const Formula &formula, Sign sign, const Batches &batches,
                   const std::function<bool(const Place &)> &applies);
-
-/// One function of x cannot jump across a slit, so the planes of the first few divide the mesh.
-struct Slits
-{
-  /// A number for each cell, which differs between the two sides of each such plane.
-  std::vector<int> sides;
-  bool are_all_parted = true;
-};
-Slits find_slits(const Mesh &mesh);
-
-/// Whether the boundary turns inwards at a corner or an edge, where solutions are singular.
-bool has_reentrant_corner(const Mesh &mesh);
-
-/// For each cell, the first cell of the connected piece of the mesh that holds it.
-std::vector<int> connected_pieces(const Mesh &mesh);
 } // namespace dealnn

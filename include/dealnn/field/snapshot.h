@@ -23,9 +23,6 @@ public:
   /// Up to the Laplacian.
   Matrix evaluate(const Points &points, Channels::Kind kind) const override;
 
-  /// Subtracted from the last component.
-  double level = 0;
-
 private:
   const Field &field;
   bool has_time;

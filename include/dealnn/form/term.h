@@ -16,9 +16,6 @@ struct Term
   /// Linear in the jet. Nitsche's terms need them.
   std::vector<Expression> negative_squares{};
   Expression linear{};
-  /// A factor of the test function that comes from no energy. It adds to the gradient, which is then a
-  /// Galerkin residual.
-  Expression load{};
 
   Expression density() const;
 };

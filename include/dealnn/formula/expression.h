@@ -32,10 +32,7 @@ struct Variable
   Kind kind = coordinate;
   int index = 0;
 
-  bool operator<(const Variable &other) const
-  {
-    return std::pair(kind, index) < std::pair(other.kind, other.index);
-  }
+  auto operator<=>(const Variable &) const = default;
 };
 
 /// An immutable expression graph. Equal subexpressions are one node, and constants are folded.

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #pragma once
 
+#include <dealnn/algebra/limits.h>
 #include <dealnn/field/field.h>
 
 #include <filesystem>
@@ -8,8 +9,6 @@
 
 namespace dealnn
 {
-constexpr std::size_t max_model_bytes = std::size_t(1) << 28U;
-
 /// An ONNX model as a field with exact derivatives in double precision. `channels` gives the number of
 /// inputs.
 ///

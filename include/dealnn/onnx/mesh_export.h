@@ -7,9 +7,11 @@
 
 namespace dealnn
 {
+constexpr const char *onnx_metadata_key = "dealnn.network";
+
 /// An ONNX model of windows on the mesh, given the nodal values on each element. It finds each point's
-/// element by itself. `saved`, the text of network.json, goes into the metadata, since such a graph cannot be
-/// traced.
+/// element by itself. `saved`, the text of network.json, goes into the metadata under the key above, since
+/// such a graph cannot be traced.
 std::string to_onnx(const Domain &domain, const Topology &elements, int degree, const Matrix &values,
                     const std::string &saved);
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #pragma once
 
-#include <dealnn/driver/poisson_run.h>
+#include <dealnn/driver/solve.h>
 
 namespace dealnn
 {
@@ -19,11 +19,8 @@ std::string construction_table(const Summary &summary);
 /// The last lines of a run: the verdict, and the notes.
 std::string verdict(const Summary &summary);
 
-/// The cells, the bounding box and the measure.
-std::string domain_line(const Domain &domain);
-
 /// What a run understood of its problem: the domain, and each condition as an equation.
-std::string describe(const PoissonEquation &equation);
+std::string describe(const System &system);
 
 std::string version();
 } // namespace dealnn

@@ -19,7 +19,4 @@ Files vtu_files(const std::string &name, const Domain &domain, const Topology *e
 
 /// The one of those files that users open.
 std::string vtu_name(const std::string &name);
-
-/// The network, and the reference with their difference and the error indicator where these are not null.
-ColumnSource scalar_columns(const Field &network, const Field *reference, const Field *indicator);
 } // namespace dealnn

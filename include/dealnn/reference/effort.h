@@ -3,7 +3,6 @@
 
 #include <dealnn/algebra/abort.h>
 #include <dealnn/algebra/ranks.h>
-#include <dealnn/domain/mesh.h>
 
 #include <functional>
 
@@ -25,7 +24,4 @@ struct Effort
   /// A factor on the unknowns, for as long as the verdict hangs on more of them.
   double reserve = 1;
 };
-
-/// How many elements of a mesh fit in the memory, with a scalar reference of a degree and its bound.
-Index elements_in_memory(const Mesh &mesh, int degree, bool is_nonlinear);
 } // namespace dealnn

@@ -22,12 +22,17 @@ public:
 
   Matrix jet(Index element, const ElementRule &rule) const;
 
-  /// A scalar field's nodal values on other elements of the same cells. They are the same function if those
+  int n_components() const { return static_cast<int>(values.rows() / mesh.unit().n_nodes(degree)); }
+  ElementField component(int number) const;
+
+  /// The nodal values on other elements of the same cells. They are the same function if those
   /// elements are parts of these, and their degree is no lower.
   Matrix values_on(const ElementMesh &other, int other_degree) const;
 
-  /// Integrates element by element, with rules for the partition times polynomials of a degree.
-  Integrator integrator(const Partitions &partitions, int rule_degree) const;
+  /// Integrates element by element, with rules for the partition times polynomials of a degree. See
+  /// `integrate_field` for `written`; nothing beyond the gradient is given.
+  Integrator integrator(const Partitions &partitions, int rule_degree,
+                        const std::optional<Channels> &written = {}) const;
 
   const ElementMesh mesh;
   const int degree;

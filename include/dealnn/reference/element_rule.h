@@ -25,6 +25,9 @@ struct ElementRule : MappedRule
   /// The basis functions, a column for each: their values, then their derivatives along each axis of space.
   std::vector<Matrix> basis(int degree, Channels::Kind kind) const;
 
+  /// The points, with the size and degree that penalties and stabilisation use on this element.
+  Points resolved(int degree) const;
+
   /// The side that the rule lies on, or -1 in the interior.
   int side;
 };

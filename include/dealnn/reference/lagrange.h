@@ -7,17 +7,18 @@
 namespace dealnn
 {
 /// Continuous Lagrange elements. A function is kept as its nodal values on each element: a column per
-/// element.
+/// element, in which the rows of several components follow each other.
 class LagrangeSpace
 {
 public:
+  /// Nodes that a periodic axis identifies are one unknown, so the mesh must match on both sides.
   LagrangeSpace(const ElementMesh &mesh, int degree);
+
+  /// A degree for each component. Their unknowns follow each other.
+  LagrangeSpace(const ElementMesh &mesh, const std::vector<int> &degrees);
 
   Index n_unknowns() const { return numbering.expansion.cols(); }
   Index n_local() const { return numbering.nodes.rows(); }
-
-  /// Makes one unknown of those that the domain's periodic axes identify. The mesh must match on both sides.
-  void join_periodic_faces();
 
   /// The nodal values of the function with these unknowns, and the adjoint of that.
   Matrix spread(const Vector &unknowns) const;
@@ -25,6 +26,9 @@ public:
 
   /// The unknowns of a continuous function.
   Vector unknowns_of(const Matrix &local) const;
+
+  /// The matrix that takes nodal values to those of another space on the same elements.
+  Matrix change_to(const std::vector<int> &other_degrees) const;
 
   /// Whether the nodes are the unknowns, in their order.
   bool is_plain() const { return numbering.expansion.rows() == n_unknowns(); }
@@ -52,10 +56,15 @@ public:
   std::map<int, double> interpolate_on_boundary(const std::map<Place, Expression> &formulas) const;
 
   const ElementMesh mesh;
+  /// The highest of the degrees.
   int degree;
+  std::vector<int> degrees;
   Numbering numbering;
-  /// A row for each unknown.
+  /// For a single component, a row for each unknown.
   Matrix positions;
+
+private:
+  void join_periodic_faces();
 };
 
 } // namespace dealnn

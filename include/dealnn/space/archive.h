@@ -23,6 +23,8 @@ public:
       json[name] = written(value);
   }
 
+  bool has(const std::string &name) const { return json.contains(name); }
+
   Archive part(const std::string &name) { return {is_reading ? json.at(name) : json[name], is_reading}; }
 
   const bool is_reading;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #pragma once
 
+#include <dealnn/algebra/limits.h>
 #include <dealnn/space/space.h>
 
 #include <filesystem>
@@ -39,8 +40,6 @@ public:
 private:
   std::vector<Index> starts;
 };
-
-constexpr Index max_parameters = 2000000;
 
 /// The contents of network.json.
 nlohmann::json to_json(const Network &network);

@@ -15,10 +15,8 @@ struct Layout
 {
   int dimension() const { return box.dimension(); }
   Channels channels(const Channels::Kind kind) const { return {dimension(), kind, has_time}; }
-  bool is_periodic(const int axis) const
-  {
-    return std::find(periodic.begin(), periodic.end(), axis) != periodic.end();
-  }
+  bool is_periodic(const int axis) const { return std::ranges::contains(periodic, axis); }
+  bool is_lowered(const int component) const { return std::ranges::contains(lowered, component); }
 
   /// The space works in this box's own scale.
   Box box;
@@ -26,6 +24,8 @@ struct Layout
   bool has_time = false;
   /// The axes along which the functions repeat, with the box as one period.
   std::vector<int> periodic{};
+  /// The components whose local polynomials have one degree less.
+  std::vector<int> lowered{};
 };
 
 /// One evaluation of a network on a batch, with its derivatives in the parameters. A seed has the shape of

@@ -50,7 +50,7 @@ constexpr int max_window_degree = 60;
 void add_window(const WindowShape &window, const WindowBatch &batch, const std::vector<WindowTerm> &terms);
 
 /// For the window times each basis polynomial up to a degree, sets a column to the sum over the channels of
-/// the jet times the seed. Only the first `n_rows` points are stored. Up to the Laplacian.
+/// the jet times the seed. Only the first `n_rows` points are stored.
 void window_rows(const WindowShape &window, const WindowBatch &batch, int degree, const double *seed,
                  double *rows, std::ptrdiff_t n_rows, std::ptrdiff_t stride);
 } // namespace dealnn

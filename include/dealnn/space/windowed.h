@@ -26,8 +26,7 @@ struct Window
 
 /// Sums of windows times local polynomials of a total degree. A window is a product of soft steps, divided by
 /// the sum of all windows, so cells of any sizes give a partition of unity. Along a periodic axis the
-/// polynomials are trigonometric. In a space with several components the last, a pressure, has one degree
-/// less.
+/// polynomials are trigonometric.
 class WindowedSpace : public Space
 {
 public:
@@ -60,8 +59,7 @@ public:
 
   int degree(const int window, const int component) const
   {
-    return std::max(0,
-                    windows[window].degree - (component > 0 && component + 1 == layout.n_components ? 1 : 0));
+    return std::max(0, windows[window].degree - (layout.is_lowered(component) ? 1 : 0));
   }
 
   /// A polynomial's coefficients: by the other axes' degrees as in multi_indices_up_to, then by the first

@@ -68,7 +68,17 @@ public:
   Vector emulation_errors;
 
 private:
+  double alpha_by(AlphaRule rule) const;
   WindowGrid grid_for(const Box &box) const;
   Vector distance_of(const ExplicitNetwork &candidate, double effort, int order) const;
+};
+
+/// One component of a constructed solution. The function and its measures are there if it is an exact
+/// solution.
+struct ConstructedPart
+{
+  std::shared_ptr<Construction> construction;
+  std::shared_ptr<const DifferentiableFormula> function;
+  std::optional<Construction::Measures> measures;
 };
 } // namespace dealnn

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #pragma once
 
+#include <dealnn/algebra/limits.h>
 #include <dealnn/theory/windowed_polynomial.h>
 
 #include <nlohmann/json_fwd.hpp>
@@ -29,9 +30,6 @@ public:
 
 /// The number of the second layer's weights, of which none is a structural zero.
 double n_explicit_weights(int dimension, int degree, int difference_order, double n_cells);
-
-/// The most weights that a network of double precision may have. More digits allow fewer.
-constexpr double max_explicit_weights = 2e7;
 
 /// The steps of the difference quotients balance truncation against rounding; `decades` shifts that
 /// truncation error.

@@ -4,6 +4,7 @@
 #include <dealnn/domain/partition.h>
 #include <dealnn/space/windowed.h>
 #include <dealnn/theory/differentiable.h>
+#include <dealnn/theory/window_grid.h>
 
 namespace dealnn
 {
@@ -18,31 +19,6 @@ inline std::vector<std::string> choice_names(LocalPolynomials /*tag*/)
 {
   return {"moments", "projection", "taylor"};
 }
-
-/// A box cut into cubes of side δ, with a step at each inner node.
-struct WindowGrid
-{
-  int dimension() const { return box.dimension(); }
-  Index n_cells() const;
-  /// The first axis runs fastest.
-  MultiIndex position(Index cell) const;
-  double node(const int axis, const double j) const { return box.lower[axis] + j * delta; }
-
-  /// Gauss points along an axis, in panels that follow the steps.
-  LineRule line_rule(int axis, int per_panel) const;
-
-  /// Leaves around the steps and between them, along the first axes.
-  Partition partition(int n_axes, int order) const;
-
-  Box box;
-  double delta = 1;
-  std::vector<int> cells;
-  Step step = Step::tanh;
-  /// α of tanh(αy), or 2/η for the polynomial step.
-  double steepness = 1;
-  /// K, which picks the polynomial step.
-  int step_order = 1;
-};
 
 /// F = Σ Φᵢqᵢ, with the windows Φᵢ of a grid and polynomials qᵢ of a total degree.
 class WindowedPolynomial : public Differentiable
@@ -69,8 +45,4 @@ private:
 
   std::function<double(int, double)> polynomial;
 };
-
-/// Batches that integrate over the box. Past a few million points they are a quasi-random choice from the
-/// full rule.
-Batches integration_points(const WindowGrid &grid, int degree);
 } // namespace dealnn

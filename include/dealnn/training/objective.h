@@ -23,9 +23,6 @@ public:
   Index n_residuals() const { return n_all_residuals; }
   bool is_least_squares() const { return has_only_squares; }
 
-  /// Whether the gradient is that of the value, and its Jacobian symmetric.
-  bool has_potential() const { return !has_loads; }
-
   struct Evaluation
   {
     double value = 0;
@@ -62,7 +59,6 @@ private:
     /// The density, then the squares' roots.
     Program values;
     Differentiated density, roots;
-    std::optional<Differentiated> load;
   };
 
   struct Batch
@@ -76,13 +72,11 @@ private:
   /// The Jacobian of the first few roots.
   void fill_rows(Tape &tape, const Batch &batch, int count, MatrixView rows) const;
   void add_squares(Tape &tape, const Batch &batch, Matrix &gram) const;
-  /// Adds a term's load to the gradient and, unless that is empty, to the whole Jacobian.
-  void add_load(Tape &tape, const Batch &batch, Vector &gradient, Matrix &jacobian) const;
   Evaluation sweep(const Vector &parameters, bool with_gradient, BlockMatrix *matrix) const;
 
   Network network;
   std::map<Place, Compiled> terms;
-  bool has_only_squares = true, has_loads = false, balances = false;
+  bool has_only_squares = true, balances = false;
   double excess = 0;
   Index n_all_residuals = 0;
   std::vector<Batch> batches;

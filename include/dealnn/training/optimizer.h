@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #pragma once
 
+#include <dealnn/algebra/limits.h>
 #include <dealnn/training/objective.h>
 
 namespace dealnn
@@ -33,9 +34,6 @@ public:
 
   double loss = NAN;
 };
-
-/// The Gauss-Newton matrix, in parameters or in samples, is a full one of at most this size.
-constexpr Index max_gauss_newton_size = 12000;
 
 /// Levenberg-Marquardt with geodesic acceleration (Transtrum and Sethna 2012). For a Ritz energy its metric
 /// is the energy's own, which makes it the energy natural gradient. No parameter's size may exceed `bound`.

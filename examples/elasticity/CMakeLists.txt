@@ -1,0 +1,8 @@
+cmake_minimum_required(VERSION 4.4)
+project(dealnn_elasticity_example LANGUAGES C CXX)
+find_package(dealnn REQUIRED)
+add_executable(elasticity elasticity.cc)
+target_link_libraries(elasticity PRIVATE dealnn::dealnn)
+enable_testing()
+dealnn_add_test(NAME lame PARAMETERS lame.prm PROGRAM elasticity)
+dealnn_add_test(NAME kirsch PARAMETERS kirsch.prm PROGRAM elasticity)
