@@ -19,6 +19,7 @@ endforeach()
 dealnn_add_test(NAME example.dimension-3 PARAMETERS ball/dimension-3.prm)
 dealnn_add_test(NAME example.audit PARAMETERS audit/audit.prm)
 dealnn_add_test(NAME example.l-shape PARAMETERS poisson/l-shape.prm)
+dealnn_add_test(NAME example.radiator PARAMETERS poisson/radiator.prm)
 
 foreach(name kovasznay taylor-green cavity-100 cavity-1000 cylinder)
   dealnn_add_test(NAME example.${name} PARAMETERS flow/${name}.prm PROGRAM dealnn-navier-stokes)

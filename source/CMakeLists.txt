@@ -16,14 +16,15 @@ set_target_properties(dealnn-core dealnn PROPERTIES VERSION ${PROJECT_VERSION} S
 foreach(group "algebra/|parameters/" domain/ "domain/(abaqus|cube|generator|geometry|gmsh|mesh_input|triangulation)"
               "formula/|field/|space/" training/ onnx/ theory/ "equation/|form/|driver/" "reference/|assessment/"
               "output/|application/" equations/poisson/ equations/poisson/bound/
-              "equations/(flow/|poisson/plugin|poisson/study)")
+              "equations/(flow/|poisson/plugin|poisson/study)" space/window_kernel)
   set(members ${sources})
   list(FILTER members INCLUDE REGEX "/source/(${group})[a-z_]*\\.cc$")
   string(MAKE_C_IDENTIFIER ${group} name)
   set_source_files_properties(${members} PROPERTIES UNITY_GROUP ${name})
 endforeach()
-# Highway includes each of these several times.
-set_source_files_properties(algebra/products.cc formula/vectorised.cc space/activation.cc space/window_kernel.cc
+# Highway includes each of these several times, as it does the window kernel. That one is slow, and as a group of its
+# own it is not left to the end.
+set_source_files_properties(algebra/products.cc formula/vectorised.cc space/activation.cc
                             PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 foreach(target dealnn-core dealnn)

@@ -205,6 +205,16 @@ Summary Judge::assess(const Candidate &candidate)
   }
   summary.decide();
   summary.note_doubt();
+  constexpr double unsettled = 0.5;
+  if (fem != nullptr && summary.figures[0].evidence == Evidence::none)
+  {
+    const double own = summary.reference["estimated_error"];
+    summary.notes.push_back(
+        std::format("The reference's own error, about {:.2g}, is too large to decide.{}", own,
+                    own > unsettled && !system.has_energy && !system.has_multiplier()
+                        ? " There may be a thin layer, or no solution at all, as at a resonance."
+                        : ""));
+  }
   if (!is_bounded() && system.domain.mesh() != nullptr && !(system.is_enclosed && candidate.is_enclosed))
     summary.notes.push_back(
         std::format("Enclosures could not cover all of the {}, so a very small feature may have been missed.",

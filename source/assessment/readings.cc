@@ -109,7 +109,9 @@ void Judge::add_readings(const Candidate &candidate, Instants &instants, Summary
       summary.residuals[name.first] = square[0];
   for (double &square : summary.residuals | std::views::values)
     square = std::sqrt(square);
-  if (reference() != nullptr && (fem = reference()->readings).empty())
+  if (reference() != nullptr)
+    fem = reference()->readings;
+  if (reference() != nullptr && fem.empty())
   {
     const auto [state, integrator] = levelled(system, *reference()->history.last());
     (tally = {}).add_readings(system, state, true);

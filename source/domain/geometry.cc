@@ -2,6 +2,7 @@
 
 #include <dealnn/domain/cutting.h>
 #include <dealnn/domain/geometry.h>
+#include <dealnn/domain/simplex_topology.h>
 #include <dealnn/domain/triangulation.h>
 
 namespace dealnn
@@ -15,6 +16,24 @@ Mesh mesh_of_shape(const Shape shape, const int dimension)
   if (dimension == 1)
     return generated_mesh("hyper_cube", "-1 : 1 : false", 1);
   return generated_mesh("hyper_ball", dimension == 2 ? "0, 0 : 1 : false" : "0, 0, 0 : 1 : false", dimension);
+}
+
+Geometry scaled(const Geometry &given, const double factor)
+{
+  require_within("Domain/Scale", factor, {1 / max_scale, max_scale});
+  if (factor == 1)
+    return given;
+  if (given.shape)
+    throw InputError("Domain/Scale", "this key has no meaning for unit_ball and unit_cube");
+  std::vector<Cell> cells = given.mesh->cells;
+  for (Cell &cell : cells)
+    cell.nodes *= factor;
+  const auto *simplices = dynamic_cast<const SimplexTopology *>(given.mesh->topology.get());
+  Geometry result = given;
+  result.mesh = std::make_shared<Mesh>(given.mesh->with_cells(
+      std::move(cells), simplices != nullptr ? simplices->scaled(factor) : given.mesh->topology));
+  result.box = result.mesh->box;
+  return result;
 }
 
 Geometry unrefined_geometry(const GeometryOptions &options, const std::filesystem::path &folder)
@@ -61,6 +80,9 @@ Keys GeometryOptions::keys(const KeyBinder &bind)
       bind("Arguments", arguments, "The generator's arguments, separated by colons."),
       bind("Dimension", dimension,
            "For a generator: 1 to 3, or to 100 without a mesh. Automatic is 2, or the mesh file's."),
+      bind("Scale", scale,
+           "Multiplies the mesh's coordinates: 1e-3 turns millimetres into metres. All else is in the new "
+           "unit."),
       bind("Periodic", periodic,
            "The axes along which the solution repeats, if the equation allows that, as in: x, y."),
       bind("Refinements", refinements, "Global refinements of the mesh on which the FEM reference starts.")};
@@ -87,7 +109,7 @@ Geometry::Geometry(const Shape shape, const int dimension) : shape(shape), mater
 Geometry make_geometry(const GeometryOptions &options, const std::filesystem::path &folder)
 {
   require_within("Domain/Refinements", options.refinements, {0, max_given_refinements});
-  Geometry geometry = unrefined_geometry(options, folder);
+  Geometry geometry = scaled(unrefined_geometry(options, folder), options.scale);
   for (const std::string &name : split_list(options.periodic, ','))
   {
     const std::vector<std::string> names{"x", "y", "z", "x1", "x2", "x3"};

@@ -284,4 +284,15 @@ std::shared_ptr<const Topology> SimplexTopology::restored(const Matrix &record) 
   }
   return std::make_shared<SimplexTopology>(*this, further);
 }
+
+std::shared_ptr<const Topology> SimplexTopology::scaled(const double factor) const
+{
+  const auto result = std::make_shared<SimplexTopology>(*this);
+  const auto given = std::make_shared<std::remove_cvref_t<decltype(*cells)>>(*cells);
+  for (std::vector<Eigen::Vector3d> *list : {&result->positions, &given->positions})
+    for (Eigen::Vector3d &position : *list)
+      position *= factor;
+  result->cells = given;
+  return result;
+}
 } // namespace dealnn

@@ -14,6 +14,9 @@ Solution solve_by_construction(Judge &judge, const Options &options);
 bool is_audit(const Options &options);
 Solution solve_by_audit(Judge &judge, const Options &options);
 
+/// The first key that asks for something that only boxes offer. Empty if there is none.
+std::string key_for_boxes(bool has_energy, const Options &options);
+
 /// Whether a network without a file gets windows that follow the mesh, by the options or by default.
 bool prefers_mesh_windows(const System &system, const Options &options);
 

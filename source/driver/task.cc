@@ -186,10 +186,11 @@ void Task::archive(Archive &state, const Network &network)
   double last_value = last_easing * unit, least_value = least_easing.value_or(INFINITY) * unit;
   state("last_" + name, last_value);
   state("least_" + name, least_value);
-  if (state.is_reading && std::isfinite(least_value))
-    least_easing = least_value / unit;
-  if (state.is_reading && std::isfinite(last_easing = last_value / unit))
-    last = network;
+  if (!state.is_reading)
+    return;
+  last_easing = last_value / unit;
+  least_easing = std::isfinite(least_value) ? std::optional(least_value / unit) : std::nullopt;
+  last = std::isfinite(last_easing) ? std::optional(network) : std::nullopt;
 }
 
 Candidate Task::candidate(const Network &network, const bool is_final) const

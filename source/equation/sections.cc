@@ -112,7 +112,7 @@ Formula::Formula(std::string the_key, std::string the_text, const Scope &scope, 
     require(may_be_derived || !is_derived(),
             "'exact' can only be the whole of a source, a boundary's value or an initial value");
     if (!is_derived())
-      expression = parse_formula(text, scope);
+      set(parse_formula(text, scope));
   }
   catch (const InputError &error)
   {

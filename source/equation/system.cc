@@ -158,7 +158,7 @@ Expression System::energy_density(const State &u) const
 Named System::readings(const State &u, const bool is_galerkin) const
 {
   Named all;
-  if (has_energy || (n_components() == 1 && !is_unsteady()))
+  if (has_energy)
     all.push_back({"energy", {energy_density(u)}});
   if (u.place.is_interior() && lead().size == 1)
     all.push_back({"integral", {u.value(0)}});

@@ -31,7 +31,7 @@ void System::examine(const double tolerance)
 
   Integrands coefficients;
   for (int region = 0; region < domain.n_regions(); ++region)
-    coefficients[{region}] = {conductance(level_state({region}, 0)), capacity(level_state({region}, 0))};
+    coefficients[{region}] = {conductance(rest_state({region})), capacity(rest_state({region}))};
   const Vector means = integrate(coefficients, survey.all) / domain.measure();
   mean_conductance = means[0];
   mean_capacity = means[1];
@@ -54,7 +54,7 @@ double System::mean_chord() const
   return domain.boundary_measure() > 0 ? dimension() * domain.measure() / domain.boundary_measure() : length;
 }
 
-void System::estimate_size(const Survey &survey)
+void System::estimate_size(const Survey &survey, const std::optional<double> known_offset)
 {
   constexpr double rounding = 1e-13;
   Integrands integrands;
@@ -62,7 +62,8 @@ void System::estimate_size(const Survey &survey)
     integrands[place] = holds_all(place) ? Expressions{1., held_values(place)[0], 0., 0.}
                                          : Expressions{0., 0., mass(place), loads(place)[0]};
   const Vector sums = n_components() == 1 ? integrate(integrands, survey.all) : Vector::Zero(4);
-  const double offset = sums[0] > 0 ? sums[1] / sums[0] : (sums[2] > 0 ? sums[3] / sums[2] : 0),
+  const double offset = known_offset.value_or(sums[0] > 0 ? sums[1] / sums[0]
+                                                          : (sums[2] > 0 ? sums[3] / sums[2] : 0)),
                chord = mean_chord();
 
   // How far the data would move a ball of that chord from the offset.

@@ -41,11 +41,14 @@ Partitions rule_of(const Scan &inside, const Scan &on_faces)
 Expressions System::lower_order_data(const State &some) const
 {
   const State u = state(some.place, Channels::gradient);
-  Expressions sources(n_components());
-  for (int component = 0; component < sources.size(); ++component)
+  Expressions sources = u.place.is_boundary() ? condition(u).flux : Expressions(n_components());
+  for (int component = 0; component < sources.size() && u.place.is_interior(); ++component)
     sources[component] = source(u, component);
+  // On the boundary, slopes only come with the normal.
+  const auto is_varied = [&](const Variable &own)
+  { return own.kind == Variable::jet && (u.place.is_interior() || own.index % u.channels.size() == 0); };
   return some.inserted_in(derivatives(sources, [&](const Variable &own)
-                                      { return own.kind == Variable::jet ? some.columns[own.index] : 0.; }));
+                                      { return is_varied(own) ? some.columns[own.index] : 0.; }));
 }
 
 void System::scan_data(const double tolerance)
@@ -59,9 +62,9 @@ void System::scan_data(const double tolerance)
   // Values with no pattern, so that no factor vanishes.
   const auto some_state = [&](const Place &place)
   {
-    State some = level_state(place, 0);
+    State some = level_state(place, 1.01 * lead().offset);
     for (std::size_t i = 0; i < some.columns.size(); ++i)
-      some.columns[i] = std::sqrt(0.37 + static_cast<double>(i));
+      some.columns[i] = some.columns[i] + std::sqrt(0.37 + static_cast<double>(i));
     return some;
   };
   const auto fluxes = [&](const State &u)
@@ -101,10 +104,11 @@ void System::scan_data(const double tolerance)
 
   Scan inside(domain, std::min(tolerance, Scan::loosest), end_time);
   for (const auto &[k, where] :
-       inner([&](const Place &place) { return Expressions{conductance(some_state(place))}; }))
+       inner([&](const Place &place)
+             { return Expressions{conductance(some_state(place)), least_conductance(some_state(place))}; }))
   {
-    add({{k, where}}, inside, std::bind_back(as_coefficient, 0));
-    add({{{1. / k[0]}, where}}, inside, std::bind_back(as_coefficient, enough_for_weights));
+    add({{{k[0]}, where}}, inside, std::bind_back(as_coefficient, 0));
+    add({{{1. / k[1]}, where}}, inside, std::bind_back(as_coefficient, enough_for_weights));
   }
   if (discretisation.second_derivatives != Channels::laplacian)
     add(inner([&](const Place &place) { return fluxes(some_state(place)); }), inside,
@@ -117,11 +121,13 @@ void System::scan_data(const double tolerance)
   coefficient_rule = rule_of(inside, faces);
 
   add(inner([&](const Place &) { return initial; }), inside, as_values);
-  add(inner([&](const Place &place) { return fluxes(level_state(place, 0)); }), inside, as_values);
+  add(inner([&](const Place &place) { return fluxes(rest_state(place)); }), inside, as_values);
   add(inner(loads_at), inside, as_load);
-  add(inner([&](const Place &place) { return lower_order_data(some_state(place)); }), inside, as_load);
+  const auto lower_orders = [&](const Place &place) { return lower_order_data(some_state(place)); };
+  add(inner(lower_orders), inside, as_load);
   add(outer(masses), faces = inside, as_load);
   add(outer(loads_at), faces, as_load);
+  add(outer(lower_orders), faces, as_load);
   has_small_features = faces.partition.finest_share() < small_share || (d == 3 && !faces.is_smooth);
   const Uses held = outer([&](const Place &place) { return held_values(place); });
   add(held, faces, as_values);

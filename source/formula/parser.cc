@@ -117,9 +117,13 @@ std::map<std::string, Expression> names_in(const Scope &scope)
       names[name] = coordinate(axis);
       if (scope.has_normal)
         names["n" + name] = normal(axis);
+      if (scope.jet == Scope::slopes)
+        names["u" + name] = Variable{Variable::jet, 1 + axis};
     }
     squared_radius = squared_radius + coordinate(axis) * coordinate(axis);
   }
+  if (scope.jet != Scope::no_jet)
+    names["u"] = Variable{Variable::jet, 0};
   if (scope.has_time)
     names["t"] = coordinate(scope.dimension);
   if (scope.dimension > 0)
@@ -209,6 +213,8 @@ std::string explain(const mu::ParserError &error, const Scope &scope)
       return "there is no 't' in a steady problem";
     return std::format("there is no '{}' in dimension {}", name.str(), scope.dimension);
   }
+  if (scope.jet == Scope::value && std::regex_match(name.str(), std::regex("u[xyz]")))
+    return std::format("only a Source may use the slope '{}'", name.str());
   return std::format("unknown name '{}'; constants are defined by the key 'Constants'", name.str());
 }
 } // namespace

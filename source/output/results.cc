@@ -71,7 +71,8 @@ std::string comparison_rows(const Summary &summary)
               summary.network && summary.network->parameters > 0 ? std::to_string(summary.network->parameters)
                                                                  : "",
               cell(find(summary.reference, "unknowns")));
-  text += row("energy", cell(summary.energy), cell(find(summary.reference, "energy")));
+  if (summary.energy)
+    text += row("energy", cell(summary.energy), cell(find(summary.reference, "energy")));
   if (summary.integral)
     text += row("integral", cell(summary.integral), cell(find(summary.reference, "integral")));
   for (std::size_t i = 0; i < std::min(summary.probes.size(), max_probes); ++i)

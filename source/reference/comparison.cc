@@ -73,6 +73,10 @@ Integrands Distance::integrands(const State &v, const State &u) const
     for (int channel = 0; channel <= system.dimension(); ++channel)
       e.columns[e.column(component, channel)] =
           v.columns[v.column(component, channel)] - u.columns[u.column(component, channel)];
+  // Coefficients that depend on the unknowns are taken at the solution.
+  State error_slopes = e, solution = u;
+  for (int component = 0; component < system.n_components(); ++component)
+    error_slopes.columns[e.column(component, 0)] = u.value(component);
   const int n = system.lead().size;
   Integrands all;
   for (const Place &place : system.places)
@@ -80,16 +84,16 @@ Integrands Distance::integrands(const State &v, const State &u) const
     const Expression mass = system.mass(place);
     if (!place.is_interior() && mass.is_zero())
       continue;
-    Expressions &own = all[e.place = rise.place = place] = Expressions(totals.size());
+    Expressions &own = all[error_slopes.place = solution.place = place] = Expressions(totals.size());
     own[Sum::error_energy] = mass * squared_norm(e.values(0, n));
     own[Sum::mass] = n == 1 ? mass : 0.;
     own[Sum::mass_first] = mass * rise.value(0);
     own[Sum::mass_second] = mass * squared_norm(rise.values(0, n));
     if (!place.is_interior())
       continue;
-    own[Sum::error_energy] = own[Sum::error_energy] + squared_norm(system.energy_roots(e));
+    own[Sum::error_energy] = own[Sum::error_energy] + squared_norm(system.energy_roots(error_slopes));
     own[Sum::volume] = 1;
-    own[Sum::stiffness] = squared_norm(system.energy_roots(rise));
+    own[Sum::stiffness] = squared_norm(system.energy_roots(solution));
     own[Sum::slopes] = squared_norm(system.leading_gradient(rise));
     for (int c = 0; c < system.n_components(); ++c)
       std::ranges::copy(

@@ -42,17 +42,6 @@ private:
   TwoLevel iteration;
   double accuracy;
 };
-
-/// The unknowns in a cut through the part, as if it were a plate. A factor's cost goes with the cube of that.
-double cross_section(const LagrangeSpace &space)
-{
-  const auto n_faces =
-      std::ranges::count_if(space.mesh.topology->sides, [](const Side &side) { return side.neighbour < 0; });
-  const double n_layers = (space.mesh.unit().is_simplex ? 2. / 3 : 2.) *
-                          static_cast<double>(space.mesh.size()) / static_cast<double>(n_faces);
-  return std::sqrt(static_cast<double>(space.n_unknowns() * space.degrees.size()) *
-                   (1 + n_layers * space.degree));
-}
 } // namespace
 
 std::vector<int> degrees_for(const System &system, const int degree)
@@ -69,10 +58,6 @@ ElementGalerkin::ElementGalerkin(const System &system, const ElementMesh &mesh, 
   // In space, factors fill in fast. One that serves many time steps is worth more.
   constexpr Index in_plane = 1000000, in_space = 25000, for_many_steps = 60000;
   max_direct = system.dimension() < 3 ? in_plane : (system.is_unsteady() ? for_many_steps : in_space);
-  // A thin part has a small factor, and bends in ways that conjugate gradients find slowly.
-  constexpr double small_section = 3000;
-  if (system.has_energy && cross_section(space) < small_section)
-    max_direct = size();
   for (Index row = 0; const int own : space.degrees)
   {
     const int last_node = space.numbering.nodes.topRows(row += mesh.unit().n_nodes(own)).maxCoeff();
@@ -121,6 +106,8 @@ Vector ElementGalerkin::integrate_element(const Index element, const Vector &unk
   const double compliance =
       slight / (system.mean_conductance + system.discretisation.speed * system.length +
                 system.mean_capacity * rate.value_or(0) * system.length * system.length);
+  // A spring does the same for any other level that floats.
+  const double spring = slight * system.mean_conductance / std::pow(system.domain.box().longest_side(), 2);
   const LagrangeSpace::Dependence &dependence = dependences[element];
   const Vector coefficients = dependence.expand(unknowns(dependence.unknowns));
   Vector residual = Vector::Zero(space.n_local());
@@ -128,6 +115,7 @@ Vector ElementGalerkin::integrate_element(const Index element, const Vector &unk
   {
     std::map<int, WeakForm::Basis> by_degree;
     std::vector<const WeakForm::Basis *> bases;
+    bases.reserve(space.degrees.size());
     for (const int degree : space.degrees)
       bases.push_back(by_degree.contains(degree)
                           ? &by_degree[degree]
@@ -142,10 +130,11 @@ Vector ElementGalerkin::integrate_element(const Index element, const Vector &unk
         const Matrix &values = bases[component]->front();
         if (before.size() > 0)
           points.given.col(component) = values * before.segment(row, values.cols());
-        if (jacobian != nullptr && rule.side < 0 && unknown.is_multiplier())
-          jacobian->diagonal().segment(row, values.cols()) -= compliance * unknown.coupling *
-                                                              unknown.coupling *
-                                                              values.cwiseAbs2().transpose() * points.weights;
+        const double factor = unknown.is_multiplier() ? -compliance * unknown.coupling * unknown.coupling
+                                                      : (unknown.floats ? spring : 0);
+        if (jacobian != nullptr && rule.side < 0 && factor != 0)
+          jacobian->diagonal().segment(row, values.cols()) +=
+              factor * values.cwiseAbs2().transpose() * points.weights;
         row += values.cols();
       }
     form->add(points, bases, coefficients, residual, jacobian);
@@ -155,8 +144,12 @@ Vector ElementGalerkin::integrate_element(const Index element, const Vector &unk
 
 std::unique_ptr<Inverse> ElementGalerkin::inverted(std::vector<Matrix> &&jacobians) const
 {
-  if (size() > max_direct && system.has_energy)
+  if (size() > max_direct && iterative_accuracy > 0)
+  {
+    for (Matrix &own : system.has_energy ? std::span<Matrix>() : jacobians)
+      own = (own + own.transpose()).eval() / 2;
     return std::make_unique<IterativeInverse>(space, std::move(jacobians), iterative_accuracy);
+  }
   ElementSum sum(size(), space.mesh.size());
   for_own_indices(space.mesh.size(),
                   [&](const Index element)
@@ -187,12 +180,12 @@ bool ElementGalerkin::step(Vector &unknowns, const bool renew)
                   });
   Vector total = space.gather(residuals);
   sum_over_ranks(total);
-  if (renew && total.allFinite())
-    inverse = inverted(std::move(jacobians));
-  if (!inverse)
-    return false;
   try
   {
+    if (renew && total.allFinite())
+      inverse = inverted(std::move(jacobians));
+    if (!inverse)
+      return false;
     unknowns -= inverse->solve(total);
   }
   catch (const std::domain_error &error)

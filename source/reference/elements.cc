@@ -119,12 +119,35 @@ History Elements::solve(const ElementMesh &mesh, const int degree, const int n_s
     galerkin.set_easing(1);
     if (!galerkin.step(unknowns, true))
       throw std::domain_error("the finite element matrix is not positive definite");
+    if (system.lead().floats)
+    {
+      // The second step removes what the spring has changed.
+      galerkin.step(unknowns, false);
+      Integrands values;
+      for (int region = 0; region < system.domain.n_regions(); ++region)
+        values[{region}] = {system.state({}).value(0)};
+      unknowns.array() -= galerkin.field_of(unknowns)
+                              ->integrator(Partition(system.domain.box(), 1), degree)(values)
+                              .values[0] /
+                          system.domain.measure();
+    }
   }
-  else if (const double reached =
-               continue_to_solution(galerkin, unknowns, guess != nullptr ? 1 : INFINITY, rest,
-                                    system.discretisation.safe_easing, accuracy, [] { return false; });
-           reached > 1)
-    throw std::domain_error(system.why_diverged(reached));
+  else
+  {
+    // Factors of a large scalar problem cost far more than a few more steps with the Jacobian's symmetric
+    // part. That fails for strong transport and for waves.
+    galerkin.iterative_accuracy = system.has_multiplier() ? 0 : share_from_guess;
+    galerkin.set_easing(1);
+    if (galerkin.size() > galerkin.max_direct && !system.has_multiplier() &&
+        newton(galerkin, unknowns, accuracy))
+      return galerkin.field_of(unknowns);
+    galerkin.iterative_accuracy = 0;
+    const double reached =
+        continue_to_solution(galerkin, unknowns, guess != nullptr ? 1 : INFINITY, rest,
+                             system.discretisation.safe_easing, accuracy, [] { return false; });
+    if (reached > 1)
+      throw std::domain_error(system.why_diverged(reached));
+  }
   return galerkin.field_of(unknowns);
 }
 

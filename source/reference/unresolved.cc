@@ -48,11 +48,6 @@ Expressions varying_loads(const System &system, const Place &place)
              : loads;
 }
 
-Expression conductance_at(const System &system, const Place &place)
-{
-  return system.conductance(system.level_state(place, system.lead().offset));
-}
-
 /// The energy that the loads cause beyond the elements' reach, times the conductance. An element that is
 /// large beside a feature has all of its loads' variation counted. By symmetry, two degrees can agree on a
 /// small one too; the source's highest modes then still show the error.
@@ -105,7 +100,7 @@ Vector from_loads(const System &system, const ElementMesh &mesh, const int degre
 }
 
 /// For each element that is large beside a feature of the conductance k, the share of its energy that may be
-/// wrong: the product of the means of k and of 1/k, less one.
+/// wrong: the product of the means of k and of 1/k, less one, in the worse direction.
 Vector from_conductance(const System &system, const ElementMesh &mesh,
                         const std::vector<Program> &conductances)
 {
@@ -116,11 +111,11 @@ Vector from_conductance(const System &system, const ElementMesh &mesh,
   {
     if (!is_large_beside(partition, box_around(mesh.shape(element), {}), ratio))
       return;
-    Eigen::Vector3d sums = Eigen::Vector3d::Zero();
+    Vector sums = Vector::Zero(5);
     mesh.for_each_rule(
         element, -1, partition, 2, [&](const ElementRule &rule)
         { sums += rule.points.run(conductances[mesh.region(element)]).transpose() * rule.points.weights; });
-    shares[element] = std::max(0., sums[0] * sums[1] / (sums[2] * sums[2]) - 1);
+    shares[element] = std::max(0., std::max(sums[0] * sums[2], sums[1] * sums[3]) / (sums[4] * sums[4]) - 1);
   };
   for_own_indices(mesh.size(), measure);
   sum_over_ranks(shares);
@@ -164,23 +159,26 @@ Unresolved::Unresolved(const System &system, const ElementField &solution, const
   const ElementMesh &mesh = solution.mesh;
   std::vector<Program> conductances(system.domain.n_regions());
   for (int region = 0; region < conductances.size(); ++region)
-    conductances[region] =
-        Program({conductance_at(system, {region}), 1. / conductance_at(system, {region}), 1.});
+  {
+    const Expression most = system.conductance(system.rest_state({region})),
+                     least = system.least_conductance(system.rest_state({region}));
+    conductances[region] = Program({most, least, 1. / most, 1. / least, 1.});
+  }
   const Matrix misses = misses_of(system, solution, holds_at_nodes);
   for (Index element = 0; element < mesh.size(); ++element)
   {
     const double square = misses(0, element), area = misses(2, element);
     if (energies[element] == 0 && area == 0)
       continue;
-    const double k = mesh.centre(element).run(conductances[mesh.region(element)])(0, 0);
-    energies[element] /= k;
+    const Matrix k = mesh.centre(element).run(conductances[mesh.region(element)]);
+    energies[element] /= k(1);
     if (area == 0)
       continue;
     // The energy of an extension is the trace's H^½ norm, the geometric mean of its L² and H¹ norms.
     const double spacing =
         (system.dimension() == 1 ? volumes[element] : std::pow(area, 1. / (system.dimension() - 1))) /
         solution.degree;
-    energies[element] += k * std::max(square / spacing, std::sqrt(square * std::abs(misses(1, element))));
+    energies[element] += k(0) * std::max(square / spacing, std::sqrt(square * std::abs(misses(1, element))));
     l2 = std::hypot(l2, std::sqrt(square * spacing / solution.degree));
   }
   if (!system.has_smooth_conductance)

@@ -23,7 +23,7 @@ constexpr int max_registers = 200000, max_tensor_axes = 8;
 
 // Domains.
 constexpr int max_dimension = 100;
-constexpr double max_cells = 4e6;
+constexpr double max_cells = 4e6, max_scale = 1e12;
 constexpr int max_given_refinements = 30;
 constexpr int max_gmsh_order = 10;
 constexpr double max_slabs = 1000;

@@ -17,6 +17,7 @@ struct GeometryOptions
   std::string generator;
   std::string arguments;
   std::optional<int> dimension;
+  double scale = 1;
   int refinements = 0;
   std::string periodic;
 };

@@ -36,6 +36,9 @@ public:
   /// The splits that halve these edges, and as many others as keep the shapes from decaying, from the
   /// longest down. Shapes are judged by the given lengths of the edges.
   std::vector<Split> halving(std::vector<bool> is_split, const std::vector<double> &lengths) const;
+  /// The same elements with all positions multiplied.
+  std::shared_ptr<const Topology> scaled(double factor) const;
+
   Eigen::Vector3d run(const int edge) const { return positions[edges[edge][1]] - positions[edges[edge][0]]; }
 
   Numbering number(int degree) const override;

@@ -52,11 +52,19 @@ struct Formula
   /// Throws an InputError for the key.
   Formula(std::string key, std::string text, const Scope &scope, bool may_be_derived = false);
 
+  void set(const Expression &whole)
+  {
+    expression = whole;
+    of_unknown = whole.depends_on(Variable::jet) ? std::optional(whole) : std::nullopt;
+  }
+
   /// Whether the text is the word `exact`, so that the expression is yet to be derived.
   bool is_derived() const;
 
   std::string key, text;
   Expression expression;
+  /// If the text uses the unknown, this is the whole formula, and `expression` is that at a typical level.
+  std::optional<Expression> of_unknown;
 };
 
 enum class Sign

@@ -72,8 +72,11 @@ public:
 
   // What it may change.
 
+  /// The least flux that a unit gradient can cause, where that depends on the direction.
+  virtual Expression least_conductance(const State &u) const { return conductance(u); }
   virtual Expression capacity(const State & /*u*/) const { return 1; }
-  /// Linear in the gradient; their squares and `mass` make the energy norm.
+  /// Linear in the gradient, with factors that may depend on the values; their squares and `mass` make the
+  /// energy norm.
   virtual Expressions energy_roots(const State &u) const
   {
     return sqrt(conductance(u)) * leading_gradient(u);
@@ -120,8 +123,9 @@ public:
   Channels channels(std::optional<Channels::Kind> kind = {}) const;
   State state(const Place &place, std::optional<Channels::Kind> kind = {}, double easing = 1) const;
 
-  /// The state in which each component is the same constant.
+  /// The state in which each component is the same constant: the given one, or the offset.
   State level_state(const Place &place, double level) const;
+  State rest_state(const Place &place) const { return level_state(place, lead().offset); }
   Expressions leading_gradient(const State &u) const;
 
   /// By component: F·n; and s + div F − C ∂u/∂t, which needs the channels of the strong residual.
@@ -260,11 +264,12 @@ protected:
 
   /// The step of `examine` that sets the unknowns' sizes, and refuses a problem without exactly one solution.
   virtual void weigh(const Survey &survey, double tolerance);
-  /// What the source holds beside its loads and its mass, for enclosures to scan.
+  /// What the source or the boundary's flux holds beside its loads and its mass, for enclosures to scan.
   virtual Expressions lower_order_data(const State &some) const;
   /// The share of the data that they may be off by, as typed digits are.
   static double typing_slack(const double tolerance) { return std::clamp(tolerance / 10, 1e-8, 1e-3); }
-  void estimate_size(const Survey &survey);
+  /// Sets the unknowns' scale and, unless it is known, their offset.
+  void estimate_size(const Survey &survey, std::optional<double> known_offset = {});
   /// Each cell's connected piece of the mesh. Throws an InputError if two pieces touch.
   std::vector<int> separate_bodies();
 

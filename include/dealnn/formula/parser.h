@@ -20,6 +20,13 @@ struct Scope
   bool has_normal = false;
   /// Whether there is a t, as one more coordinate.
   bool has_time = false;
+  /// How much of a scalar unknown's jet may be used: nothing, u, or also its slopes ux, uy and uz.
+  enum Jet
+  {
+    no_jet,
+    value,
+    slopes
+  } jet = no_jet;
 };
 
 /// Reads a formula in muparser's syntax. Throws an InputError that quotes it.

@@ -35,8 +35,9 @@ public:
   /// All components get the highest degree.
   std::shared_ptr<const ElementField> field_of(const Vector &unknowns) const;
 
-  /// Above this many unknowns the solve is iterative: by conjugate gradients to the given accuracy if there
-  /// is an energy, or else by Trilinos' GMRES if there is a multiplier and MPI has been started.
+  /// Above this many unknowns the solve is iterative. Given an accuracy, it is by conjugate gradients on the
+  /// Jacobian's
+  /// symmetric part. With a multiplier it is by Trilinos' GMRES, if MPI has been started.
   Index max_direct;
   double iterative_accuracy = 0;
 

@@ -157,6 +157,6 @@ private:
 
 std::shared_ptr<Certifier> PoissonEquation::certifier(Judge &judge) const
 {
-  return has_energy && !has_infinite_energy ? std::make_shared<PoissonCertifier>(*this, judge) : nullptr;
+  return is_plain() && !has_infinite_energy ? std::make_shared<PoissonCertifier>(*this, judge) : nullptr;
 }
 } // namespace dealnn

@@ -1,11 +1,71 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 
 #include <dealnn/equations/poisson/equation.h>
+#include <dealnn/formula/program.h>
 
 namespace dealnn
 {
+void PoissonEquation::set_level(const Batches &batches)
+{
+  // What the data supply in all, if u is a constant. Where nothing is held, the level is where that vanishes.
+  const auto supply_at = [&](const double level)
+  {
+    Integrands supplies;
+    for (const Place &place : places)
+      if (const State u = level_state(place, level); !place.is_interface())
+        supplies[place] = {place.is_interior() ? source(u, 0) : condition(u).flux[0]};
+    return integrate(supplies, batches)[0];
+  };
+  constexpr double least = 1e-6, most = 1e9, step = 8;
+  constexpr int n_halvings = 16;
+  double level = 0;
+  Integrands held;
+  for (const auto &[place, value] : dirichlet_data())
+    held[place] = {value, 1.};
+  if (!held.empty())
+  {
+    const Vector sums = integrate(held, batches);
+    level = sums[0] / sums[1];
+  }
+  else if (const double at_zero = supply_at(least), sign = at_zero < 0 ? -1 : 1; at_zero != 0)
+  {
+    double far = sign * least;
+    while (std::abs(far) < most && !(sign * supply_at(far) <= 0))
+      level = std::exchange(far, step * far);
+    for (int i = 0; i < n_halvings; ++i)
+      (sign * supply_at((level + far) / 2) <= 0 ? far : level) = (level + far) / 2;
+    level = std::abs(far) < most ? level : 0;
+  }
+  unknowns[0].offset = std::isfinite(level) ? level : 0;
+  for (Formula *formula : formulas())
+    formula->expression = at(*formula, rest_state({}));
+}
+
+void PoissonEquation::check_coefficients(const Batches &batches)
+{
+  for (int region = 0; const auto &[diffusion, reaction, supply, tensor] : laws)
+  {
+    const Program program({reaction.expression, tensor ? at(tensor->is_valid, rest_state({})) : 1.});
+    for (const Points &points : batches)
+    {
+      const Matrix values = points.place.region == region ? points.run(program) : Matrix();
+      has_negative_reaction =
+          has_negative_reaction || (points.place == Place{region} && values.col(0).minCoeff() < 0);
+      if (Index q = 0; values.size() > 0 && !(values.col(1).minCoeff(&q) > 0))
+        throw InputError(diffusion.key, std::format("'{:.200}' is not symmetric and positive definite at {}",
+                                                    diffusion.text, points.describe(q)));
+    }
+    ++region;
+  }
+  has_energy = has_energy && !has_negative_reaction;
+}
+
 void PoissonEquation::weigh(const Survey &survey, const double tolerance)
 {
+  // Now on points that miss no small source.
+  if (is_nonlinear)
+    set_level(survey.all);
+  check_coefficients(survey.all);
   const std::vector<int> bodies = domain.mesh() != nullptr ? separate_bodies() : std::vector{0};
   check_anchors(survey.all, bodies);
   if (floats() && !has_energy)
@@ -14,7 +74,7 @@ void PoissonEquation::weigh(const Survey &survey, const double tolerance)
         "this equation needs a Dirichlet or Robin boundary, or a Reaction, to fix the level of u");
   if (floats())
     balance(survey.all, tolerance);
-  estimate_size(survey);
+  estimate_size(survey, is_nonlinear ? std::optional(offset()) : std::nullopt);
   if (std::ranges::max(bodies) == 0 || has_constant_solution)
     return;
 
@@ -30,9 +90,17 @@ void PoissonEquation::weigh(const Survey &survey, const double tolerance)
 
 void PoissonEquation::check_anchors(const Batches &batches, const std::vector<int> &bodies)
 {
+  const auto depends_on_level = [&](const Place &place)
+  {
+    return is_nonlinear && !place.is_interface() &&
+           (place.is_interior() ? laws[place.region].source : conditions.at(place).value)
+               .of_unknown.value_or(0)
+               .variables()
+               .contains({Variable::jet, 0});
+  };
   std::set<Place> anchors;
   for (const Place &place : places)
-    if (is_essential(place) ||
+    if (is_essential(place) || depends_on_level(place) ||
         (!mass(place).is_zero() && integrate({{place, {mass(place)}}}, batches)[0] > 0))
       anchors.insert(place);
   unknowns[0].floats = anchors.empty();
@@ -59,7 +127,7 @@ void PoissonEquation::balance(const Batches &batches, const double tolerance)
   constexpr int other_order = 19, other_samples = 23;
   constexpr double doubt_factor = 10, sampling_share = 0.03;
   Integrands integrands;
-  for (const auto &[place, measure] : domain.places())
+  for (const Place &place : places)
     integrands[place] = {place.is_interior() ? load(place) : 0., place.is_interior() ? 0. : load(place),
                          call(Operation::abs, load(place))};
   const Vector sums = integrate(integrands, batches);
@@ -103,6 +171,6 @@ bool PoissonEquation::is_constant_on_each(const std::vector<int> &bodies) const
     return agrees(domain.place_of(side, *mesh.topology), side.element) &&
            agrees({domain.region_of(side.element)}, side.element);
   };
-  return has_constant_data && has_energy && std::ranges::all_of(mesh.topology->sides, agrees_at);
+  return has_constant_data && is_plain() && std::ranges::all_of(mesh.topology->sides, agrees_at);
 }
 } // namespace dealnn

@@ -119,7 +119,7 @@ private:
     const auto add = [&](const Index element, const ElementRule &rule)
     {
       const Place &place = rule.points.place;
-      const Matrix values = rule.points.weights.asDiagonal() * data.at(rule.points, {}),
+      const Matrix columns = data.at(rule.points, {}), values = rule.points.weights.asDiagonal() * columns,
                    u = rule.jet(degree, rise.col(element));
       if (!equation.is_essential(place))
       {
@@ -127,8 +127,11 @@ private:
                             values.col(Residual::mass).dot((u.col(0).array() + equation.offset()).matrix());
         return;
       }
-      const Vector flux = values.col(Residual::diffusion)
-                              .cwiseProduct(u.rightCols(d).cwiseProduct(rule.points.normals).rowwise().sum());
+      const Vector flux = rule.points.weights.cwiseProduct(data.diffusion(rule.points, columns)
+                                                               .times(u.rightCols(d))
+                                                               .cwiseProduct(rule.points.normals)
+                                                               .rowwise()
+                                                               .sum());
       sums[place.part] += flux.sum();
       unmet.col(element) -= rule.moments(1, flux);
       areas.at(place.part).col(element) += rule.moments(1, rule.points.weights);
@@ -171,7 +174,7 @@ PoissonElements::PoissonElements(const PoissonEquation &equation) : Elements(equ
 
 std::shared_ptr<const Elements> PoissonEquation::elements() const
 {
-  return has_energy ? std::make_shared<PoissonElements>(*this) : nullptr;
+  return is_plain() ? std::make_shared<PoissonElements>(*this) : nullptr;
 }
 
 History PoissonElements::solve(const ElementMesh &mesh, const int degree, int /*n_steps*/,

@@ -43,19 +43,23 @@ UnitMatrices make_matrices(const UnitCell unit, const int degree)
 }
 
 /// Adds a rule's share to a lower triangle.
-void add_products(const ElementRule &rule, const int degree, const Matrix &coefficients, Matrix &sum)
+void add_products(const ElementRule &rule, const int degree, const Residual &data, Matrix &sum)
 {
-  const Matrix roots = (rule.points.weights.asDiagonal() * coefficients.leftCols(Residual::r)).cwiseSqrt();
-  if (!roots.col(Residual::mass).isZero(0))
-    add_gram(roots.col(Residual::mass).asDiagonal() * rule.unit->table(degree), 1, sum);
+  const Matrix coefficients = data.at(rule.points, {});
+  const Vector roots = rule.points.weights.cwiseSqrt();
+  if (!coefficients.col(Residual::mass).isZero(0))
+    add_gram(Vector(roots.cwiseProduct(coefficients.col(Residual::mass).cwiseSqrt())).asDiagonal() *
+                 rule.unit->table(degree),
+             1, sum);
   if (rule.side >= 0)
     return;
   const int d = rule.dimension();
   const Index n = rule.points.size();
+  const Diffusion k = data.diffusion(rule.points, coefficients);
   std::array<Matrix, 3> frame, tables;
   for (int a = 0; a < d; ++a)
   {
-    frame.at(a) = roots.col(Residual::diffusion).asDiagonal() * rule.cotangents.at(a);
+    frame.at(a) = roots.asDiagonal() * k.root_times(rule.cotangents.at(a));
     tables.at(a) = rule.unit->table(degree, a);
   }
   Matrix slopes(d * n, sum.cols()), in_unit(n, d);
@@ -94,7 +98,7 @@ Stiffness::Stiffness(const PoissonEquation &equation, const ElementMesh &mesh, c
                        rule_degree,
                        [&](const ElementRule &rule)
                        {
-                         add_products(rule, degree, coefficients.at(rule.points, {}), added[element]);
+                         add_products(rule, degree, coefficients, added[element]);
                          if (side < 0)
                            volumes.col(element) += rule.moments(degree, rule.points.weights);
                        });
@@ -108,10 +112,11 @@ Stiffness::Stiffness(const PoissonEquation &equation, const ElementMesh &mesh, c
                           inverse = jacobian.inverse();
     const double stretch = std::abs(jacobian.determinant());
     auto own = factors.col(element);
-    if (const auto k = equation.k(region).constant(), c = equation.c(region).constant(); is_affine && k && c)
+    const std::optional<double> c = equation.c(region).constant();
+    if (const auto k = equation.constant_diffusion(region); is_affine && k && c)
     {
       for (const auto &[term, pair] : std::views::enumerate(axis_pairs(unit.dimension)))
-        own[term] = *k * stretch * inverse.row(pair[0]).dot(inverse.row(pair[1]));
+        own[term] = stretch * inverse.row(pair[0]).dot(inverse.row(pair[1]) * *k);
       own[stored.mass_term] = *c * stretch;
       volumes.col(element) = stretch * stored.integrals;
     }

@@ -49,7 +49,8 @@ public:
     if (type == NetworkType::windowed || type == NetworkType::constructed || !options.network.file.empty())
       throw InputError("Network/Type", "the study is of fresh shallow, dense and residual nets");
     options.network.check(type);
-    require(equation.has_energy, "the study is of the Ritz energy, which this equation does not have");
+    require(equation.is_plain() && !equation.laws[0].tensor,
+            "the study needs a linear equation with a scalar Diffusion, no negative Reaction and no period");
     for (const auto &[place, measure] : domain.places())
     {
       if (equation.is_essential(place) || place.is_interface())

@@ -71,6 +71,20 @@ PoissonProblem random_problem(const int d, const int n_faces, Dice &dice)
   return problem;
 }
 
+/// Every third draw gets a tensor: the diffusion times AAᵀ, and in every sixth a further entry that varies.
+void make_anisotropic(PoissonProblem &problem, const int d, const int draw)
+{
+  if (d == 1 || draw % 3 != 1)
+    return;
+  Dice dice(1000 + draw);
+  const Matrix a = Matrix::Identity(d, d) + 0.3 * dice.matrix(d, d), k = a * a.transpose();
+  std::vector<std::string> entries(d * d);
+  for (int i = 0; i < d * d; ++i)
+    entries[i] =
+        std::format("({}) * ({}{})", problem.diffusion, k(i), i == 0 && draw % 2 == 0 ? " + 10*y^2" : "");
+  problem.diffusion = joined(entries, "; ");
+}
+
 void print_spread(std::vector<double> ratios)
 {
   std::ranges::sort(ratios);
@@ -95,6 +109,7 @@ TEST(MeshBound, BracketsTheErrorOfRandomProblems)
                           : (draw % 8 == 6 ? tetrahedral_box(n, distortion, draw % 16 == 6 ? 0.08 : 0, dice)
                                            : distorted_box(d, n, distortion, dice.whole(0, 1) == 0, dice));
     PoissonProblem problem = random_problem(d, is_curved ? 2 : 2 * d, dice);
+    make_anisotropic(problem, d, draw);
     problem.materials.resize(has_pieces ? 1 : 0, {"1"});
     const PoissonEquation equation(mesh, problem, 1e-8);
     const double size = std::pow(10, dice.real(is_smooth ? -8 : -3, 1));
@@ -134,7 +149,9 @@ TEST(MeshBound, BracketsTheErrorOfWindowsOnTheMesh)
     const double distortion = dice.real(0, 0.2);
     const Mesh mesh = draw % 4 < 2 ? distorted_box(d, n, distortion, draw % 8 == 0, dice)
                                    : tetrahedral_box(n, distortion, draw % 4 == 2 ? 0.08 : 0, dice);
-    const PoissonEquation equation(mesh, random_problem(d, 2 * d, dice), 1e-6);
+    PoissonProblem problem = random_problem(d, 2 * d, dice);
+    make_anisotropic(problem, d, draw);
+    const PoissonEquation equation(mesh, problem, 1e-6);
     const ElementMesh given(equation.domain, mesh.topology),
         elements = *given.refined(dice.matrix(given.size(), 1).cwiseAbs2(), 0.3, 100000);
     const auto field = PoissonElements(equation).solve(elements, dice.whole(2, 3), 0, 1e-3, nullptr).last();

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #pragma once
 
+#include <dealnn/equations/poisson/diffusion.h>
 #include <dealnn/equations/poisson/equation.h>
 #include <dealnn/formula/program.h>
 
@@ -17,7 +18,7 @@ public:
 
   enum Column
   {
-    diffusion,
+    least_diffusion,
     mass,
     r,
     e
@@ -26,15 +27,21 @@ public:
   /// The columns above for the jet that ElementMesh::visit gives. Those of e may be missing.
   Matrix at(const Points &points, const Matrix &jet) const;
 
+  /// Given those columns.
+  Diffusion diffusion(const Points &points, const Matrix &columns) const;
+
   /// The field's share of the flux through the boundary: k ∂v/∂n where the residual is strong.
   Vector own_flux(const Points &points, const Matrix &jet) const;
 
-  Channels::Kind kind() const { return is_strong ? Channels::laplacian : Channels::gradient; }
+  Channels::Kind kind() const { return is_strong ? second_derivatives : Channels::gradient; }
 
   const Field *field;
   bool is_strong;
 
 private:
+  Channels::Kind second_derivatives;
   std::map<Place, Program> programs, fluxes;
+  /// By region, for tensors.
+  std::map<int, Program> factors;
 };
 } // namespace dealnn

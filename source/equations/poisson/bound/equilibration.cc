@@ -108,8 +108,9 @@ void Equilibration::add(const Index element, const ElementRule &rule, const Matr
   if (residual.cols() > Residual::e)
   {
     add_to(local.coefficients, nearest_flux(rule, -residual.rightCols(d)));
-    add_to(local.gradient, products_with(rule, residual.rightCols(d).array().colwise() /
-                                                   residual.col(Residual::diffusion).array()));
+    add_to(local.gradient,
+           products_with(rule,
+                         coefficients.diffusion(rule.points, residual).inverse_times(residual.rightCols(d))));
   }
 }
 
@@ -118,7 +119,7 @@ Matrix Equilibration::aim(const Index element, const Vector &whole)
   struct Sampled
   {
     ElementRule rule;
-    Array k;
+    Diffusion k;
     Matrix slopes, metric;
   };
   Local &local = locals[element];
@@ -127,24 +128,23 @@ Matrix Equilibration::aim(const Index element, const Vector &whole)
   const auto pairs = axis_pairs(d);
   std::vector<Sampled> all;
   Vector mean = Vector::Zero(std::ssize(pairs));
-  mesh.for_each_rule(element, -1, equation.coefficient_rule.of(0), 2 * degree,
-                     [&](ElementRule &&rule)
-                     {
-                       const Array k = coefficients.at(rule.points, {}).col(Residual::diffusion),
-                                   factor = (k * rule.determinant.abs()).inverse();
-                       Matrix slopes = rule.jet(degree, whole).rightCols(d), metric(k.size(), pairs.size());
-                       local.coefficients += nearest_flux(rule, slopes.array().colwise() * k);
-                       for (Index a = 0; a < d; ++a)
-                       {
-                         Matrix products(k.size(), d);
-                         project_on(rule.tangents, rule.tangents.at(a), products);
-                         metric.middleCols(a * (a + 1) / 2, a + 1) =
-                             products.leftCols(a + 1).array().colwise() * factor;
-                       }
-                       mean +=
-                           metric.transpose().lazyProduct(rule.unit->weights.matrix()) / basis.unit.volume();
-                       all.emplace_back(std::move(rule), k, std::move(slopes), std::move(metric));
-                     });
+  mesh.for_each_rule(
+      element, -1, equation.coefficient_rule.of(0), 2 * degree,
+      [&](ElementRule &&rule)
+      {
+        Diffusion k = coefficients.diffusion(rule.points, coefficients.at(rule.points, {}));
+        const Array factor = rule.determinant.abs().inverse();
+        Matrix slopes = rule.jet(degree, whole).rightCols(d), metric(factor.size(), pairs.size());
+        local.coefficients += nearest_flux(rule, k.times(slopes));
+        for (Index a = 0; a < d; ++a)
+        {
+          Matrix products(factor.size(), d);
+          project_on(rule.tangents, k.inverse_times(rule.tangents.at(a)), products);
+          metric.middleCols(a * (a + 1) / 2, a + 1) = products.leftCols(a + 1).array().colwise() * factor;
+        }
+        mean += metric.transpose().lazyProduct(rule.unit->weights.matrix()) / basis.unit.volume();
+        all.emplace_back(std::move(rule), std::move(k), std::move(slopes), std::move(metric));
+      });
 
   // The metric's variation is measured in the mean's own terms, so that a flat element's thin axis counts
   // too.
@@ -156,14 +156,14 @@ Matrix Equilibration::aim(const Index element, const Vector &whole)
   };
   fill(mean);
   const Eigen::Matrix3d inverse = tensor.inverse();
-  const bool is_constant = mesh.is_affine(element) && equation.k(mesh.region(element)).constant();
+  const bool is_constant = mesh.is_affine(element) && equation.constant_diffusion(mesh.region(element));
   double variation = 0;
   const Matrix nodal = times(basis.nodal, local.coefficients).reshaped(whole.size(), d);
   for (const auto &[rule, k, slopes, metric] : all)
   {
-    local.gradient += products_with(
-        rule, (flux_at(rule, rule.unit->values(degree, nodal)).array().colwise() / k).matrix() - slopes);
-    for (Index q = 0; q < k.size() && !is_constant; ++q)
+    local.gradient +=
+        products_with(rule, k.inverse_times(flux_at(rule, rule.unit->values(degree, nodal))) - slopes);
+    for (Index q = 0; q < slopes.rows() && !is_constant; ++q)
     {
       fill(metric.row(q));
       const Eigen::Matrix3d change = inverse * tensor - Eigen::Matrix3d::Identity();
@@ -180,10 +180,11 @@ Matrix Equilibration::aim(const Index element, const Vector &whole)
   for (const auto &[rule, k, slopes, metric] : all)
   {
     Matrix table = rule.unit->values(degree, Matrix::Map(basis.nodal.data(), whole.size(), d * basis.size()));
-    const Array roots = (rule.points.weights.array() / k).sqrt();
+    const Array roots = rule.points.weights.array().sqrt();
     for (Index j = 0; j < basis.size(); ++j)
-      table.middleCols(j * d, d) = flux_at(rule, table.middleCols(j * d, d)).array().colwise() * roots;
-    add_gram(Matrix::Map(table.data(), d * k.size(), basis.size()), 1, energy);
+      table.middleCols(j * d, d) =
+          k.inverse_root_times(flux_at(rule, table.middleCols(j * d, d))).array().colwise() * roots;
+    add_gram(Matrix::Map(table.data(), d * slopes.rows(), basis.size()), 1, energy);
   }
   return energy.selfadjointView<Eigen::Lower>();
 }

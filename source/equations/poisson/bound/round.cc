@@ -20,14 +20,6 @@ std::pair<double, double> poincare_and_trace(const UnitCell unit)
   const double poincare = M_SQRT2 / M_PI;
   return {poincare * poincare, poincare * (unit.dimension * poincare + 2 * M_SQRT2)};
 }
-
-Array squared_norms(const ConstMatrixView &rows)
-{
-  Array sum = rows.col(0).array().square();
-  for (Index i = 1; i < rows.cols(); ++i)
-    sum += rows.col(i).array().square();
-  return sum;
-}
 } // namespace
 
 Round::Round(const PoissonEquation &equation, const EllipticSystem &system, const Field &field,
@@ -139,9 +131,8 @@ void Round::add_residuals(const ElementRule &rule, const Matrix &values, Eigen::
 {
   squares[rule.side < 0 ? 0 : 1] += rule.points.weights.dot(values.col(Residual::r).cwiseAbs2());
   if (values.cols() > Residual::e)
-    squares[2] += (rule.points.weights.array() * squared_norms(values.rightCols(d)) /
-                   values.col(Residual::diffusion).array())
-                      .sum();
+    squares[2] += rule.points.weights.dot(
+        residual.diffusion(rule.points, values).inverse_energy(values.rightCols(d)).matrix());
 }
 
 void Round::add_shape(const Index element, const ElementRule &rule, Sums &own) const
@@ -168,17 +159,17 @@ void Round::add_integrals(const Index element, const ElementRule &rule, const Ma
   Sums &own = sums[element];
   const bool is_inside = rule.side < 0;
   const Matrix values = residual.at(rule.points, jet), w = rule.jet(degree, correction.col(element));
-  const Array k = values.col(Residual::diffusion), mass = values.col(Residual::mass);
+  const Array mass = values.col(Residual::mass);
+  const Diffusion k = residual.diffusion(rule.points, values);
   const auto energy = [&](const Matrix &z)
   {
-    return (weights *
-            (mass * z.col(0).array().square() + (is_inside ? 1 : 0) * k * squared_norms(z.rightCols(d))))
-        .sum();
+    return (weights * mass * z.col(0).array().square()).sum() +
+           (is_inside ? (weights * k.energy(z.rightCols(d))).sum() : 0);
   };
   if (!is_polynomial)
     add_residuals(rule, values, own.residuals[1]);
   add_shape(element, rule, own);
-  own.least_diffusion = std::min(own.least_diffusion, k.minCoeff());
+  own.least_diffusion = std::min(own.least_diffusion, k.least.minCoeff());
   own.energy += energy(w);
   for (Index channel = 0; channel < values.cols() - Residual::r; ++channel)
     own.load += (weights * values.col(Residual::r + channel).array() * w.col(channel).array()).sum();
@@ -204,8 +195,8 @@ void Round::add_integrals(const Index element, const ElementRule &rule, const Ma
     return;
   if (values.cols() > Residual::e)
     balanced.flux += values.rightCols(d);
-  own.flux += (weights * squared_norms(balanced.flux) / k).sum();
-  own.gap += (weights * squared_norms(balanced.flux - k.matrix().asDiagonal() * w.rightCols(d)) / k).sum();
+  own.flux += (weights * k.inverse_energy(balanced.flux)).sum();
+  own.gap += (weights * k.inverse_energy(balanced.flux - k.times(w.rightCols(d)))).sum();
 }
 
 void Round::describe(const Vector &squares, Bound &bound) const
