@@ -109,6 +109,13 @@ void Judge::add_readings(const Candidate &candidate, Instants &instants, Summary
       summary.residuals[name.first] = square[0];
   for (double &square : summary.residuals | std::views::values)
     square = std::sqrt(square);
+  // The general Galerkin form's fluxes balance the source, as the slopes of the network do not.
+  Readings balanced;
+  if (!is_vector && candidate.is_galerkin && !system.elements())
+  {
+    (tally = {}).add_readings(system, u, true);
+    balanced = tally.integrated(at_end);
+  }
   if (reference() != nullptr)
     fem = reference()->readings;
   if (reference() != nullptr && fem.empty())
@@ -143,6 +150,8 @@ void Judge::add_readings(const Candidate &candidate, Instants &instants, Summary
       std::tie(force, reference_force) = std::pair(own[{"force", part}], fem[{"force", part}]);
     if (const std::vector<double> &flux = own[{"flux", part}]; !flux.empty() || !is_vector)
       numbers["flux"] = numbers[is_vector ? "flux" : "network_flux"] = flux.empty() ? 0 : flux[0];
+    if (balanced.contains({"flux", part}))
+      numbers["flux"] = numbers["balanced_flux"] = balanced[{"flux", part}][0];
     if (bound && bound->fluxes.contains(part))
       numbers["flux"] = numbers["balanced_flux"] = bound->fluxes.at(part);
     if (fem.contains({"flux", part}))

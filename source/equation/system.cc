@@ -173,6 +173,7 @@ Named System::readings(const State &u, const bool is_galerkin) const
 
 std::string System::why_diverged(double /*easing*/) const
 {
-  return "Newton's method did not converge. The equation may have no solution";
+  return "Newton's method did not converge. The equation may have no solution, or data that change too "
+         "steeply with the unknown";
 }
 } // namespace dealnn

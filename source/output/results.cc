@@ -215,7 +215,9 @@ std::string verdict(const Summary &summary)
   if (!figures.empty() && summary.status == Status::not_met &&
       std::ranges::contains(summary.figures | std::views::take(2), Evidence::none, &Figure::evidence) &&
       summary.figures[0].evidence != Evidence::bound)
-    text += "Enable the reference or the bound, loosen Tolerance, or give an exact solution.\n";
+    text += summary.reference.empty()
+                ? "Enable the reference or the bound, loosen Tolerance, or give an exact solution.\n"
+                : "Loosen Tolerance, or give an exact solution.\n";
   return text;
 }
 

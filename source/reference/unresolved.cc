@@ -150,6 +150,52 @@ Matrix misses_of(const System &system, const ElementField &solution, const bool 
       },
       [&](const Place &place) { return programs.contains(place); });
 }
+
+/// Coefficients and sources may also have peaks or jumps as functions of a scalar u, which the points of two
+/// degrees both miss. Enclosures over each element's range of u bound that rough part, and so its energy.
+Vector from_nonlinearity(const System &system, const ElementField &solution, const Vector &volumes,
+                         const std::function<Vector()> &own_energies)
+{
+  const ElementMesh &mesh = solution.mesh;
+  std::map<Place, Program> programs;
+  for (const Place &place : system.places | std::views::filter(std::not_fn(&Place::is_interface)))
+  {
+    const State u = system.state(place, Channels::gradient);
+    const Expression supply = place.is_interior() ? system.source(u, 0) : dot(system.condition(u).flux, {1.});
+    programs.emplace(place, Program({system.conductance(u), system.least_conductance(u), supply}));
+  }
+  const Vector stiffnesses = own_energies();
+  Vector energies = Vector::Zero(mesh.size());
+  const auto add = [&](const Index element, const int side)
+  {
+    const ElementRule nodes = mesh.nodes(element, solution.degree, side);
+    if (!programs.contains(nodes.points.place))
+      return;
+    const Matrix jet = solution.jet(element, nodes);
+    const auto means = [](const Matrix &rows)
+    { return Enclosures(std::from_range, rows.colwise().mean().eval()); };
+    Enclosures u = means(jet);
+    u[0] = Box::around(jet.leftCols(1)).coordinates()[0];
+    const Enclosures data =
+        programs.at(nodes.points.place)
+            .enclose({means(nodes.points.x).data(), means(nodes.points.normals).data(), u.data()});
+    const Matrix k = nodes.points.run(programs.at(nodes.points.place), jet).leftCols(2).colwise().minCoeff();
+    const double size = std::pow(volumes[element], 1. / system.dimension()),
+                 share = side < 0 ? std::min(1., std::max(data[0].rough / k(0), data[1].rough / k(1))) : 0;
+    energies[element] +=
+        share * share * stiffnesses[element] +
+        std::pow(data[2].rough * (side < 0 ? size : 1), 2) * volumes[element] / (k(1) * solution.degree);
+  };
+  for_own_indices(mesh.size(),
+                  [&](const Index element)
+                  {
+                    add(element, -1);
+                    for (const int side : mesh.outer_sides(element))
+                      add(element, side);
+                  });
+  sum_over_ranks(energies);
+  return energies;
+}
 } // namespace
 
 Unresolved::Unresolved(const System &system, const ElementField &solution, const bool holds_at_nodes,
@@ -181,6 +227,8 @@ Unresolved::Unresolved(const System &system, const ElementField &solution, const
     energies[element] += k(0) * std::max(square / spacing, std::sqrt(square * std::abs(misses(1, element))));
     l2 = std::hypot(l2, std::sqrt(square * spacing / solution.degree));
   }
+  if (!system.has_energy && system.n_components() == 1)
+    energies += from_nonlinearity(system, solution, volumes, own_energies);
   if (!system.has_smooth_conductance)
     energies += from_conductance(system, mesh, conductances).cwiseProduct(own_energies());
 }

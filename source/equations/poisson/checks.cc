@@ -36,7 +36,9 @@ void PoissonEquation::set_level(const Batches &batches)
       (sign * supply_at((level + far) / 2) <= 0 ? far : level) = (level + far) / 2;
     level = std::abs(far) < most ? level : 0;
   }
-  unknowns[0].offset = std::isfinite(level) ? level : 0;
+  // Just beside it, since data such as |u − 20|^¼ have no slope at the very level.
+  constexpr double nudge = 1e-7;
+  unknowns[0].offset = std::isfinite(level) ? (1 + nudge) * level + nudge * least : 0;
   for (Formula *formula : formulas())
     formula->expression = at(*formula, rest_state({}));
 }

@@ -197,6 +197,12 @@ PoissonEquation::PoissonEquation(Regions regions, const PoissonProblem &problem,
   for (const auto &[place, data] : conditions)
   {
     expect(data.coefficient, Sign::not_negative, std::bind_front(std::equal_to(), place));
+    if (Formula held = laws[place.region].diffusion;
+        data.is_essential && held.of_unknown && !laws[place.region].tensor)
+    {
+      held.expression = at(held, State(place, channels(), Expressions{data.value.expression}));
+      expect(held, Sign::positive, std::bind_front(std::equal_to(), place));
+    }
     expect(data.value, Sign::any, std::bind_front(std::equal_to(), place));
   }
   if (!problem.exact_solution_judges)

@@ -40,6 +40,7 @@ TEST(NonlinearData, AConductivityOfTheTemperatureFollowsKirchhoff)
     const Summary summary = met_with(unit_box(2), problem, 1e-3, {0.5, 0.2}, windows);
     EXPECT_CLOSE(summary.probes[0].value[0], 300., 1e-3);
     EXPECT_CLOSE(summary.boundaries.at("1").numbers.at("reference_flux"), 300 * std::log(9.), 1e-4);
+    EXPECT_CLOSE(summary.boundaries.at("0").numbers.at("flux"), -300 * std::log(9.), 1e-4);
     EXPECT_TRUE(summary.bound.empty());
   }
   EXPECT_CLOSE(met_with(unit_box(2), problem, 3e-3, {0.5, 0.2}, {}, NetworkType::dense).probes[0].value[0],
@@ -72,6 +73,42 @@ TEST(NonlinearData, AFlowCarriesHeatIntoALayer)
   for (const WindowKind windows : both_windows)
     EXPECT_CLOSE(met_with(unit_box(1), problem, 1e-3, {0.99}, windows).probes[0].value[0],
                  0.99 - std::exp(-1.), 2e-3);
+}
+
+TEST(NonlinearData, PeaksAndJumpsInUDoNotFoolTheVerdict)
+{
+  // Between 0 and 100 on a unit length, the flux is the integral of k. A source s gives flux² = 2∫s + a
+  // constant.
+  for (const auto &[diffusion, source, least_flux] :
+       {std::tuple("1 + 200*exp(-((u - 45)/0.05)^2)", "0", 117.),
+        std::tuple("if(u > 40 && u < 40.3, 20, 1)", "0", 105.), std::tuple("if(u < 30, 2, 0.5)", "0", 94.9),
+        std::tuple("1", "1e6*exp(-((u - 40.5)/0.03)^2)", 320.)})
+    for (const WindowKind windows : both_windows)
+    {
+      PoissonProblem problem{.diffusion = diffusion, .source = source};
+      problem.boundaries = {{"0", BoundaryType::dirichlet}, {"1", BoundaryType::dirichlet, "100"}};
+      Options options;
+      options.tolerance = 1e-3;
+      options.network.window_kind = windows;
+      options.training.iterations = 3;
+      const Summary summary =
+          solve(PoissonEquation(unit_box(1), problem, options.tolerance), options).summary;
+      EXPECT_TRUE(summary.status == Status::not_met ||
+                  -summary.boundaries.at("0").numbers.at("flux") > least_flux)
+          << diffusion << source;
+    }
+}
+
+TEST(NonlinearData, NaturalConvectionStartsFromTheAmbient)
+{
+  PoissonProblem problem{.diffusion = "50", .source = "1000"};
+  problem.boundaries = {{"0", BoundaryType::dirichlet, "20"},
+                        {"1", BoundaryType::convection, "20", "1.32*abs(u - 20)^0.25"}};
+  const Summary summary = met_with(unit_box(1), problem, 1e-3, {1});
+  const double rise = summary.probes[0].value[0] - 20;
+  EXPECT_CLOSE(50 * rise + 1.32 * std::pow(rise, 1.25), 500., 1e-4);
+  EXPECT_CLOSE(summary.boundaries.at("0").numbers.at("flux") + summary.boundaries.at("1").numbers.at("flux"),
+               -1000., 1e-5);
 }
 
 TEST(NonlinearData, AConstantOfTheSameNameKeepsItsMeaning)
@@ -204,7 +241,7 @@ TEST(Coefficients, BadOnesAreRefusedWithTheirKey)
     EXPECT_REFUSED(with({.diffusion = tensor}), "not symmetric and positive definite");
   EXPECT_REFUSED(with({.diffusion = "1; 2; 3"}), "Equation/Diffusion: it needs one formula");
   EXPECT_REFUSED(with({.diffusion = "1 + ux^2"}), "only a Source");
-  EXPECT_REFUSED(with({.diffusion = "5 - u"}, "10"), "must be positive");
+  EXPECT_REFUSED(with({.diffusion = "5 - u"}, "7*x"), "must be positive");
   EXPECT_REFUSED(with({}, "2*u"), "cannot depend on u");
 }
 } // namespace
