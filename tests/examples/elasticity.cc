@@ -103,7 +103,7 @@ TEST_F(ElasticityExample, AddsTheCompliancesOfMaterialsInSeries)
                           "subsection Material stiff\n set Modulus = 50\n set Body force = 1; 0\nend\n"
                           "subsection Boundary wall\n set Type = displacement\nend\nsubsection Output\n set "
                           "Probes = 2, 0.5\nend\n";
-  for (const char *network : {"Windows=mesh", "Windows=boxes", "Type=shallow --set Tolerance=0.1"})
+  for (const char *network : {"Windows=mesh", "Windows=boxes", "Type=shallow --set Tolerance=1e-2"})
   {
     expect_met(bar, std::string("--set Network/") + network);
     EXPECT_CLOSE(probe(0, 0), 1 + 0.5 / 50, 1e-2) << network;
