@@ -2,6 +2,7 @@
 #pragma once
 
 #include <dealnn/assessment/judge_options.h>
+#include <dealnn/domain/domain.h>
 #include <dealnn/form/term.h>
 #include <dealnn/parameters/keys.h>
 #include <dealnn/space/activation.h>
